@@ -1,0 +1,64 @@
+"""Blocks of users, run on threads or on a Dask cluster. Results come back in the order of the tasks."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from ..errors import InputError, check_count
+
+BLOCK_COST = 20_000_000  # co-ratings: short enough for Ctrl-C, long enough to hide Python
+
+
+def blocks(cost: np.ndarray, n_users: int) -> list[slice]:
+    """Runs of about equal cost. They depend on the data alone, so sums never vary with the workers."""
+    if not len(cost):
+        return []
+    size = max(BLOCK_COST, 200 * n_users)  # each block allocates scratch memory for every user
+    cuts = np.flatnonzero(np.diff((np.cumsum(cost) - cost) // size)) + 1
+    return [slice(begin, end) for begin, end in pairwise([0, *cuts.tolist(), len(cost)])]
+
+
+def run(
+    job: Callable[[Any], Any], tasks: Sequence[Any], threads: int | None = None, client: Any = None
+) -> Iterator[Any]:
+    """job(task) for each task. Work that lasts shows a bar with the time left."""
+    if client is None:
+        results = _on_threads(job, tasks, threads)
+    elif find_spec("distributed"):
+        from .cluster import on_cluster
+
+        results = on_cluster(job, tasks, client)
+    else:
+        raise InputError('A cluster needs the dask extra: run pip install ".[dask]" in a clone of bsim.')
+    try:
+        yield from tqdm(results, total=len(tasks), unit="block", delay=2, leave=False, smoothing=0)
+    finally:
+        results.close()
+
+
+def _on_threads(job: Callable[[Any], Any], tasks: Sequence[Any], threads: int | None) -> Any:
+    if threads is None:
+        threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    check_count("threads", threads)
+    if len(tasks) == 1:
+        yield job(tasks[0])
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(job, task))
+            if len(pending) > 4 * threads:  # bounds the results that wait in memory
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+

@@ -1,0 +1,204 @@
+"""Bayesian similarity: section 3 of Guo, Zhang and Yorke-Smith (2016), with their equation numbers."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from ..engine.kernel import Pair
+from ..engine.layout import MEAN, SD, Layout
+from ..engine.search import Plan
+from ..errors import InputError, check_choice, check_number
+from ..ratings import Ratings
+from .base import NOISE, Measure
+
+equation = njit(cache=True, error_model="numpy")
+
+NO_WEIGHT = 1e-9  # importance weights below this are rounding noise
+NEVER = 1e-300  # stands in for a prior of 0, whose logarithm would give NaN
+
+
+@dataclass(frozen=True, repr=False)
+class Bayesian(Measure):
+    """s = max(raw - chance - delta, 0), Eq. 18.
+
+    beta1, beta2: weights of consistency and singularity; semantics gets the rest (Eq. 12).
+    c: width of consistency (Eq. 4). None takes Table III's value for a named data set, else
+        `automatic_c`; on bare vectors it is 0.
+    delta: system bias. chance: whether to subtract chance correlation (Eq. 17).
+    prior: "empirical" or "uniform". None is empirical on data and uniform on bare vectors.
+    singularity: whose Gaussian Eq. 5 uses, "user" or "item".
+    """
+
+    beta1: float = 1.0
+    beta2: float = 0.0
+    c: float | None = None
+    delta: float = 0.04
+    prior: str | None = None
+    chance: bool = True
+    singularity: str = "user"
+
+    def __post_init__(self) -> None:
+        for name in ("beta1", "beta2", "delta"):
+            check_number(name, getattr(self, name), 0, 1)
+        if self.beta1 + self.beta2 > 1 + NOISE:
+            raise InputError(f"beta1 + beta2 must be at most 1, not {self.beta1:g} + {self.beta2:g}.")
+        if self.c is not None:
+            check_number("c", self.c, 0)
+        if self.prior is not None:
+            check_choice("prior", self.prior, ["empirical", "uniform"])
+        check_choice("singularity", self.singularity, ["user", "item"])
+        if self.chance not in (True, False):
+            raise InputError(f"chance must be True or False, not {self.chance!r}.")
+
+    @property
+    def betas(self) -> tuple[float, float, float]:
+        return self.beta1, self.beta2, max(round(1 - self.beta1 - self.beta2, 14), 0)
+
+    def c_for(self, ratings: Ratings) -> float:
+        """The c that these training ratings get."""
+        given = ratings.c if self.c is None else self.c
+        return automatic_c(ratings) if given is None else given
+
+    def alpha_for(self, ratings: Ratings) -> np.ndarray:
+        counts = np.ones(len(ratings.scale)) if self.prior == "uniform" else ratings.per_level
+        return prior(counts / counts.sum())
+
+    def walk_key(self) -> Hashable:
+        return type(self), self.c, self.singularity
+
+    def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
+        # Evidence is linear in the betas: if they differ, the walk sums the three factors apart.
+        apart = len({measure.betas for measure in group}) > 1
+        lanes, by_user = 4 if apart else 1, self.singularity == "user"
+        settings = []
+        for measure in group:
+            alpha = measure.alpha_for(layout.ratings)
+            shares = alpha / alpha.sum()
+            head = [*measure.betas, measure.delta, measure.chance]
+            settings.append([*head, *shares, *np.log(np.maximum(shares, NEVER))])
+        return Plan(
+            _terms,
+            _finish,
+            width=lanes * len(layout.scale),
+            lanes=lanes,
+            settings=settings,
+            walk=[*self.betas, self.c_for(layout.ratings), apart, by_user],
+            rating_value=user_singularity if by_user and (apart or self.beta2) else None,
+        )
+
+
+def beta_grid(**settings: Any) -> list[Bayesian]:
+    """The 66 points of section 5.3."""
+    return [Bayesian(one / 10, two / 10, **settings) for one in range(11) for two in range(11 - one)]
+
+
+def prior(shares: np.ndarray) -> np.ndarray:
+    """Eq. 3: of n^2 pairs of unrelated ratings, alpha[i] lie i steps apart."""
+    n = len(shares)
+    return n**2 * np.array([(2 if i else 1) * (shares[: n - i] * shares[i:]).sum() for i in range(n)])
+
+
+def automatic_c(ratings: Ratings) -> float:
+    """Section 3.2.1: step / sigma where the mode and the mean are at most 1 apart, else 0."""
+    values, counts = ratings.scale.values, ratings.per_level
+    mean = np.average(values, weights=counts)
+    sigma = math.sqrt(np.average((values - mean) ** 2, weights=counts))
+    return ratings.scale.step / sigma if sigma and abs(values[counts.argmax()] - mean) <= 1 else 0.0
+
+
+@equation
+def consistency(distance: float, c: float, item_sd: float) -> float:
+    """Eq. 4: 1 for equal ratings, falling to -1 at a distance of 2 c sigma."""
+    return max(1 - distance / (c * item_sd), -1.0) if c * item_sd > 0 else 1.0
+
+
+@equation
+def singularity(rating: float, mean: float, sd: float) -> float:
+    """Eq. 5: one minus the Gaussian density, kept within [0, 1]."""
+    if not sd > 0:
+        return 0.0
+    return max(1 - math.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd), 0.0)
+
+
+@equation
+def semantics(a: float, b: float, item_mean: float, low: float, high: float, step: float) -> float:
+    """Eq. 7 to 11: proximity x impact x popularity."""
+    span, middle, mean = high - low, (low + high) / 2 - NOISE, (a + b) / 2
+    agree = (a - (low + high) / 2) * (b - (low + high) / 2) >= -NOISE
+    proximity = (1.0 if agree else 0.0) - abs(a - b) / span
+    liking = (mean - low + step) / (span + step)  # as if the lowest level were one step above zero
+    impact = liking if min(a, b) >= middle else 1 - liking if max(a, b) < middle else -liking
+    popularity = abs(mean - item_mean) / span
+    return proximity * impact * (popularity if (a - item_mean) * (b - item_mean) >= 0 else -popularity)
+
+
+def user_singularity(ratings: Ratings, user_stats: np.ndarray) -> np.ndarray:
+    return _singularities(ratings.user, ratings.rating, user_stats)
+
+
+@equation
+def _singularities(user: np.ndarray, rating: np.ndarray, stats: np.ndarray) -> np.ndarray:
+    out = np.empty(len(user))
+    for j in range(len(user)):
+        out[j] = singularity(rating[j], stats[user[j], MEAN], stats[user[j], SD])
+    return out
+
+
+def _terms(pair: Pair, walk: np.ndarray, out: np.ndarray) -> int:
+    """Eq. 12, added at the pair's distance. The walk multiplies out[8:] by the other user's singularity."""
+    beta1, beta2, beta3, c, apart, by_user = walk[0], walk[1], walk[2], walk[3], walk[4], walk[5]
+    phi, psi, eta = consistency(pair.steps * pair.step, c, pair.item_sd), 0.0, 0.0
+    if (apart or beta2) and not by_user:
+        psi = singularity(pair.a, pair.item_mean, pair.item_sd)
+        psi *= singularity(pair.b, pair.item_mean, pair.item_sd)
+    if apart or beta3:
+        eta = semantics(pair.a, pair.b, pair.item_mean, pair.low, pair.high, pair.step)
+    if apart:
+        out[0], out[1], out[2], out[9] = phi, psi, eta, pair.own
+        return 4 * int(pair.steps)
+    out[0], out[8] = beta1 * phi + beta2 * psi + beta3 * eta, beta2 * pair.own
+    return int(pair.steps)
+
+
+@njit(cache=True, error_model="numpy", fastmath={"contract"})
+def _exp(x: float) -> float:
+    """exp(x) for x in [-700, 700], to 1e-15. Unlike the C library's, it compiles to vector instructions."""
+    twos = np.floor(x * 1.4426950408889634 + 0.5)
+    rest = (x - twos * 0.6931471803691238) - twos * 1.9082149292705877e-10  # ln 2, in two parts
+    series = 1.0
+    for order in range(12, 0, -1):
+        series = 1 + series * (rest * (1 / order))
+    return series * np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
+
+
+def _finish(sums: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray, out: np.ndarray) -> None:
+    """Eq. 13 to 18 for many pairs at once. Each inner loop runs over the pairs, and so vectorises."""
+    beta1, beta2, beta3, delta, chance = setting[0], setting[1], setting[2], setting[3], setting[4]
+    n, size = (len(setting) - 5) // 2, len(out)
+    work = np.zeros((4, size))
+    pi, log_chance, weights, weighted = work[0], work[1], work[2], work[3]
+    gamma = sums
+    if len(sums) > n:
+        gamma = np.empty((n, size))
+        for i in range(n):
+            for j in range(size):
+                gamma[i, j] = beta1 * sums[4 * i, j] + beta2 * sums[4 * i + 1, j] + beta3 * sums[4 * i + 2, j]
+    for i in range(n):
+        log_share = setting[5 + n + i]
+        for j in range(size):
+            pi[j] += gamma[i, j]
+            log_chance[j] += gamma[i, j] * log_share  # Eq. 17
+    for i in range(n):
+        share = setting[5 + i]
+        for j in range(size):
+            weight = max(gamma[i, j] - share * pi[j], 0.0)  # Eq. 15; its denominator cancels in Eq. 14
+            weights[j] += weight
+            weighted[j] += weight * i
+    for j in range(size):
+        raw = 1 - weighted[j] / (weights[j] * (n - 1))  # Eq. 14 and 16
+        s = raw - chance * _exp(min(max(log_chance[j], -700.0), 700.0)) - delta
+        out[j] = s if (weights[j] > NO_WEIGHT) & (n * n + pi[j] > NO_WEIGHT) & (s > NOISE) else 0.0

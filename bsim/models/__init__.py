@@ -1,0 +1,1 @@
+"""Models that predict, recommend and explain: thin layers over the engine."""

@@ -1,0 +1,59 @@
+"""The options of `read_ratings`, which the command line and the notebooks share."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from ..errors import InputError, check_choice
+from ..scale import ScaleLike
+
+MAX_BYTES = 4 * 2**30  # unpacked
+MAX_RATINGS = 250_000_000
+MAX_IDS = 16_000_000  # users, and items: the kernel keeps a position in 24 bits
+
+
+def _option(meaning: str) -> Any:
+    return field(default=None, metadata={"help": meaning})
+
+
+@dataclass(frozen=True)
+class Options:
+    user: str | int | None = _option("the column of users: its name, or its position from 0")
+    item: str | int | None = _option("the column of items")
+    rating: str | int | None = _option("the column of ratings")
+    timestamp: str | int | None = _option("the column of times")
+    title: str | int | None = _option("the column of item titles")
+    scale: ScaleLike | None = _option("low,high or low,high,step; inferred if not given")
+    levels: int | None = _option("round the ratings to this many equal levels")
+    unrated: float | None = _option("a value that means 'not rated', such as 0")
+    bad_rows: str | None = _option("'skip' leaves out broken rows, and counts them")
+    sep: str | None = _option("the delimiter; detected if not given")
+    quote: str | None = _option("the quote character, or 'none'")
+    decimal: str | None = _option("',' where 1,250 means one and a quarter")
+    date_format: str | None = _option("the form of dates, such as %d/%m/%Y")
+    encoding: str | None = _option("the text encoding, if not UTF-8, UTF-16 or Windows-1252")
+    sheet: str | None = _option("the sheet of a workbook")
+    member: str | None = _option("the file inside a zip archive")
+
+    @classmethod
+    def checked(cls, options: dict[str, Any]) -> "Options":
+        for name in options:
+            check_choice("reading option", name, [option.name for option in fields(cls)])
+        for name, known in {"bad_rows": ["stop", "skip"], "decimal": [".", ","]}.items():
+            check_choice(name, options.get(name) or known[0], known)
+        if options.get("quote") not in (None, "none") and len(options["quote"]) != 1:
+            raise InputError(f"quote must be one character or 'none', not {options['quote']!r}.")
+        return cls(**options)
+
+
+COLUMNS = ("user", "item", "rating", "timestamp", "title")
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-") + ("-column" if option in COLUMNS else "")
+
+
+def hint(option: str, value: object = ...) -> str:
+    """An option as Python and the command line spell it."""
+    if value is ...:
+        return f"{option}= ({flag(option)})"
+    return f"{option}={value!r} ({flag(option)} {value})"
