@@ -16,7 +16,7 @@ _HOMES = {
     "measures.bayesian": ["beta_grid"],
     "measures.custom": ["Custom"],
     "pairs": ["similarity", "trace"],
-    "models.knn": ["KNN"],
+    "models.knn": ["KNN", "Baseline"],
     "models.blend": ["Blend"],
     "evaluation": ["evaluate"],
     "fair": ["compare"],

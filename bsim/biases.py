@@ -8,6 +8,7 @@ from numba import njit
 from .ratings import Ratings
 
 PENALTIES = (3.0, 8.0)  # a bias is shrunk as if this many more ratings, of the user or the item, said 0
+PENALTY_GRID = (PENALTIES, (5.0, 3.0), (2.0, 3.0), (8.0, 15.0))
 SWEEPS = 15
 
 
@@ -24,9 +25,6 @@ class Biases:
         shrunk = ratings.per_user + float(penalties[0]), ratings.per_item + float(penalties[1])
         return cls(mean, *_alternate(ratings.user, ratings.item, ratings.rating - mean, *shrunk), penalties)
 
-    def transpose(self) -> "Biases":
-        return Biases(self.mean, self.item, self.user, (self.penalties[1], self.penalties[0]))
-
     def refit_users(self, ratings: Ratings) -> "Biases":
         """The biases of these ratings' users, with the items' held still: how a new user gets one."""
         rest = ratings.rating - self.mean - self.item[ratings.item]
@@ -36,6 +34,13 @@ class Biases:
     def predict(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         """By codes. A stranger, -1, has no bias."""
         return self.mean + np.where(user < 0, 0, self.user[user]) + np.where(item < 0, 0, self.item[item])
+
+    def terms(self, user: int, item: int) -> dict[str, float]:
+        own, its = (bias[code] if code >= 0 else 0.0 for bias, code in ((self.user, user), (self.item, item)))
+        return {"global mean": self.mean, "user bias": own, "item bias": its}
+
+    def source(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        return np.full(len(user), "biases")
 
     def residuals(self, ratings: Ratings) -> np.ndarray:
         return ratings.rating - self.mean - self.user.take(ratings.user) - self.item.take(ratings.item)

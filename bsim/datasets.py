@@ -67,7 +67,7 @@ SOURCES = {
         0.5,
         archive="BX-CSV-Dump.zip",
         archive_hash="md5:37d647ee9e18ba134ea6d78ee4fe5292",
-        options={"unrated": 0, "sep": ";", "encoding": "latin-1"},
+        options={"unrated": 0, "sep": ";", "encoding": "latin-1", "spaces": "keep"},
     ),
     "flixster": Source("Flixster subset (not the paper's sample)", "ratings.txt", 0.0),
 }

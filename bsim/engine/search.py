@@ -43,7 +43,7 @@ class Borrowed(NamedTuple):
     def zeros(cls, *shape: int) -> "Borrowed":
         return cls(np.zeros(shape), np.zeros(shape), np.zeros(shape[:2], np.int32))
 
-    def offset(self, damping: float = 0.0) -> np.ndarray:
+    def offset(self, damping: np.ndarray | float = 0.0) -> np.ndarray:
         """sum(s x deviation) / (sum(s) + damping), and 0 without neighbours."""
         return self.total / np.maximum(self.weight + damping, np.finfo(float).tiny)
 
@@ -83,13 +83,13 @@ class Search:
     def similarities(self, row: int, who: Profiles | None = None) -> np.ndarray:
         """One user against every user, before anything is cut at 0."""
         work, _ = self._scratch()
-        kernel.similarities(*self.functions, self.recipe, who or self.members, row, self.raters, 0, work)
+        kernel.similarities(*self.functions, self.recipe, who or self.members, int(row), self.raters, 0, work)
         return work.similarity[0, :-1]
 
     def best(self, similarity: np.ndarray, among: np.ndarray, k: int) -> np.ndarray:
         """Positions in `among` of the neighbours that `borrow` takes, best first."""
         work, _ = self._scratch()
-        count = kernel.top(np.where(np.isfinite(similarity), similarity, 0).clip(0), among, k, work)
+        count = kernel.top(np.where(np.isfinite(similarity), similarity, 0).clip(0), among, int(k), work)
         return kernel.PLACE - (work.ranked[:count] & kernel.PLACE)
 
     def borrow(

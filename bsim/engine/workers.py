@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.util import find_spec
 from itertools import pairwise
@@ -16,12 +16,13 @@ from ..errors import InputError, check_count
 BLOCK_COST = 20_000_000  # co-ratings: short enough for Ctrl-C, long enough to hide Python
 
 
-def blocks(cost: np.ndarray, n_users: int) -> list[slice]:
+def blocks(cost: np.ndarray, n_users: int, may_start: np.ndarray | None = None) -> list[slice]:
     """Runs of about equal cost. They depend on the data alone, so sums never vary with the workers."""
     if not len(cost):
         return []
     size = max(BLOCK_COST, 200 * n_users)  # each block allocates scratch memory for every user
-    cuts = np.flatnonzero(np.diff((np.cumsum(cost) - cost) // size)) + 1
+    starts = np.arange(len(cost)) if may_start is None else np.flatnonzero(may_start)
+    cuts = starts[1:][np.diff((np.cumsum(cost) - cost)[starts] // size) > 0]
     return [slice(begin, end) for begin, end in pairwise([0, *cuts.tolist(), len(cost)])]
 
 
@@ -38,17 +39,21 @@ def run(
     else:
         raise InputError('A cluster needs the dask extra: run pip install ".[dask]" in a clone of bsim.')
     try:
-        yield from tqdm(results, total=len(tasks), unit="block", delay=2, leave=False, smoothing=0)
+        yield from progress(results, len(tasks))
     finally:
         results.close()
+
+
+def progress(steps: Iterable[Any], total: int | None = None) -> Iterable[Any]:
+    return tqdm(steps, total=total, unit="block", delay=2, leave=False, smoothing=0)
 
 
 def _on_threads(job: Callable[[Any], Any], tasks: Sequence[Any], threads: int | None) -> Any:
     if threads is None:
         threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     check_count("threads", threads)
-    if len(tasks) == 1:
-        yield job(tasks[0])
+    if len(tasks) == 1 or threads == 1:
+        yield from map(job, tasks)
         return
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future] = deque()

@@ -1,5 +1,7 @@
 """The similarity measures, by name."""
 
+from collections.abc import Hashable, Iterable
+
 from ..errors import check_choice
 from .base import Measure
 from .bayesian import Bayesian
@@ -35,3 +37,11 @@ def as_measure(measure: Measure | str) -> Measure:
     name = measure.lower() if isinstance(measure, str) else measure
     check_choice("measure", name, MEASURES)
     return MEASURES[name]
+
+
+def by_walk(measures: Iterable[Measure]) -> list[list[Measure]]:
+    """The measures in groups that can share a walk."""
+    groups: dict[Hashable, list[Measure]] = {}
+    for measure in measures:
+        groups.setdefault(measure.walk_key(), []).append(measure)
+    return list(groups.values())

@@ -1,54 +1,17 @@
-"""One side of a neighbourhood model: who lends deviations, and what they are deviations from."""
+"""One side of a neighbourhood model: the users, or the items, that lend their deviations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..biases import Biases
 from ..engine import workers
 from ..engine.kernel import Lenders, Profiles
-from ..engine.layout import MEAN, Layout
+from ..engine.layout import Layout
 from ..engine.search import Borrowed, Search, walk_cost
 from ..measures import Measure
 from ..ratings import Ratings
-
-
-@dataclass(frozen=True)
-class Means:
-    """The paper's baseline: the user's mean, else the item's, else the global mean. NaN marks none."""
-
-    mean: float
-    user: np.ndarray
-    item: np.ndarray
-    by_item: bool = False  # the item's mean comes first
-
-    @classmethod
-    def fit(cls, layout: Layout, by_item: bool = False) -> "Means":
-        return cls(layout.mean, layout.user_stats[:, MEAN], layout.item_stats[:, MEAN], by_item)
-
-    def refit_users(self, ratings: Ratings) -> "Means":
-        return replace(self, user=np.bincount(ratings.user, ratings.rating) / ratings.per_user)
-
-    def _choices(self, user: np.ndarray, item: np.ndarray) -> list[np.ndarray]:
-        means = [np.where(user < 0, np.nan, self.user[user]), np.where(item < 0, np.nan, self.item[item])]
-        return means[::-1] if self.by_item else means
-
-    def predict(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
-        first, second = self._choices(user, item)
-        return np.where(np.isnan(first), np.where(np.isnan(second), self.mean, second), first)
-
-    def source(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
-        names = ["item mean", "user mean"] if self.by_item else ["user mean", "item mean"]
-        return np.select([~np.isnan(mean) for mean in self._choices(user, item)], names, "global mean")
-
-    def residuals(self, ratings: Ratings) -> np.ndarray:
-        return ratings.rating - (self.item.take(ratings.item) if self.by_item else self.user.take(ratings.user))
-
-
-Baseline = Means | Biases
 
 
 class Audience(NamedTuple):
@@ -66,6 +29,7 @@ class Neighbourhood:
 
     def __init__(self, layout: Layout, measures: Sequence[Measure], residuals: np.ndarray, by_item: bool) -> None:
         self.by_item, self.measures = by_item, measures
+        self._arguments = layout, measures, residuals, by_item
         self.layout = layout.transposed if by_item else layout
         self.search = Search(self.layout, measures[0].plan(self.layout, measures))
         if by_item:  # a user lends the residuals of their own ratings, which are in user order already
@@ -73,6 +37,9 @@ class Neighbourhood:
         else:
             lenders = Lenders(layout.item_start, layout.user_by_item, residuals.take(layout.by_item))
         self.members = Audience(self.search.members, lenders)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Neighbourhood, self._arguments  # compiled code does not pickle
 
     def newcomers(self, ratings: Ratings, residuals: np.ndarray) -> Audience:
         if self.by_item:
@@ -112,17 +79,18 @@ class Neighbourhood:
         who, lenders = audience or self.members
         row, column = (item, user) if self.by_item else (user, item)
         among = slice(0) if min(row, column) < 0 else slice(*lenders.start[column : column + 2])
-        similarity = self.search.similarities(max(row, 0), who)
+        table = self._rank(who, max(row, 0), lenders.user[among], k)
+        return table.assign(deviation=lenders.deviation[among][table.index]).reset_index(drop=True)
+
+    def nearest_to(self, row: int, k: int, audience: Audience | None = None) -> pd.DataFrame:
+        everyone = np.arange(len(self.layout.user_stats), dtype=np.uint32)
+        return self._rank((audience or self.members).who, row, everyone, k).reset_index(drop=True)
+
+    def _rank(self, who: Profiles, row: int, among: np.ndarray, k: int) -> pd.DataFrame:
+        similarity, ratings = self.search.similarities(row, who), self.layout.ratings
         if who.known:
             similarity[row] = 0
-        best = self.search.best(similarity, lenders.user[among], k)
-        code = lenders.user[among][best].astype(int)
-        overlap = self.overlaps(max(row, 0), who)[code]
-        deviation = lenders.deviation[among][best]
-        return pd.DataFrame({"code": code, "similarity": similarity[code], "overlap": overlap, "deviation": deviation})
-
-    def overlaps(self, row: int, who: Profiles) -> np.ndarray:
-        """How many co-ratings the row has with each other."""
-        ratings = self.layout.ratings
+        best = self.search.best(similarity, among, min(k, len(similarity)))
         shared = np.isin(ratings.item, who.item[who.start[row] : who.start[row + 1]])
-        return np.bincount(ratings.user[shared], minlength=len(ratings.users))
+        overlap, code = np.bincount(ratings.user[shared], minlength=len(similarity)), among[best].astype(int)
+        return pd.DataFrame({"code": code, "similarity": similarity[code], "overlap": overlap[code]}, best)

@@ -61,7 +61,7 @@ class _Rows:
         if above is not None and (count := int((above != "").any(axis=1).sum())):
             self.notes.append(f"Lines above the table, left out: {count}.")
         self.body = grid.cells.iloc[columns.first_row :]
-        clean = cells.trimmed if grid.header is None else lambda column: column
+        clean = cells.trimmed if grid.header is None and options.spaces != "keep" else lambda column: column
         self.column = {role: clean(self.body[at]) for role, at in columns.position.items()}
         self.value, self.unreadable = cells.numbers(self.column["rating"], options.decimal)
         self.kept = np.ones(len(self.body), bool)

@@ -9,6 +9,7 @@ from ..scale import ScaleLike
 MAX_BYTES = 4 * 2**30  # unpacked
 MAX_RATINGS = 250_000_000
 MAX_IDS = 16_000_000  # users, and items: the kernel keeps a position in 24 bits
+CHOICES = {"bad_rows": ["stop", "skip"], "decimal": [".", ","], "spaces": ["trim", "keep"]}
 
 
 def _option(meaning: str) -> Any:
@@ -26,6 +27,7 @@ class Options:
     levels: int | None = _option("round the ratings to this many equal levels")
     unrated: float | None = _option("a value that means 'not rated', such as 0")
     bad_rows: str | None = _option("'skip' leaves out broken rows, and counts them")
+    spaces: str | None = _option("'keep' treats the spaces around an id as part of it")
     sep: str | None = _option("the delimiter; detected if not given")
     quote: str | None = _option("the quote character, or 'none'")
     decimal: str | None = _option("',' where 1,250 means one and a quarter")
@@ -38,7 +40,7 @@ class Options:
     def checked(cls, options: dict[str, Any]) -> "Options":
         for name in options:
             check_choice("reading option", name, [option.name for option in fields(cls)])
-        for name, known in {"bad_rows": ["stop", "skip"], "decimal": [".", ","]}.items():
+        for name, known in CHOICES.items():
             check_choice(name, options.get(name) or known[0], known)
         if options.get("quote") not in (None, "none") and len(options["quote"]) != 1:
             raise InputError(f"quote must be one character or 'none', not {options['quote']!r}.")

@@ -1,0 +1,74 @@
+"""Top-n lists from a fitted model, for a bounded number of (user, item) pairs at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..engine.layout import MEAN, statistics
+from ..engine.workers import progress
+from ..ratings import Ratings
+from .fitted import Fitted
+
+PAIRS = 1_000_000  # held at a time
+DOUBT = 5  # a prediction that rests on this many ratings counts for half
+DENSE = 0.01  # above this density nearly every item is within reach, and looking costs more than it saves
+
+
+def recommend(
+    fitted: Fitted, users: np.ndarray, n: int, min_neighbours: int, rank_by: str, threads: int | None
+) -> pd.DataFrame:
+    train, asking = fitted.train, fitted.asking
+    means = statistics(asking.user, asking.level, len(asking.users), asking.scale)[:, MEAN]
+    lists = []
+    for user, item in _candidates(fitted, users, min_neighbours):
+        rating, neighbours, votes = fitted.estimate(user, item, threads)
+        # Similar items are no better known than the item that they resemble.
+        support = np.minimum(neighbours, train.per_item[item]) if fitted.sides else train.per_item[item]
+        score = means[user] + (rating - means[user]) * support / (support + DOUBT)
+        score = votes if rank_by == "votes" else score
+        columns = {"user": user, "item": item, "score": score, "prediction": rating, "neighbours": neighbours}
+        best = _best(user, np.where(support >= min_neighbours, score.round(9), -np.inf), n)
+        lists.append(pd.DataFrame({name: values[best] for name, values in columns.items()}))
+    table = pd.concat(lists, ignore_index=True)
+    table.insert(1, "rank", table.groupby("user").cumcount() + 1)
+    user, item = table["user"].to_numpy(), table["item"].to_numpy()
+    if train.titles is not None:
+        table.insert(3, "title", train.titles[item])
+    return table.assign(user=asking.users.given[user], item=train.items.given[item])
+
+
+def _best(user: np.ndarray, score: np.ndarray, n: int) -> np.ndarray:
+    """The positions of each user's n highest scores; the earlier item wins a tie."""
+    starts = np.append(0, np.flatnonzero(np.diff(user)) + 1)
+    best = []
+    for start, own in zip(starts, np.split(score, starts[1:]), strict=True):
+        floor = np.partition(own, -n)[-n] if len(own) > n else -np.inf
+        high = np.flatnonzero((own >= floor) & (own > -np.inf))
+        best.append(start + high[np.argsort(-own[high], kind="stable")[:n]])
+    return np.concatenate(best)
+
+
+def _candidates(fitted: Fitted, users: np.ndarray, least: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Unrated items with enough raters. A neighbour joins user to item in three steps, on either side."""
+    train = fitted.train
+    rated, asked = _pattern(train), _pattern(fitted.asking)[users]
+    raters, eligible = rated.T.tocsr(), train.per_item >= max(least, 1)
+    look = bool(fitted.sides) and least > 0 and len(train) < DENSE * train.n_users * train.n_items
+    size = np.full(len(users), eligible.sum())
+    if look:
+        paths = asked @ (raters @ train.per_user.astype(float))
+        size = np.minimum(paths, max(rated.shape))
+    cuts = np.flatnonzero(np.diff(np.cumsum(size) // PAIRS)) + 1
+    for rows in progress(np.split(np.arange(len(users)), cuts)):
+        own = asked[rows]
+        reach = own @ raters @ rated if look else sparse.csr_array(np.tile(eligible, (len(rows), 1)))
+        row, item = (reach > own).sorted_indices().nonzero()
+        yield users[rows][row[eligible[item]]].astype(np.int32), item[eligible[item]].astype(np.int32)
+
+
+def _pattern(ratings: Ratings) -> sparse.csr_array:
+    start = np.append(0, ratings.per_user.cumsum())
+    shape = len(ratings.users), len(ratings.items)
+    return sparse.csr_array((np.ones(len(ratings), bool), ratings.item, start), shape)
