@@ -19,8 +19,8 @@ _HOMES = {
     "models.knn": ["KNN", "Baseline"],
     "models.blend": ["Blend"],
     "evaluation": ["evaluate"],
-    "fair": ["compare"],
-    "ranking": ["evaluate_top_n"],
+    "evaluation.fair": ["compare"],
+    "evaluation.ranking": ["evaluate_top_n"],
 }
 _HOME = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME)

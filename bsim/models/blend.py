@@ -1,6 +1,7 @@
 """`Blend`: biases, similar users and similar items, weighted on ratings held out of the training set."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -65,14 +66,21 @@ class Blend(Model):
             for side in self._fitted.sides
         )
 
-    def predict_interval(self, users: Any, items: Any, level: float = 0.8) -> pd.DataFrame:
-        """Each prediction, with a range that should hold the rating this share of the time."""
-        check_number("level", level, 0, 1)
+    def predict_interval(self, users: Any, items: Any, level: float | Sequence[float] = 0.8) -> pd.DataFrame:
+        """Each prediction, with a range that should hold the rating this share of the time.
+
+        Several levels give one block of rows each.
+        """
+        for each in (levels := np.atleast_1d(level).tolist()):
+            check_number("level", each, 0, 1)
         fitted, user, item = self._pairs(users, items)
         rating = fitted.estimate(user, item, self.threads).rating
         clues = clues_from(self._fitted, fitted, user, item, rating)
-        low, high = (rating + self.spread_.margins(clues, level)).clip(*fitted.train.scale.values[[0, -1]])
-        return pd.DataFrame({"prediction": rating, "low": low, "high": high})
+        blocks = []
+        for each in levels:
+            low, high = (rating + self.spread_.margins(clues, each)).clip(*fitted.train.scale.values[[0, -1]])
+            blocks.append(pd.DataFrame({"prediction": rating, "low": low, "high": high, "level": each}))
+        return pd.concat(blocks, ignore_index=True)
 
     def _check(self) -> None:
         check_count("seed", self.seed, 0)

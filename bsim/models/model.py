@@ -44,10 +44,11 @@ class Model:
     def recommend(
         self, user: Any = None, n: int = 10, *, min_neighbours: int = 2, rank_by: str = "rating"
     ) -> pd.DataFrame:
-        """Up to n unrated items for one user, a list of users or, with None, everyone.
+        """n unrated items for one user, a list of users or, with None, everyone.
 
         With rank_by="rating", `score` is the prediction drawn towards the user's mean where few
-        neighbours support it. With "votes" it is the neighbours' total similarity.
+        neighbours support it. With "votes" it is the neighbours' total similarity. A list that is short
+        of items with `min_neighbours` ends with the best-liked ones, as `source` says.
         """
         check_count("n", n)
         check_count("min_neighbours", min_neighbours, 0)

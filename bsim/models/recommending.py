@@ -31,12 +31,34 @@ def recommend(
         columns = {"user": user, "item": item, "score": score, "prediction": rating, "neighbours": neighbours}
         best = _best(user, np.where(support >= min_neighbours, score.round(9), -np.inf), n)
         lists.append(pd.DataFrame({name: values[best] for name, values in columns.items()}))
-    table = pd.concat(lists, ignore_index=True)
+    table = pd.concat(lists, ignore_index=True).assign(source="neighbours" if fitted.sides else "baseline")
+    if len(extra := _fillers(fitted, users, table, n)):
+        rating, neighbours, _ = fitted.estimate(*extra[["user", "item"]].to_numpy(np.int32).T.copy(), threads)
+        table = pd.concat([table, extra.assign(prediction=rating, neighbours=neighbours, source="well liked")])
+        table = table.iloc[np.argsort(pd.Index(users).get_indexer(table["user"]), kind="stable")]
+        table = table.reset_index(drop=True)
+        table["score"] = table.groupby("user")["score"].cummin()
     table.insert(1, "rank", table.groupby("user").cumcount() + 1)
     user, item = table["user"].to_numpy(), table["item"].to_numpy()
     if train.titles is not None:
         table.insert(3, "title", train.titles[item])
     return table.assign(user=asking.users.given[user], item=train.items.given[item])
+
+
+def _fillers(fitted: Fitted, users: np.ndarray, table: pd.DataFrame, n: int) -> pd.DataFrame:
+    """The best-liked items, to end the lists that neighbours leave short."""
+    train, rated = fitted.train, _pattern(fitted.asking)
+    mean = train.rating.mean()
+    liking = mean + np.bincount(train.item, train.rating - mean, len(train.items)) / (train.per_item + 5 * DOUBT)
+    order = np.argsort(-liking, kind="stable")
+    order = order[train.per_item[order] > 0]
+    listed, chosen, pairs = table.groupby("user").indices, table["item"].to_numpy(), []
+    for user in users:
+        if len(rows := listed.get(user, [])) < n:
+            had = {*rated.indices[rated.indptr[user] : rated.indptr[user + 1]], *chosen[rows]}
+            free = [item for item in order[: len(had) + n] if item not in had]
+            pairs += [(user, item, liking[item]) for item in free[: n - len(rows)]]
+    return pd.DataFrame(pairs, columns=["user", "item", "score"])
 
 
 def _best(user: np.ndarray, score: np.ndarray, n: int) -> np.ndarray:

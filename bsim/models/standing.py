@@ -26,6 +26,10 @@ class Standing(Biases):
     def refit_users(self, ratings: Ratings) -> "Standing":
         return replace(self.fit(ratings, self.plain.refit_users(ratings), self.weights, self.unit), item=self.item)
 
+    def terms(self, user: int, item: int) -> dict[str, float]:
+        terms = super().terms(user, item)
+        return {"constant": terms.pop("global mean"), **terms}
+
     def residuals(self, ratings: Ratings) -> np.ndarray:
         return self.plain.residuals(ratings)
 

@@ -1,0 +1,196 @@
+"""`compare`: every measure tuned inside the training folds, then scored on the same test ratings."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..biases import PENALTY_GRID
+from ..errors import InputError
+from ..measures import MEASURES, Bayesian, Pearson, PearsonBaseline, as_measure
+from ..measures.bayesian import beta_grid
+from ..models.knn import KNN, Baseline
+from ..models.model import Model
+from ..ratings import Ratings, as_training
+from . import Method, as_model
+from .exams import VIEWS, ExamMaker, cross_validation, inner_validation
+from .scripts import Scripts
+from .sitting import Sitting
+
+RHOS = (0.5, 1, 2, 2.5, 3, 5, 10)  # the paper's
+STRENGTHS = (10, 25, 50, 100, 200, 400)
+SETTINGS_KS, FINAL_KS = (10, 25, 50), (5, 10, 20, 30, 50, 100, 200)
+MOST_HELD = 40_000  # ratings in an inner exam
+
+IN_THE_PAPER: dict[str, Sequence[Method]] = {
+    "BS": [Bayesian(), *beta_grid(delta=0)],
+    **{label: [label] for label in ("PCC", "COS", "MSD", "iufCOS")},
+    "caPCC": [Pearson(rho) for rho in RHOS],
+    "PIP": ["pip"],
+    "SM": ["sm"],
+}
+LEFT_OUT: dict[str, Sequence[Method]] = {
+    "Bounded MSD": ["msd_bounded"],
+    "Jaccard MSD": ["jaccard_msd"],
+    "Centred COS": ["centred_cos"],
+    "Weighted PCC": [Pearson(significance=n) for n in STRENGTHS],
+    "Shrunk PCC": [Pearson(shrinkage=n) for n in STRENGTHS],
+    "Baseline PCC": [PearsonBaseline(n) for n in STRENGTHS],
+}
+NO_NEIGHBOURS: dict[str, Sequence[Method]] = {
+    "Global mean": ["global_mean"],
+    "User mean": ["user_mean"],
+    "Item mean": ["item_mean"],
+    "Biases": [Baseline("biases", penalties) for penalties in PENALTY_GRID],
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """scores: each measure's errors in each view; `mae_common` is on the ratings that all of them cover.
+    choices: what each fold's tuning picked, as code.
+    differences: BS, and the best measure, minus the others. Holm's correction runs within each
+    (reference, view, metric), apart for the variants of BS.
+    """
+
+    scores: pd.DataFrame
+    choices: pd.DataFrame
+    differences: pd.DataFrame
+
+    def table(self, view: str = "all") -> pd.DataFrame:
+        """Measures and baselines, best first."""
+        rows = self.scores[(self.scores["view"] == view) & (self.scores["kind"] != "variant")]
+        return rows.drop(columns="view").sort_values("mae", kind="stable").reset_index(drop=True)
+
+    def against(self, reference: str, view: str = "all", metric: str = "mae", variants: bool = False) -> pd.DataFrame:
+        wanted = {"reference": reference, "view": view, "metric": metric, "variants": variants}
+        rows = self.differences[(self.differences[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+        return rows.drop(columns=list(wanted)).sort_values("difference", ascending=False, kind="stable")
+
+    @property
+    def best(self) -> str:
+        """The similarity measure with the lowest MAE."""
+        return self.table().query("kind != 'no neighbours'")["measure"].iloc[0]
+
+    def code(self, measure: str) -> str:
+        """The call that builds the setting that most folds chose."""
+        return Counter(self.choices["model"][self.choices["measure"] == measure]).most_common(1)[0][0]
+
+    def advice(self) -> str:
+        table, gaps = self.table().set_index("measure"), self.against(self.best).set_index("other")
+        plain = table["kind"] == "no neighbours"
+        second, baseline = table.index[~plain][1], table.index[plain][0]
+
+        def margin(other: str) -> str:
+            gap = gaps.loc[other]
+            return f"{-gap['difference']:.4f} (95% interval {-gap['high']:.4f} to {-gap['low']:.4f})"
+
+        text = (
+            f"The best measure is {self.best}, as {self.code(self.best)}, with an MAE of "
+            f"{table.loc[self.best, 'mae']:.4f}: its margin is {margin(second)} over the runner-up, {second}, "
+            f"and {margin(baseline)} over the best predictor without neighbours, {baseline}."
+        )
+        if tied := [other for other in table.index.drop(self.best) if not gaps.loc[other, "significant"]]:
+            text += f" The data cannot tell it apart from {', '.join(tied)}."
+        if gaps.loc[baseline, "significant"] and gaps.loc[baseline, "difference"] > 0:
+            text += f" Here no similarity beats {self.code(baseline)}: use that, or bsim.Blend()."
+        return text
+
+    def __repr__(self) -> str:
+        return f"{self.advice()}\n\n{self.table().round(4).to_string(index=False)}"
+
+
+def compare(
+    ratings: Ratings | pd.DataFrame,
+    extra: Mapping[str, Method | Sequence[Method]] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    *,
+    variants: Mapping[str, Mapping[str, Any]] | None = None,
+    threads: int | None = None,
+    client: Any = None,
+) -> Comparison:
+    """The built-in measures, the predictors without neighbours and `extra`, on equal terms.
+
+    extra: {label: a measure, or a list of candidates to tune among}.
+    variants: {label: changes} to make to the BS that each fold chose.
+    """
+    ratings, variants = as_training(ratings), variants or {}
+    own = {label: list(m) if isinstance(m, list | tuple) else [m] for label, m in (extra or {}).items()}
+    kinds = {"in the paper": IN_THE_PAPER, "left out": LEFT_OUT, "yours": own, "no neighbours": NO_NEIGHBOURS}
+    families = {label: [as_model(m, threads) for m in listed] for f in kinds.values() for label, listed in f.items()}
+    if len(families) < sum(map(len, kinds.values())) or not all(families.values()):
+        raise InputError("Each extra measure needs a candidate, and a label that no built-in measure has.")
+    kind = {label: name for name, family in kinds.items() for label in family} | dict.fromkeys(variants, "variant")
+
+    inner = inner_validation(ratings, folds, seed, MOST_HELD)
+    models = _choose_settings(inner, families, threads, client)
+    for chosen in models:
+        measure = as_measure(chosen[0].get_params()["measure"])
+        chosen += [KNN(replace(measure, **changes)) for changes in variants.values()]
+    ks = np.take(FINAL_KS, _inner_errors(inner, models, FINAL_KS, threads, client).argmin(axis=2)).tolist()
+    tuned = [list(zip(*pair, strict=True)) for pair in zip(models, ks, strict=True)]
+    scripts = Scripts.collect(cross_validation(ratings, folds, seed), list(kind), tuned, threads, client)
+
+    choices = [
+        (fold, label, _as_code(*choice)) for fold, listed in enumerate(tuned) for label, choice in zip(kind, listed, strict=True)
+    ]
+    partial = Comparison(_scores(scripts, kind), pd.DataFrame(choices, columns=["fold", "measure", "model"]), None)
+    return replace(partial, differences=_differences(scripts, list(families), list(variants), partial.best))
+
+
+def _inner_errors(
+    exams: list[ExamMaker], models: list[list[Model]], ks: Sequence[int], threads: int | None, client: Any
+) -> np.ndarray:
+    """Absolute errors as [fold, model, K]; rounded, so that the first of equals wins everywhere."""
+    return Sitting(exams, models, ks).totals(threads, client)[..., 1].sum(axis=(3, 4, 5)).round(6)
+
+
+def _choose_settings(
+    exams: list[ExamMaker], families: dict[str, list[Model]], threads: int | None, client: Any
+) -> list[list[Model]]:
+    rivals = [model for family in families.values() if len(family) > 1 for model in family]
+    chosen = []
+    for errors in _inner_errors(exams, [rivals] * len(exams), SETTINGS_KS, threads, client).min(axis=2):
+        error = dict(zip(rivals, errors, strict=True))
+        chosen.append([min(family, key=lambda model: error.get(model, 0)) for family in families.values()])
+    return chosen
+
+
+def _as_code(model: Model, k: int) -> str:
+    if not isinstance(model, KNN):
+        return f"bsim.{model!r}"
+    measure = as_measure(model.measure)
+    name = next((name for name, known in MEASURES.items() if known == measure), None)
+    settings = [repr(name) if name else f"bsim.{measure!r}", f"k={k}"]
+    settings += [f"{key}={value!r}" for key in ("by", "predictor", "damping") if (value := getattr(model, key)) != getattr(KNN, key)]
+    return f"bsim.KNN({', '.join(settings)})"
+
+
+def _scores(scripts: Scripts, kind: dict[str, str]) -> pd.DataFrame:
+    common = scripts.covered[[label for label in kind if kind[label] != "variant"]].all(axis=1).to_numpy()
+    rows = []
+    for view in VIEWS:
+        shown = scripts.pairs[view].to_numpy()
+        for label in kind:
+            errors, coverage = scripts.score(label, shown), scripts.covered[label][shown].mean()
+            on_common = scripts.score(label, shown & common)[0], (shown & common).sum()
+            rows.append((view, label, kind[label], *errors, coverage, shown.sum(), *on_common))
+    return pd.DataFrame(rows, columns="view measure kind mae rmse coverage n mae_common n_common".split())
+
+
+def _differences(scripts: Scripts, labels: list[str], variants: list[str], best: str) -> pd.DataFrame:
+    wanted = [("BS", view, metric, False) for view in VIEWS for metric in ("mae", "rmse")]
+    wanted += [("BS", "all", "mae", True)] * bool(variants) + [(best, "all", "mae", False)] * (best != "BS")
+    return pd.concat(
+        [
+            scripts.differences(reference, variants if of_variants else labels, view, metric).assign(
+                reference=reference, view=view, metric=metric, variants=of_variants
+            )
+            for reference, view, metric, of_variants in wanted
+        ],
+        ignore_index=True,
+    )
