@@ -102,7 +102,7 @@ def load_dataset(name: str) -> Ratings:
     if path.name == source.archive:
         algorithm, _, expected = str(source.archive_hash).partition(":")
         if pooch.file_hash(str(path), algorithm) != expected:
-            raise InputError(f"{path} is damaged: its {algorithm} is not {expected}. {_by_hand(name)}")
+            raise InputError(f"{path} is damaged: its {algorithm} is not {expected}. {by_hand(name)}")
         options = options | {"member": source.file}
     return replace(read_ratings(path, **options), name=source.title, dataset=name, c=source.c)
 
@@ -118,7 +118,7 @@ def load(data: str | os.PathLike, **options: Any) -> Ratings:
     return read_ratings(data, **options)
 
 
-def _by_hand(name: str) -> str:
+def by_hand(name: str) -> str:
     source = SOURCES[name]
     origin = f" from {source.url}" if source.url else f" (or {source.archive})" if source.archive else ""
     return f"Put the file {source.file}{origin} in the folder {data_home() / name}."
@@ -128,7 +128,7 @@ def _download(name: str) -> Path:
     """The file gets its name last, after every check, so a broken download never passes for the data."""
     source = SOURCES[name]
     if source.url is None:
-        raise InputError(f"{source.title} is not here, and has no public download. {_by_hand(name)}")
+        raise InputError(f"{source.title} is not here, and has no public download. {by_hand(name)}")
     # $BSIM_DATA may be shared and read-only.
     home = data_home() if os.access(data_home(), os.W_OK) else _download_home()
     try:
@@ -144,4 +144,4 @@ def _download(name: str) -> Path:
             whole.write_bytes(content)
             return whole.replace(home / name / source.file)
     except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
-        raise InputError(f"Could not download {source.title}: {error}\n{_by_hand(name)}") from None
+        raise InputError(f"Could not download {source.title}: {error}\n{by_hand(name)}") from None

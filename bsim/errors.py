@@ -1,4 +1,4 @@
-"""The error that bad input raises, and the checks that several modules share."""
+"""The errors that bsim raises, and the checks that several modules share."""
 
 import difflib
 import math
@@ -8,6 +8,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """Ratings or settings that bsim cannot use. The message names the cause."""
+
+
+class ChapterError(RuntimeError):
+    """A notebook failed. The message names the cell."""
 
 
 def check_choice(what: str, value: object, known: Iterable[str]) -> None:

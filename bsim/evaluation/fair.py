@@ -24,9 +24,11 @@ RHOS = (0.5, 1, 2, 2.5, 3, 5, 10)  # the paper's
 STRENGTHS = (10, 25, 50, 100, 200, 400)
 SETTINGS_KS, FINAL_KS = (10, 25, 50), (5, 10, 20, 30, 50, 100, 200)
 MOST_HELD = 40_000  # ratings in an inner exam
+# The rule for c gives half-star scales a narrow one, so MovieLens's and none at all are tried too.
+OTHER_C = [Bayesian(0.1, 0, 0.9, 0), Bayesian(0.2, 0.1, 0.9, 0), Bayesian(1, 0, 0, 0)]
 
 IN_THE_PAPER: dict[str, Sequence[Method]] = {
-    "BS": [Bayesian(), *beta_grid(delta=0)],
+    "BS": [Bayesian(), *beta_grid(delta=0), *OTHER_C],
     **{label: [label] for label in ("PCC", "COS", "MSD", "iufCOS")},
     "caPCC": [Pearson(rho) for rho in RHOS],
     "PIP": ["pip"],
@@ -184,7 +186,8 @@ def _scores(scripts: Scripts, kind: dict[str, str]) -> pd.DataFrame:
 
 def _differences(scripts: Scripts, labels: list[str], variants: list[str], best: str) -> pd.DataFrame:
     wanted = [("BS", view, metric, False) for view in VIEWS for metric in ("mae", "rmse")]
-    wanted += [("BS", "all", "mae", True)] * bool(variants) + [(best, "all", "mae", False)] * (best != "BS")
+    wanted += [("BS", "all", metric, True) for metric in ("mae", "rmse") if variants]
+    wanted += [(best, "all", "mae", False)] if best != "BS" else []
     return pd.concat(
         [
             scripts.differences(reference, variants if of_variants else labels, view, metric).assign(

@@ -125,15 +125,30 @@ def singularity(rating: float, mean: float, sd: float) -> float:
 
 
 @equation
-def semantics(a: float, b: float, item_mean: float, low: float, high: float, step: float) -> float:
-    """Eq. 7 to 11: proximity x impact x popularity."""
-    span, middle, mean = high - low, (low + high) / 2 - NOISE, (a + b) / 2
+def proximity(a: float, b: float, low: float, high: float) -> float:
+    """Eq. 7 and 8."""
     agree = (a - (low + high) / 2) * (b - (low + high) / 2) >= -NOISE
-    proximity = (1.0 if agree else 0.0) - abs(a - b) / span
-    liking = (mean - low + step) / (span + step)  # as if the lowest level were one step above zero
-    impact = liking if min(a, b) >= middle else 1 - liking if max(a, b) < middle else -liking
-    popularity = abs(mean - item_mean) / span
-    return proximity * impact * (popularity if (a - item_mean) * (b - item_mean) >= 0 else -popularity)
+    return (1.0 if agree else 0.0) - abs(a - b) / (high - low)
+
+
+@equation
+def impact(a: float, b: float, low: float, high: float, step: float) -> float:
+    """Eq. 9, as if the lowest level were one step above zero."""
+    middle, liking = (low + high) / 2 - NOISE, ((a + b) / 2 - low + step) / (high - low + step)
+    return liking if min(a, b) >= middle else 1 - liking if max(a, b) < middle else -liking
+
+
+@equation
+def popularity(a: float, b: float, item_mean: float, low: float, high: float) -> float:
+    """Eq. 10."""
+    away = abs((a + b) / 2 - item_mean) / (high - low)
+    return away if (a - item_mean) * (b - item_mean) >= 0 else -away
+
+
+@equation
+def semantics(a: float, b: float, item_mean: float, low: float, high: float, step: float) -> float:
+    """Eq. 11."""
+    return proximity(a, b, low, high) * impact(a, b, low, high, step) * popularity(a, b, item_mean, low, high)
 
 
 def user_singularity(ratings: Ratings, user_stats: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """A measure of your own: two small functions, compiled into the same kernel."""
 
 import inspect
+import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -50,6 +52,19 @@ class Custom(Measure):
     def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
         terms, finish, lanes = _compiled(self)
         return Plan(terms, finish, lanes, lanes, [[]] * len(group), reads_others=True)
+
+
+def from_files(given: Sequence[str]) -> dict[str, Measure]:
+    """Measures from "file.py:name". The file is run, as an import would run it."""
+    found = {}
+    for each in [given] if isinstance(given, str) else given:
+        file, _, name = each.rpartition(":")
+        if not Path(file).is_file():
+            raise InputError(f"A measure of your own is given as file.py:name, and {each} names no file.")
+        if not isinstance(measure := runpy.run_path(file).get(name), Measure):
+            raise InputError(f"{file} has no measure called {name}. Make one with bsim.Custom.")
+        found[name] = measure
+    return found
 
 
 # Kept apart from the measure, which must pickle to reach a cluster.

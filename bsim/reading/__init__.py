@@ -15,11 +15,11 @@ from ..scale import Scale, choose_scale
 from . import cells
 from .columns import Columns, find_columns
 from .files import Grid, read_grid
-from .options import MAX_IDS, MAX_RATINGS, Options, hint
+from ..options import MAX_IDS, MAX_RATINGS, Options, hint
 
 
 def read_ratings(source: Any, **options: Any) -> Ratings:
-    """Read one rating a row. `bsim.reading.Options` lists the options, and `.notes` says what was done.
+    """Read one rating a row. `bsim.options.Options` lists the options, and `.notes` says what was done.
 
     A repeated (user, item) keeps its last rating. Rows without a rating are left out.
     """

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from .options import hint
+from ..options import hint
 
 # In the rating column alone: an id is never taken for a missing value.
 NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}

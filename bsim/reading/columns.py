@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from .files import HEAD, Grid
-from .options import COLUMNS, Options, hint
+from ..options import COLUMNS, Options, hint
 
 NEEDED = COLUMNS[:3]
 _PEOPLE = "user customer reviewer member profile visitor reader rater client person account"

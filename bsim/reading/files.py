@@ -17,7 +17,7 @@ import pandas as pd
 from bs4 import UnicodeDammit
 
 from ..errors import InputError, check_choice
-from .options import MAX_BYTES, Options, hint
+from ..options import MAX_BYTES, Options, hint
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 HEAD = 60  # lines in which the dialect and the header are looked for

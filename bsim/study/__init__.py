@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import runpy
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import version
@@ -17,7 +16,7 @@ from .. import __version__
 from ..datasets import load
 from ..errors import InputError
 from ..evaluation.fair import Comparison
-from ..measures import Measure
+from ..measures.custom import from_files
 from . import beyond, paper, store
 from .paper import Tables
 from .setup import Setup
@@ -58,9 +57,11 @@ class Study:
         workspace: str | os.PathLike | None = None,
     ) -> None:
         self.ratings = load(str(dataset), **(reading or {}))
-        self.setup = Setup(self.ratings, folds, seed, scheduler or None, own_measures(measures))
+        self.setup = Setup(self.ratings, folds, seed, scheduler or None, from_files(measures))
         self._workspace, self._tables = Path(workspace) if workspace else None, Tables()
-        self._folder = folder_name(str(dataset), self.ratings.dataset)
+        self.folder = folder_name(str(dataset), self.ratings.dataset)
+        arguments = ", ".join([repr(str(dataset)), *(f"{name}={value!r}" for name, value in (reading or {}).items())])
+        self._reading = f"bsim.{'load_dataset' if self.ratings.dataset else 'read_ratings'}({arguments})"
         self.run = {
             "bsim": __version__,
             "name": self.ratings.name,
@@ -81,6 +82,19 @@ class Study:
     def comparison(self) -> Comparison:
         return Comparison(self["fair"], self["choices"], self["differences"])
 
+    def check_size(self) -> None:
+        ratings, folds = self.ratings, self.setup.folds
+        ratings.fold_numbers(folds, self.setup.seed)
+        if len(ratings) < (least := 4 * folds) or len(ratings) - ratings.per_level.max() < 2:
+            raise InputError(
+                f"{ratings.name} is too small to study: tuning inside {folds} folds takes {least} ratings, "
+                "and two that differ from the commonest value."
+            )
+
+    def code(self, model: str) -> str:
+        """The lines that read these ratings and fit a model."""
+        return f"import bsim\n\nratings = {self._reading}\nmodel = {model}.fit(ratings)"
+
     def _perform(self, experiment: Experiment) -> Tables:
         if self._workspace is None:
             return experiment(self.setup)
@@ -89,7 +103,7 @@ class Study:
         memory = joblib.Memory(self._workspace / f"parts-{store.FORMAT}" if reusable else None, verbose=0)
         key = experiment.__name__, self.run, joblib.hash(self.ratings.timestamp), code_version()
         tables = memory.cache(_part, ignore=["compute"])(key, lambda: experiment(self.setup))
-        store.save(self._workspace / "tables" / self._folder, self.run, tables)
+        store.save(self._workspace / "tables" / self.folder, self.run, tables)
         return tables
 
 
@@ -110,16 +124,3 @@ def folder_name(data: str, dataset: str | None) -> str:
         return dataset
     stem = re.sub(r"[^a-z0-9]+", "-", Path(data).stem.lower()).strip("-")[:40] or "ratings"
     return f"{stem}-{hashlib.sha256(os.fsencode(Path(data).expanduser().resolve())).hexdigest()[:6]}"
-
-
-def own_measures(given: Sequence[str]) -> dict[str, Measure]:
-    """Measures from "file.py:name". The file is run, as an import would run it."""
-    found = {}
-    for each in given:
-        file, _, name = each.rpartition(":")
-        if not Path(file).is_file():
-            raise InputError(f"A measure of your own is given as file.py:name, and {each} names no file.")
-        found[name] = runpy.run_path(file).get(name)
-        if not isinstance(found[name], Measure):
-            raise InputError(f"{file} has no measure called {name}. Make one with bsim.Custom.")
-    return found  # type: ignore[return-value]

@@ -19,8 +19,8 @@ from .setup import Setup
 K = 50
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 RANKED_USERS = 500
-# One setting for all data: the journal's betas for its largest data set, without system bias.
-BS = Bayesian(0.1, 0, delta=0)
+# One setting for all data: the journal's for its largest data set, without system bias.
+BS = Bayesian(0.1, 0, c=0.9, delta=0)
 RIVALS: dict[str, Method] = {"Centred COS": "centred_cos", "Baseline PCC": "pearson_baseline", "Jaccard MSD": "jaccard_msd"}
 
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from ..errors import InputError, check_choice
-from ..scale import ScaleLike
+from .errors import InputError, check_choice
 
 MAX_BYTES = 4 * 2**30  # unpacked
 MAX_RATINGS = 250_000_000
@@ -23,7 +22,7 @@ class Options:
     rating: str | int | None = _option("the column of ratings")
     timestamp: str | int | None = _option("the column of times")
     title: str | int | None = _option("the column of item titles")
-    scale: ScaleLike | None = _option("low,high or low,high,step; inferred if not given")
+    scale: Any = _option("low,high or low,high,step; inferred if not given")
     levels: int | None = _option("round the ratings to this many equal levels")
     unrated: float | None = _option("a value that means 'not rated', such as 0")
     bad_rows: str | None = _option("'skip' leaves out broken rows, and counts them")

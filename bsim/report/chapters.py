@@ -1,0 +1,75 @@
+"""The notebooks: finding them, and running one through papermill."""
+
+import logging
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import jupytext
+import papermill
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+from papermill.translators import PythonTranslator
+
+from ..errors import ChapterError, InputError, check_choice
+from ..paths import NOTEBOOKS
+
+PARTS = {"method": range(1, 6), "paper": range(6, 12), "using": range(12, 14), "beyond": range(14, 100)}
+# A stale user kernel must not win over this environment's, and progress bars must not land in a page.
+KERNEL_ENVIRONMENT = {"JUPYTER_PREFER_ENV_PATH": "1", "TQDM_DISABLE": "1", "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+
+
+class Chapter:
+    def __init__(self, path: Path) -> None:
+        self.path, self.name, self.number = path, path.stem, int(path.stem[:2])
+
+    @cached_property
+    def title(self) -> str:
+        headings = (re.match("# (.*)", cell.source) for cell in self.read().cells if cell.cell_type == "markdown")
+        return next((heading[1] for heading in headings if heading), self.name)
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        cells = [cell for cell in self.read().cells if "parameters" in cell.metadata.get("tags", [])]
+        return [parameter.name for cell in cells for parameter in PythonTranslator.inspect(cell)]
+
+    def read(self) -> NotebookNode:
+        return jupytext.read(self.path)
+
+    def execute(self, **parameters: Any) -> NotebookNode:
+        """The executed notebook. Widgets die with the kernel, so their pictures are left in their place."""
+        for name in parameters:  # papermill would only warn
+            check_choice(f"parameter of {self.name}", name, self.parameters)
+        logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        try:
+            with mock.patch.dict(os.environ, KERNEL_ENVIRONMENT):
+                done = papermill.execute_notebook(
+                    self.read(), None, parameters, kernel_name="python3", language="python", progress_bar=False,
+                    extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                )  # fmt: skip
+        except papermill.PapermillExecutionError as error:
+            source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
+            raise ChapterError(f"{self.path.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}") from None
+        except DeadKernelError:
+            raise ChapterError(f"The kernel died in {self.path.name}, perhaps for want of memory.") from None
+        if any(cell.metadata["papermill"]["status"] != "completed" for cell in done.cells):
+            raise KeyboardInterrupt
+        for output in (output for cell in done.cells for output in cell.get("outputs", [])):
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+        return done
+
+
+def find_chapters(wanted: Sequence[str] = (), folder: str | Path | None = None) -> list[Chapter]:
+    """By number or by part; all of them if none is named."""
+    chapters = [Chapter(path) for path in sorted(Path(folder or NOTEBOOKS).glob("[0-9][0-9]_*.py"))]
+    if not chapters:
+        raise InputError(f"{folder} has no chapters: files named like 01_why.py.")
+    numbers: set[int] = set()
+    for each in wanted:
+        check_choice("chapter", each.lstrip("0"), [*(str(chapter.number) for chapter in chapters), *PARTS])
+        numbers.update(PARTS.get(each) or [int(each)])
+    return [chapter for chapter in chapters if not wanted or chapter.number in numbers]
