@@ -29,12 +29,16 @@ SEARCH = {
 
 def svd_errors(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> tuple[float, ...]:
     """MAE, RMSE and the seconds to fit and predict."""
-    rows = pd.DataFrame({"user": train.user, "item": train.item, "rating": train.rating}).sample(frac=1, random_state=0)
+    rows = pd.DataFrame({"user": train.user, "item": train.item, "rating": train.rating}).sample(
+        frac=1, random_state=0
+    )
     reader = surprise.Reader(rating_scale=(train.scale.low, train.scale.high))
     trainset = surprise.Dataset.load_from_df(rows, reader).build_full_trainset()
     began = time.perf_counter()
     model = surprise.SVD(**settings, random_state=0).fit(trainset)
-    error = [model.predict(*pair).est for pair in zip(test.user.tolist(), test.item.tolist(), strict=True)] - test.rating
+    error = [
+        model.predict(*pair).est for pair in zip(test.user.tolist(), test.item.tolist(), strict=True)
+    ] - test.rating
     return abs(error).mean(), np.sqrt((error**2).mean()), time.perf_counter() - began
 
 
@@ -52,7 +56,9 @@ def compare(name: str) -> dict[str, Any]:
     ratings = bsim.load_dataset(name)
     folds = [ratings.split(fold) for fold in range(5)]
     settings = Parallel(-1)(delayed(tuned)(train) for train, _ in folds)
-    mae, rmse, seconds = np.mean([svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0)
+    mae, rmse, seconds = np.mean(
+        [svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0
+    )
     bsim.Blend().fit(ratings.take(np.arange(len(ratings)) < 2000))  # loads the kernels
     began = time.perf_counter()
     blend = bsim.evaluate(ratings, "blend", k=1).table().iloc[0]

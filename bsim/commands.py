@@ -70,7 +70,9 @@ def recommend(args: Namespace) -> None:
 
 def init(args: Namespace) -> None:
     sources = [*paths.NOTEBOOKS.glob("*.*"), paths.DATA / "README.md"]
-    copies = {source: args.folder / source.relative_to(paths.WORKBOOK) for source in sources if source.is_file()}
+    copies = {
+        source: args.folder / source.relative_to(paths.WORKBOOK) for source in sources if source.is_file()
+    }
     if taken := [copy for copy in copies.values() if copy.exists()]:
         raise InputError(f"{taken[0]} exists, and bsim init overwrites nothing. Choose another folder.")
     for source, copy in copies.items():
@@ -106,4 +108,8 @@ def _output(args: Namespace, shown: pd.DataFrame, whole: pd.DataFrame) -> None:
     if args.csv:
         write_csv(whole, sys.stdout if args.csv == "-" else args.csv)
     if args.csv != "-":
-        print(shown.to_string(index=False, float_format="{:.4f}".format, na_rep="-") if len(shown) else "Nothing.")
+        print(
+            shown.to_string(index=False, float_format="{:.4f}".format, na_rep="-")
+            if len(shown)
+            else "Nothing."
+        )

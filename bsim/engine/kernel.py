@@ -190,7 +190,9 @@ def _add_listed(raters: Raters, begin: int, end: int, recipe: Recipe, first: int
 
 
 @compiled
-def _walk(terms: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, dense: bool, work: Scratch) -> None:
+def _walk(
+    terms: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, dense: bool, work: Scratch
+) -> None:
     """Add every co-rating of one user into the sums."""
     for entry in range(who.start[row], who.start[row + 1]):
         item, a = who.item[entry], np.int64(who.level[entry])
@@ -268,7 +270,14 @@ def _finish(
 
 @compiled
 def similarities(
-    terms: Any, finish: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, places: int, work: Scratch
+    terms: Any,
+    finish: Any,
+    recipe: Recipe,
+    who: Profiles,
+    row: int,
+    raters: Raters,
+    places: int,
+    work: Scratch,
 ) -> None:
     """Fill work.similarity for one user: by place if users are listed, by user if `places` is 0."""
     dense = places == 0

@@ -66,4 +66,3 @@ def _on_threads(job: Callable[[Any], Any], tasks: Sequence[Any], threads: int | 
             yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-

@@ -50,7 +50,9 @@ def evaluate(
 
 def labelled_models(measures: Methods, threads: int | None = None) -> dict[str, Model]:
     if not isinstance(measures, Mapping):
-        listed = [measures] if isinstance(measures, str) or not isinstance(measures, Iterable) else list(measures)
+        listed = (
+            [measures] if isinstance(measures, str) or not isinstance(measures, Iterable) else list(measures)
+        )
         measures = {str(method): method for method in listed}
         if len(measures) < len(listed):
             raise InputError("Two measures have the same name. Give them labels: {label: measure}.")

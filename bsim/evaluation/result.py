@@ -19,7 +19,12 @@ KEYS = ["measure", "k", "view", "scored"]
 
 class Result:
     def __init__(
-        self, exams: Sequence[ExamMaker], models: dict[str, Model], ks: list[int], threads: int | None, client: Any
+        self,
+        exams: Sequence[ExamMaker],
+        models: dict[str, Model],
+        ks: list[int],
+        threads: int | None,
+        client: Any,
     ) -> None:
         self._exams, self._models, self._ks, self._workers = exams, models, ks, (threads, client)
         self._totals = Sitting(exams, [list(models.values())] * len(exams), ks).totals(threads, client)
@@ -27,12 +32,19 @@ class Result:
     def by_fold(self) -> pd.DataFrame:
         """The rows of `summary`, for each fold."""
         totals = self._totals
-        views = np.stack([totals.sum(axis=(3, 4)), totals[:, :, :, 1].sum(axis=3), totals[:, :, :, :, 1].sum(axis=3)], 3)
+        views = np.stack(
+            [totals.sum(axis=(3, 4)), totals[:, :, :, 1].sum(axis=3), totals[:, :, :, :, 1].sum(axis=3)], 3
+        )
         scored = np.stack([views.sum(axis=4), views[..., 1, :]], axis=4)
         n, absolute, squared = np.moveaxis(scored, -1, 0)
         with np.errstate(invalid="ignore"):
             coverage = np.broadcast_to(n[..., 1:] / n[..., :1], n.shape)
-            columns = {"mae": absolute / n, "rmse": np.sqrt(squared / n), "coverage": coverage, "n": n.astype(int)}
+            columns = {
+                "mae": absolute / n,
+                "rmse": np.sqrt(squared / n),
+                "coverage": coverage,
+                "n": n.astype(int),
+            }
         levels = [range(len(totals)), list(self._models), self._ks, VIEWS, ["all", "covered"]]
         index = pd.MultiIndex.from_product(levels, names=["fold", *KEYS])
         return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
@@ -66,7 +78,9 @@ class Result:
             train = make().train
             for label, model in self._models.items():
                 if isinstance(model, KNN) and isinstance(measure := as_measure(model.measure), Bayesian):
-                    rows.append((fold, label, measure.c_for(train.transpose() if model.by == "item" else train)))
+                    rows.append(
+                        (fold, label, measure.c_for(train.transpose() if model.by == "item" else train))
+                    )
         return pd.DataFrame(rows, columns=["fold", "measure", "c"])
 
     def __repr__(self) -> str:

@@ -26,13 +26,18 @@ class Spread:
         return np.outer(ends, np.maximum(clues @ self.weights, self.floor))
 
 
-def clues_from(known: Fitted, asking: Fitted, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> np.ndarray:
+def clues_from(
+    known: Fitted, asking: Fitted, user: np.ndarray, item: np.ndarray, rating: np.ndarray
+) -> np.ndarray:
     """How erratic and how little known the user and the item are, and where on the scale the prediction is."""
     train, own = known.train, asking.asking
     sizes, own_sizes = abs(known.start.residuals(train)), abs(asking.start.residuals(own))
     place = (rating - train.scale.low) / train.scale.span
     columns = [np.ones(len(user)), place, place**2]
-    for code, owner, count, size in (user, own.user, own.per_user, own_sizes), (item, train.item, train.per_item, sizes):
+    for code, owner, count, size in (
+        (user, own.user, own.per_user, own_sizes),
+        (item, train.item, train.per_item, sizes),
+    ):
         excess = np.bincount(owner, size - sizes.mean(), len(count)) / (count + PRIOR_RATINGS)
         columns += [np.append(excess, 0)[code], np.append(count + 1, 1)[code] ** -0.5]
     return np.column_stack(columns)

@@ -24,7 +24,9 @@ class Standing(Biases):
         return cls(plain.mean + unit * weights[0], user, item, plain.penalties, plain, weights, unit)
 
     def refit_users(self, ratings: Ratings) -> "Standing":
-        return replace(self.fit(ratings, self.plain.refit_users(ratings), self.weights, self.unit), item=self.item)
+        return replace(
+            self.fit(ratings, self.plain.refit_users(ratings), self.weights, self.unit), item=self.item
+        )
 
     def terms(self, user: int, item: int) -> dict[str, float]:
         terms = super().terms(user, item)

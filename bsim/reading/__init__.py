@@ -10,12 +10,12 @@ import pandas as pd
 
 from ..errors import InputError
 from ..ids import Ids
+from ..options import MAX_IDS, MAX_RATINGS, Options, hint
 from ..ratings import Ratings
 from ..scale import Scale, choose_scale
 from . import cells
 from .columns import Columns, find_columns
 from .files import Grid, read_grid
-from ..options import MAX_IDS, MAX_RATINGS, Options, hint
 
 
 def read_ratings(source: Any, **options: Any) -> Ratings:
@@ -43,7 +43,9 @@ def _grid(source: Any, options: Options) -> Grid:
         entries = source.tocoo()
         frame = pd.DataFrame({"user": entries.row, "item": entries.col, "rating": entries.data})
         return Grid.of_frame(frame, "the matrix")
-    raise InputError(f"Ratings come from a path, a DataFrame or a sparse matrix, not {type(source).__name__}.")
+    raise InputError(
+        f"Ratings come from a path, a DataFrame or a sparse matrix, not {type(source).__name__}."
+    )
 
 
 def _check_limit(source: str, what: str, count: int, limit: int) -> None:
@@ -95,14 +97,18 @@ class _Rows:
         self.refuse(
             beyond,
             "Rows with too many cells",
-            lambda _: f"more cells than the table's {self.columns.width} columns. Quote any cell that holds "
-            f"the delimiter, or name another delimiter with {hint('sep')}.",
+            lambda _: (
+                f"more cells than the table's {self.columns.width} columns. Quote any cell that holds "
+                f"the delimiter, or name another delimiter with {hint('sep')}."
+            ),
         )
         self.refuse(
             self.unreadable,
             "Rows whose rating is no number",
-            lambda at: f"the rating {str(rating.iloc[at])!r} is not a plain number. Name another column with "
-            f"{hint('rating')}, or a decimal comma with {hint('decimal', ',')}.",
+            lambda at: (
+                f"the rating {str(rating.iloc[at])!r} is not a plain number. Name another column with "
+                f"{hint('rating')}, or a decimal comma with {hint('decimal', ',')}."
+            ),
         )
         self.drop(np.isnan(self.value), "Rows without a rating")
         if self.options.unrated is not None:
@@ -124,8 +130,10 @@ class _Rows:
         self.refuse(
             ~scale.holds(np.where(self.kept, self.value, scale.low), between_levels=levels is not None),
             "Rows off the scale",
-            lambda at: f"the rating {self.value[at]:g} is off the scale {scale}. Give low,high,step with "
-            f"{hint('scale')}, or use {hint('unrated')} if it means 'not rated'.",
+            lambda at: (
+                f"the rating {self.value[at]:g} is off the scale {scale}. Give low,high,step with "
+                f"{hint('scale')}, or use {hint('unrated')} if it means 'not rated'."
+            ),
         )
         self._check_some_left()
         self.notes.append(f"Scale, {'inferred' if given is None else 'as given'}: {scale}.")
@@ -151,7 +159,9 @@ class _Rows:
 
         timestamp = titles = None
         if "timestamp" in self.column:
-            timestamp, note = cells.times(self.column["timestamp"][self.kept].iloc[order], self.options.date_format)
+            timestamp, note = cells.times(
+                self.column["timestamp"][self.kept].iloc[order], self.options.date_format
+            )
             self.notes += [note] if note else []
         if "title" in self.column:
             title = self.column["title"][self.kept]
@@ -159,7 +169,9 @@ class _Rows:
             titles[item[given]] = title[given].astype(str).to_numpy(object)
         level = scale.nearest_level(self.value[self.kept][order])
         name, notes = self.grid.source, tuple(self.notes)
-        return Ratings(users, items, user[order], item[order], level, scale, order, timestamp, titles, name, notes)
+        return Ratings(
+            users, items, user[order], item[order], level, scale, order, timestamp, titles, name, notes
+        )
 
     def _check_some_left(self) -> None:
         if not self.kept.any():

@@ -20,7 +20,11 @@ from ..paths import NOTEBOOKS
 
 PARTS = {"method": range(1, 6), "paper": range(6, 12), "using": range(12, 14), "beyond": range(14, 100)}
 # A stale user kernel must not win over this environment's, and progress bars must not land in a page.
-KERNEL_ENVIRONMENT = {"JUPYTER_PREFER_ENV_PATH": "1", "TQDM_DISABLE": "1", "MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+KERNEL_ENVIRONMENT = {
+    "JUPYTER_PREFER_ENV_PATH": "1",
+    "TQDM_DISABLE": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+}
 
 
 class Chapter:
@@ -29,7 +33,9 @@ class Chapter:
 
     @cached_property
     def title(self) -> str:
-        headings = (re.match("# (.*)", cell.source) for cell in self.read().cells if cell.cell_type == "markdown")
+        headings = (
+            re.match("# (.*)", cell.source) for cell in self.read().cells if cell.cell_type == "markdown"
+        )
         return next((heading[1] for heading in headings if heading), self.name)
 
     @cached_property
@@ -53,7 +59,9 @@ class Chapter:
                 )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
-            raise ChapterError(f"{self.path.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}") from None
+            raise ChapterError(
+                f"{self.path.name} failed in cell [{error.exec_count}]:\n{source}\n{error.ename}: {error.evalue}"
+            ) from None
         except DeadKernelError:
             raise ChapterError(f"The kernel died in {self.path.name}, perhaps for want of memory.") from None
         if any(cell.metadata["papermill"]["status"] != "completed" for cell in done.cells):

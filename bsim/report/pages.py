@@ -14,7 +14,9 @@ from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
-TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True
+)
 
 
 def _mathml(tex: str, options: dict[str, Any]) -> str:
@@ -48,7 +50,9 @@ def chapter_page(notebook: NotebookNode, **context: Any) -> str:
         before = image.find_previous(["h1", "h2"])
         image["alt"] = f"Figure: {before.get_text() if before else ''}"
     code_style = HtmlFormatter(style="friendly").get_style_defs(".highlight")
-    return TEMPLATES.get_template("chapter.html").render(body=str(body), contents=contents, code_style=code_style, **context)
+    return TEMPLATES.get_template("chapter.html").render(
+        body=str(body), contents=contents, code_style=code_style, **context
+    )
 
 
 def index_page(**context: Any) -> str:

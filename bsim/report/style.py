@@ -13,7 +13,7 @@ COLOURS = {
     "Bounded MSD": "#c5b0d5", "Jaccard MSD": "#5b2c83", "Centred COS": "#0b5d1e",
     "Weighted PCC": "#6b8fd6", "Shrunk PCC": "#0a3161", "Baseline PCC": "#008080",
     "Global mean": "#c7c7c7", "User mean": "#7f7f7f", "Item mean": "#a5a5a5", "Biases": "#222222",
-    "Most popular": "#555555", "Blend": "#b8860b", "BS less delta": "#f4a3a3",
+    "Most popular": "#555555", "Blend": "#b8860b", "BestComb": "#000000", "BS less delta": "#f4a3a3",
     "Consistency": "#e377c2", "Singularity": "#bcbd22", "Semantics": "#3b5b6b",
     "No chance correlation": "#ad494a", "BS-no-chance": "#ad494a", "BS-no-weights": "#e7ba52",
     "No system bias": "#f4a3a3", "Uniform prior": "#637939", "Item singularity": "#7b4173",
@@ -25,7 +25,9 @@ def colour(label: str) -> Any:
     return COLOURS.get(label) or sns.color_palette("husl", 12)[zlib.crc32(label.encode()) % 12]
 
 
-def panels(rows: int = 1, columns: int = 1, width: float = 9, height: float = 3, **options: Any) -> np.ndarray:
+def panels(
+    rows: int = 1, columns: int = 1, width: float = 9, height: float = 3, **options: Any
+) -> np.ndarray:
     """A figure's axes as a flat array; `height` is that of one row."""
     # parse_math: a label between dollar signs is someone's text.
     sns.set_theme("notebook", "whitegrid", font="DejaVu Sans", font_scale=0.8, rc={"text.parse_math": False})

@@ -21,7 +21,11 @@ LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 RANKED_USERS = 500
 # One setting for all data: the journal's for its largest data set, without system bias.
 BS = Bayesian(0.1, 0, c=0.9, delta=0)
-RIVALS: dict[str, Method] = {"Centred COS": "centred_cos", "Baseline PCC": "pearson_baseline", "Jaccard MSD": "jaccard_msd"}
+RIVALS: dict[str, Method] = {
+    "Centred COS": "centred_cos",
+    "Baseline PCC": "pearson_baseline",
+    "Jaccard MSD": "jaccard_msd",
+}
 
 
 def blend(setup: Setup) -> Tables:
@@ -45,7 +49,9 @@ def ablation(setup: Setup) -> Tables:
         "Blend, Centred COS for BS": Blend("centred_cos", True, setup.seed),
     }
     exam = partial(Exam.of_masks, setup.ratings, setup.ratings.fold_numbers(setup.folds, setup.seed) == 0)
-    scripts = Scripts.collect([exam], list(steps), [[(as_model(m), K) for m in steps.values()]], None, setup.client)
+    scripts = Scripts.collect(
+        [exam], list(steps), [[(as_model(m), K) for m in steps.values()]], None, setup.client
+    )
     scores = [(label, *scripts.score(label, scripts.pairs["all"].to_numpy())) for label in steps]
     table = pd.DataFrame(scores, columns=["other", "mae", "rmse"])
     return {"ablation": table.merge(scripts.differences("Blend", metric="rmse"), how="left")}
@@ -58,7 +64,12 @@ def calibration(setup: Setup) -> Tables:
     ranges = model.predict_interval(test.users.text[test.user], test.items.text[test.item], LEVELS)
     low, high = (ranges[end].to_numpy().reshape(len(LEVELS), -1) for end in ("low", "high"))
     third = pd.Series((high - low)[LEVELS.index(0.8)]).rank(method="first", pct=True).to_numpy()
-    groups = {"all": third > 0, "narrowest third": third <= 1 / 3, "widest third": third > 2 / 3, "cold users": exam.cold}
+    groups = {
+        "all": third > 0,
+        "narrowest third": third <= 1 / 3,
+        "widest third": third > 2 / 3,
+        "cold users": exam.cold,
+    }
     held = (low <= exam.truth) & (exam.truth <= high)
     rows = [
         (name, level, held[at, rows].mean(), (high - low)[at, rows].mean(), rows.sum())
@@ -71,7 +82,9 @@ def calibration(setup: Setup) -> Tables:
 
 def top_n(setup: Setup) -> Tables:
     """On the first fold. The table is empty if no user has a liked test rating."""
-    measures = {"BS": BS} | {label: PAPER[label] for label in ("PCC", "COS", "PIP", "SM")} | RIVALS | dict(setup.own)
+    measures = (
+        {"BS": BS} | {label: PAPER[label] for label in ("PCC", "COS", "PIP", "SM")} | RIVALS | dict(setup.own)
+    )
     train, test = setup.ratings.split(0, setup.folds, setup.seed)
     try:
         return {"top_n": evaluate_top_n(train, test, measures, k=K, max_users=RANKED_USERS, seed=setup.seed)}

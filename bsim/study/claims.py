@@ -68,7 +68,11 @@ def ranked(among: Sequence[str], place: int, expected: Callable[[str], str], vie
 
 def _table_iii(p: Protocol) -> tuple[str, bool]:
     ours, printed = p.results["statistics"].iloc[0], TABLE_III.loc[p.dataset]
-    off = [name for name in ("users", "items", "ratings", "low", "high") if abs(ours[name] / printed[name] - 1) > 0.005]
+    off = [
+        name
+        for name in ("users", "items", "ratings", "low", "high")
+        if abs(ours[name] / printed[name] - 1) > 0.005
+    ]
     off += ["c"] * (round(ours["c"], 1) != printed["c"])
     return ", ".join(f"{name} {ours[name]:.4g}" for name in off) or "as printed", not off
 
@@ -94,7 +98,7 @@ def _singularity_least(p: Protocol) -> tuple[str, bool]:
 
 
 def _same_at_each_k(p: Protocol) -> tuple[str, bool]:
-    winners = by_k(p.results["variants"], scored=p.scored)[list(FACTORS)].idxmin(axis=1)
+    winners = by_k(p.results["factors"], scored=p.scored)[list(FACTORS)].idxmin(axis=1)
     return f"{(winners == winners[10]).sum()} of {len(winners)}", winners.nunique() == 1
 
 
@@ -112,7 +116,9 @@ def _against_svd(metric: str, behind: bool) -> Check:
 
 
 def _near_the_best(p: Protocol) -> tuple[str, bool]:
-    gaps = np.array([p.error("BS", metric=m) - min(p.error(r, metric=m) for r in RIVALS) for m in ("mae", "rmse")])
+    gaps = np.array(
+        [p.error("BS", metric=m) - min(p.error(r, metric=m) for r in RIVALS) for m in ("mae", "rmse")]
+    )
     return "{:+.4f}, {:+.4f}".format(*gaps), bool((gaps < CLOSE).all())
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from ..evaluation.fair import LEFT_OUT, NO_NEIGHBOURS
 from .analysis import table_ii, trends
 from .claims import CLAIMS, RIVALS
-from .paper import by_k
 from .printed import FULL, conference_curves
 from .protocols import FairProtocol, PaperProtocol
 from .store import Results
@@ -20,6 +19,7 @@ HOLDS, ONLY_THERE, FAILS, UNTESTED = VERDICTS = (
     "cannot be tested here",
 )
 SHORT = dict(zip(FULL, ["FilmTrust", "ML-100K", "ML-1M", "Epinions", "BookCrossing"], strict=True))
+THEIR_WAY, FAIR_WAY = "paper's rivals, paper's protocol", "paper's rivals, fair protocol"
 COLUMNS = ["section", "the paper says", "paper's protocol", "fair protocol", "verdict"]
 
 
@@ -35,16 +35,29 @@ def ledger(found: dict[str, Results]) -> pd.DataFrame:
         (section, text, figure, "needs no ratings", verdict([fits], [fits]))
         for section, text, figure, fits in _section_4()
     ]
-    protocols = [{name: kind(found[name]) for name in FULL if name in found} for kind in (PaperProtocol, FairProtocol)]
+    protocols = [
+        {name: kind(found[name]) for name in FULL if name in found} for kind in (PaperProtocol, FairProtocol)
+    ]
     for claim in CLAIMS:
         names = claim.datasets if set(claim.datasets) <= set(found) else []
         checks = [{name: claim.check(protocol[name]) for name in names} for protocol in protocols]
         figures = [
-            "\n".join(f"{'✓' if fits else '✗'} {SHORT[name]} {figure}" for name, (figure, fits) in each.items())
+            "\n".join(
+                f"{'✓' if fits else '✗'} {SHORT[name]} {figure}" for name, (figure, fits) in each.items()
+            )
             for each in checks
         ]
-        rows.append((claim.section, claim.text, *figures, verdict(*([fits for _, fits in c.values()] for c in checks))))
-    return pd.DataFrame(rows, columns=COLUMNS).sort_values("section", kind="stable", key=lambda s: s.replace("5", "6"))
+        rows.append(
+            (
+                claim.section,
+                claim.text,
+                *figures,
+                verdict(*([fits for _, fits in c.values()] for c in checks)),
+            )
+        )
+    return pd.DataFrame(rows, columns=COLUMNS).sort_values(
+        "section", kind="stable", key=lambda s: s.replace("5", "6")
+    )
 
 
 def _section_4() -> Iterator[tuple[str, str, str, bool]]:
@@ -60,13 +73,23 @@ def _section_4() -> Iterator[tuple[str, str, str, bool]]:
     opposite = bs[["a3", "a4", "a9", "a10"]].max()
     yield "4.1", "Diametrically opposite ratings give 0.", f"at most {opposite:g}", opposite == 0
     gap = ours["BS-1"] - bs
-    yield "4.1", "Without chance correlation BS is larger.", f"by {gap.min():.3f} to {gap.max():.3f}", gap.min() >= 0
+    yield (
+        "4.1",
+        "Without chance correlation BS is larger.",
+        f"by {gap.min():.3f} to {gap.max():.3f}",
+        gap.min() >= 0,
+    )
 
     trend = trends(20_000).set_index(["measure", "length"])
     mean, sd = (trend[column].unstack("measure") for column in ("mean", "sd"))
     for measure, printed in {"PCC": 0.5, "COS": 0.82, "BS": 0.54}.items():
         settled, note = mean.loc[101:, measure].mean(), " before delta" * (measure == "BS")
-        yield "4.2", f"On random vectors {measure} settles at {printed}.", f"{settled:.3f}{note}", round(settled, 2) == printed
+        yield (
+            "4.2",
+            f"On random vectors {measure} settles at {printed}.",
+            f"{settled:.3f}{note}",
+            round(settled, 2) == printed,
+        )
     spread = sd.loc[2:, "BS"]
     figure = f"{spread.min():.2f} to {spread.max():.2f}"
     yield "4.2", "The sd of BS stays near 0.22.", figure, bool(np.allclose(spread, 0.22, atol=0.02))
@@ -82,22 +105,45 @@ def overview(found: dict[str, Results]) -> pd.DataFrame:
         paper, fair = PaperProtocol(found[name]), FairProtocol(found[name])
         gaps = found[name]["differences"].query("reference == 'BS' and view == 'all' and metric == 'mae'")
         best = min(RIVALS, key=paper.error)
-        rows.append((SHORT[name], "paper's rivals, paper's protocol", best, paper.error("BS") - paper.error(best)))
-        groups = {"paper's rivals, fair protocol": RIVALS, "rivals left out": LEFT_OUT, "no neighbours": NO_NEIGHBOURS}
+        gap = paper.error("BS") - paper.error(best)
+        rows.append(
+            (
+                SHORT[name],
+                THEIR_WAY,
+                best,
+                gap,
+                np.nan,
+                np.nan,
+                paper.bs_beats(best) or paper.beats(best, "BS"),
+            )
+        )
+        groups = {FAIR_WAY: RIVALS, "rivals left out": LEFT_OUT, "no neighbours": NO_NEIGHBOURS}
         for group, others in groups.items():
             best = min(others, key=fair.error)
-            rows.append((SHORT[name], group, best, *gaps.set_index("other").loc[best, ["difference", "low", "high", "significant"]]))
-    return pd.DataFrame(rows, columns=["data", "against", "best rival", "difference", "low", "high", "significant"])
+            rows.append(
+                (
+                    SHORT[name],
+                    group,
+                    best,
+                    *gaps.set_index("other").loc[best, ["difference", "low", "high", "significant"]],
+                )
+            )
+    return pd.DataFrame(
+        rows, columns=["data", "against", "best rival", "difference", "low", "high", "significant"]
+    )
 
 
 def beside_published(found: dict[str, Results]) -> pd.DataFrame:
     """Each published point with ours, and `gap`, ours minus theirs."""
-    # The conference version has consistency alone, which is the journal's default.
-    ours = [
-        by_k(found[name]["curves"]).drop(columns="BS").join(variants.drop(columns="BS").rename(columns={"Consistency": "BS"}))
-        .melt(ignore_index=False, value_name="ours").reset_index().assign(dataset=name)
-        for name in FULL if name in found
-        for variants in [by_k(found[name]["variants"])]
-    ]
+    ours = []
+    for name in (name for name in FULL if name in found):
+        curves = pd.concat([found[name][table] for table in ("curves", "factors", "variants")])
+        curves = curves.query("view == 'all' and scored == 'covered' and measure != 'BS'")
+        # The conference version's BS has consistency alone.
+        ours.append(
+            curves[["measure", "k"]]
+            .replace("Consistency", "BS")
+            .assign(dataset=name, ours=curves["mae"].to_numpy())
+        )
     both = conference_curves().merge(pd.concat(ours))
     return both.assign(gap=both["ours"] - both["mae"])

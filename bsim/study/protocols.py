@@ -8,7 +8,7 @@ from ..significance import ALPHA, across_k_test
 from .paper import RHO_LABELS, by_k
 from .store import Results
 
-NEEDED = ["statistics", "curves", "rho", "grid", "variants", "fair", "choices", "differences"]
+NEEDED = ["statistics", "curves", "rho", "grid", "factors", "variants", "fair", "choices", "differences"]
 
 
 class PaperProtocol:
@@ -18,13 +18,17 @@ class PaperProtocol:
 
     def __init__(self, results: Results) -> None:
         self.results, self.dataset = results, results.run["dataset"]
-        self._curves = pd.concat([results["curves"], results["rho"], results["variants"].query("measure != 'BS'")])
+        self._curves = pd.concat([results[name] for name in ("curves", "rho", "factors", "variants")])
+        self._curves = self._curves.drop_duplicates(["measure", "k", "view", "scored"])
 
     def error(self, measure: str, view: str = "all", metric: str = "mae") -> float:
         return self._by_k(measure, view, metric).mean()
 
     def bs_beats(self, other: str, view: str = "all", metric: str = "mae") -> bool:
-        gaps = self._by_k("BS", view, metric) - self._by_k(other, view, metric)
+        return self.beats("BS", other, view, metric)
+
+    def beats(self, one: str, other: str, view: str = "all", metric: str = "mae") -> bool:
+        gaps = self._by_k(one, view, metric) - self._by_k(other, view, metric)
         return bool(across_k_test(gaps.to_numpy().round(9))[1] < ALPHA)
 
     def best_rho(self) -> float:
@@ -53,7 +57,10 @@ class FairProtocol:
     def best_rho(self) -> float:
         """The one that most folds chose."""
         code = self.results["choices"].query("measure == 'caPCC'")["model"]
-        rhos = [float(found[1]) if (found := re.search(r"rho=([\d.]+)", c)) else 0.5 if "capcc" in c else 1.0 for c in code]
+        rhos = [
+            float(found[1]) if (found := re.search(r"rho=([\d.]+)", c)) else 0.5 if "capcc" in c else 1.0
+            for c in code
+        ]
         return pd.Series(rhos).mode()[0]
 
 
