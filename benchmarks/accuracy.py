@@ -29,9 +29,7 @@ SEARCH = {
 
 def svd_errors(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> tuple[float, ...]:
     """MAE, RMSE and the seconds to fit and predict."""
-    rows = pd.DataFrame({"user": train.user, "item": train.item, "rating": train.rating}).sample(
-        frac=1, random_state=0
-    )
+    rows = pd.DataFrame({"user": train.user, "item": train.item, "rating": train.rating}).sample(frac=1, random_state=0)
     reader = surprise.Reader(rating_scale=(train.scale.low, train.scale.high))
     trainset = surprise.Dataset.load_from_df(rows, reader).build_full_trainset()
     began = time.perf_counter()
@@ -56,9 +54,7 @@ def compare(name: str) -> dict[str, Any]:
     ratings = bsim.load_dataset(name)
     folds = [ratings.split(fold) for fold in range(5)]
     settings = Parallel(-1)(delayed(tuned)(train) for train, _ in folds)
-    mae, rmse, seconds = np.mean(
-        [svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0
-    )
+    mae, rmse, seconds = np.mean([svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0)
     bsim.Blend().fit(ratings.take(np.arange(len(ratings)) < 2000))  # loads the kernels
     began = time.perf_counter()
     blend = bsim.evaluate(ratings, "blend", k=1).table().iloc[0]

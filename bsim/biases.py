@@ -60,12 +60,7 @@ def _alternate(
 
 @njit(cache=True, nogil=True)
 def _solve(
-    bias: np.ndarray,
-    owner: np.ndarray,
-    count: np.ndarray,
-    held: np.ndarray,
-    other: np.ndarray,
-    rest: np.ndarray,
+    bias: np.ndarray, owner: np.ndarray, count: np.ndarray, held: np.ndarray, other: np.ndarray, rest: np.ndarray
 ) -> None:
     bias[:] = 0
     for j in range(len(rest)):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from . import __version__
 from .errors import ChapterError, InputError
@@ -38,9 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "bsim", description="Choose a similarity measure on your ratings, and use it."
-    )
+    parser = argparse.ArgumentParser("bsim", description="Choose a similarity measure on your ratings, and use it.")
     parser.add_argument("--version", action="version", version=f"bsim {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -50,18 +49,12 @@ def _parser() -> argparse.ArgumentParser:
     report = command("report", "run the workbook and write HTML")
     report.add_argument("data", nargs="*", metavar="DATA", help=f"{DATA} (default: sample)")
     study = command("study", "the report on every data set at hand")
-    study.add_argument(
-        "--download", action="store_true", help="first fetch those that have a public download"
-    )
+    study.add_argument("--download", action="store_true", help="first fetch those that have a public download")
     for each in report, study:
         each.add_argument("--out", type=Path, default=Path("reports"), metavar="DIR", help="default: reports")
-        each.add_argument(
-            "--chapters", type=_words, default=[], help="numbers or parts: method,paper,using,beyond"
-        )
+        each.add_argument("--chapters", type=_words, default=[], help="numbers or parts: method,paper,using,beyond")
         each.add_argument("--notebooks", metavar="DIR", help="run the chapters in this folder instead")
-        each.add_argument(
-            "--measure", action="append", default=[], metavar="FILE.py:NAME", help="add your own"
-        )
+        each.add_argument("--measure", action="append", default=[], metavar="FILE.py:NAME", help="add your own")
 
     evaluate = command("evaluate", "print the comparison table")
     evaluate.add_argument("data", metavar="DATA", help=DATA)
@@ -71,9 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--k", type=_counts, help="neighbours, such as 10,50 (default: 50)")
     evaluate.add_argument("--view", choices=["all", "cold_users", "niche_items"], default="all")
     evaluate.add_argument("--test", metavar="FILE", help="score on this file instead of cross-validating")
-    evaluate.add_argument(
-        "--fair", action="store_true", help="tune every measure inside the folds, and advise"
-    )
+    evaluate.add_argument("--fair", action="store_true", help="tune every measure inside the folds, and advise")
     for each in report, study, evaluate:
         each.add_argument("--folds", type=int, default=5, help="default: 5")
         each.add_argument("--seed", type=int, default=0, help="default: 0")
@@ -88,23 +79,17 @@ def _parser() -> argparse.ArgumentParser:
     recommend.add_argument("--by", choices=["user", "item"], default="user")
     recommend.add_argument("--rank-by", choices=["rating", "votes"], default="rating")
     for each in evaluate, recommend:
-        each.add_argument(
-            "--csv", nargs="?", const="-", metavar="FILE", help="write CSV, to the screen without FILE"
-        )
+        each.add_argument("--csv", nargs="?", const="-", metavar="FILE", help="write CSV, to the screen without FILE")
         each.add_argument("--threads", type=int, help="default: every core")
 
     for each in report, evaluate, recommend:
         group = each.add_argument_group("reading a file")
         for option in fields(Options):
-            kind = {"scale": _numbers, "levels": int, "unrated": float}.get(option.name, str)
+            kind: Any = {"scale": _numbers, "levels": int, "unrated": float}.get(option.name, str)
             meaning = option.metadata["help"].replace("%", "%%")
-            group.add_argument(
-                flag(option.name), dest=f"reading_{option.name}", type=kind, metavar="X", help=meaning
-            )  # type: ignore[arg-type]
+            group.add_argument(flag(option.name), dest=f"reading_{option.name}", type=kind, metavar="X", help=meaning)
 
-    command("init", "copy the workbook into a folder, for editing").add_argument(
-        "folder", type=Path, metavar="DIR"
-    )
+    command("init", "copy the workbook into a folder, for editing").add_argument("folder", type=Path, metavar="DIR")
     return parser
 
 
@@ -120,7 +105,4 @@ def _numbers(text: str) -> list[float]:
     return [float(word) for word in _words(text)]
 
 
-_counts.__name__, _numbers.__name__ = (
-    "list of whole numbers",
-    "list of numbers",
-)  # argparse's messages use these
+_counts.__name__, _numbers.__name__ = ("list of whole numbers", "list of numbers")  # argparse's messages use these

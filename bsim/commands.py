@@ -61,7 +61,8 @@ def evaluate(args: Namespace) -> None:
 
 
 def recommend(args: Namespace) -> None:
-    model = evaluation.as_model(*_named(args.measure).values(), args.threads)
+    (method,) = _named(args.measure).values()
+    model = evaluation.as_model(method, args.threads)
     if isinstance(model, KNN):
         model.set_params(k=args.k, by=args.by)
     table = model.fit(_load(args, args.data)).recommend(args.user, args.n, rank_by=args.rank_by)
@@ -70,9 +71,7 @@ def recommend(args: Namespace) -> None:
 
 def init(args: Namespace) -> None:
     sources = [*paths.NOTEBOOKS.glob("*.*"), paths.DATA / "README.md"]
-    copies = {
-        source: args.folder / source.relative_to(paths.WORKBOOK) for source in sources if source.is_file()
-    }
+    copies = {source: args.folder / source.relative_to(paths.WORKBOOK) for source in sources if source.is_file()}
     if taken := [copy for copy in copies.values() if copy.exists()]:
         raise InputError(f"{taken[0]} exists, and bsim init overwrites nothing. Choose another folder.")
     for source, copy in copies.items():
@@ -108,8 +107,4 @@ def _output(args: Namespace, shown: pd.DataFrame, whole: pd.DataFrame) -> None:
     if args.csv:
         write_csv(whole, sys.stdout if args.csv == "-" else args.csv)
     if args.csv != "-":
-        print(
-            shown.to_string(index=False, float_format="{:.4f}".format, na_rep="-")
-            if len(shown)
-            else "Nothing."
-        )
+        print(shown.to_string(index=False, float_format="{:.4f}".format, na_rep="-") if len(shown) else "Nothing.")

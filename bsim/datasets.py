@@ -111,9 +111,7 @@ def load(data: str | os.PathLike, **options: Any) -> Ratings:
     """DATA as the command line and the notebooks take it: a data set's name, or a file."""
     if data in SOURCES:
         if options:
-            raise InputError(
-                f"Reading options ({', '.join(options)}) are for files, and {data} is a data set."
-            )
+            raise InputError(f"Reading options ({', '.join(options)}) are for files, and {data} is a data set.")
         return load_dataset(str(data))
     if not Path(data).expanduser().exists():
         raise InputError(f"{data} is neither a file nor a data set ({', '.join(SOURCES)}).")

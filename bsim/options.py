@@ -1,5 +1,6 @@
 """The options of `read_ratings`, which the command line and the notebooks share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -22,7 +23,7 @@ class Options:
     rating: str | int | None = _option("the column of ratings")
     timestamp: str | int | None = _option("the column of times")
     title: str | int | None = _option("the column of item titles")
-    scale: Any = _option("low,high or low,high,step; inferred if not given")
+    scale: Sequence[float] | None = _option("low,high or low,high,step; inferred if not given")
     levels: int | None = _option("round the ratings to this many equal levels")
     unrated: float | None = _option("a value that means 'not rated', such as 0")
     bad_rows: str | None = _option("'skip' leaves out broken rows, and counts them")

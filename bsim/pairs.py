@@ -76,9 +76,7 @@ def trace_fitted(hood: Neighbourhood, who: Profiles, row: int, other: int) -> Tr
         return Trace(evidence, pd.DataFrame(), pd.Series({"similarity": value}))
 
     factors, c = np.zeros((len(item), 3)), measure.c_for(ratings)
-    for j, (x, y, stats) in enumerate(
-        zip(scale.values[a], scale.values[b], layout.item_stats[item], strict=True)
-    ):
+    for j, (x, y, stats) in enumerate(zip(scale.values[a], scale.values[b], layout.item_stats[item], strict=True)):
         u, v = (who.stats[row], members.stats[other]) if measure.singularity == "user" else (stats, stats)
         factors[j] = (
             bayesian.consistency(abs(x - y), c, stats[SD]),

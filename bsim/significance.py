@@ -27,12 +27,8 @@ def paired_differences(
     if len(user) and others:
         user = pd.factorize(user, sort=True)[0]
         count = np.bincount(user)
-        losses = np.column_stack(
-            [np.bincount(user, abs(errors[label]) ** power) for label in [reference, *others]]
-        )
-        scores = np.vstack([losses.sum(axis=0) / count.sum(), resampled_means(losses, count, seed)]) ** (
-            1 / power
-        )
+        losses = np.column_stack([np.bincount(user, abs(errors[label]) ** power) for label in [reference, *others]])
+        scores = np.vstack([losses.sum(axis=0) / count.sum(), resampled_means(losses, count, seed)]) ** (1 / power)
         gaps = scores[:, :1] - scores[:, 1:]
         table["difference"], table["p"] = gaps[0], two_sided(gaps[0], gaps[1:], len(count))
         table["low"], table["high"] = np.quantile(gaps[1:], [ALPHA / 2, 1 - ALPHA / 2], axis=0)
@@ -44,9 +40,7 @@ def resampled_means(sums: np.ndarray, count: np.ndarray, seed: int) -> np.ndarra
     """The mean a rating of each column of per-user sums, in each resample of the users."""
     rng, users, means = np.random.default_rng(seed), len(count), []
     for _ in range(RESAMPLES // 20):
-        drawn = np.array(
-            [np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(20)], float
-        )
+        drawn = np.array([np.bincount(rng.integers(users, size=users), minlength=users) for _ in range(20)], float)
         means.append(drawn @ sums / (drawn @ count)[:, None])
     return np.vstack(means)
 
@@ -86,8 +80,6 @@ def false_alarms(gaps: np.ndarray, count: np.ndarray, trials: int = 400, seed: i
         p = across_k_test(gaps.T @ some / count.sum())[1]
         across.append(2 * np.minimum(p, 1 - p))
         last = some * gaps[:, -1:]
-        bootstrap.append(
-            two_sided(last.sum(axis=0) / count.sum(), resampled_means(last, count, seed + 1), len(count))
-        )
+        bootstrap.append(two_sided(last.sum(axis=0) / count.sum(), resampled_means(last, count, seed + 1), len(count)))
     tests = {"t-test across K": across, "bootstrap over users": bootstrap}
     return {name: float(np.mean(np.concatenate(p) < ALPHA)) for name, p in tests.items()}

@@ -44,7 +44,8 @@ bsim.similarity([1, 1, 1], [5, 5, 5], measure="cos")
 #
 # ## Four problems
 #
-# - **Flat value.** A user gives every item the same rating. PCC divides by zero; COS is 1 for any two such users.
+# - **Flat value.** A user gives every item the same rating. PCC divides by zero; COS is 1 for any two such
+#   users.
 # - **Opposite value.** Two users' ratings move in opposite ways. PCC is −1 however close the ratings are.
 # - **Single value.** One co-rated item. PCC is undefined and COS is 1, whatever the two ratings.
 # - **Cross value.** Two co-rated items. PCC is −1 if the lines cross and 1 if they do not.

@@ -35,8 +35,9 @@ sketches.pair_maps({"Table I: the distance of each pair": lambda a, b: abs(a - b
 # %% [markdown]
 # ## The prior: what strangers do
 #
-# Let $x_i$ be the share of two users' rating pairs that lie at distance $d_i$. We do not know these shares, so
-# we give them a Dirichlet distribution, whose parameter $\alpha_i$ acts as a count of imagined pairs at $d_i$.
+# Let $x_i$ be the share of two users' rating pairs that lie at distance $d_i$. We do not know these shares,
+# so we give them a Dirichlet distribution, whose parameter $\alpha_i$ acts as a count of imagined pairs at
+# $d_i$.
 #
 # $$
 # p(x \mid \alpha) = \frac{\Gamma(\alpha_0)}{\prod_i \Gamma(\alpha_i)} \prod_{i=1}^n x_i^{\alpha_i - 1},
@@ -164,7 +165,8 @@ sketches.pair_maps({f"item mean {mean}": semantic(mean) for mean in (2.0, 3.5, 4
 # %% [markdown]
 # ### Putting them together
 #
-# The weight of one co-rating is a mixture, with $\beta_1 + \beta_2 + \beta_3 = 1$. The default is consistency alone.
+# The weight of one co-rating is a mixture, with $\beta_1 + \beta_2 + \beta_3 = 1$. The default is consistency
+# alone.
 #
 # $$
 # e = \beta_1 \varphi + \beta_2 \psi + \beta_3 \eta \tag{12}
@@ -216,7 +218,8 @@ show(traces["mixed"].distances, 3)
 # s' = 1 - d_{u,v} / d_n \tag{16}
 # $$
 #
-# Strangers can agree by luck. The **chance correlation** is the prior probability of the evidence that was seen.
+# Strangers can agree by luck. The **chance correlation** is the prior probability of the evidence that was
+# seen.
 #
 # $$
 # s'' = \prod_i \left(\frac{\alpha_i}{\alpha_0}\right)^{\gamma_i} \tag{17}

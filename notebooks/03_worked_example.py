@@ -11,8 +11,8 @@
 # %% [markdown]
 # # 3. A worked example
 #
-# Section 3.6 of the paper follows one pair of users through the algorithm. We do the same in plain NumPy, small
-# enough to check by hand, and then ask the package.
+# Section 3.6 of the paper follows one pair of users through the algorithm. We do the same in plain NumPy,
+# small enough to check by hand, and then ask the package.
 #
 # The users rated four items on a scale of 1 to 5. Nothing else is known, so the prior is uniform and $c = 0$.
 # With consistency as the only factor, every co-rating then has weight 1.
@@ -66,7 +66,8 @@ say(f"distance {user_distance:g}; raw {raw:g}; chance {chance:.8f}; similarity {
 # %% [markdown]
 # ## The same from the package
 #
-# `bsim.trace` gives every intermediate value as a table. It also shows the two factors that have no weight here.
+# `bsim.trace` gives every intermediate value as a table. It also shows the two factors that have no weight
+# here.
 
 # %%
 trace = bsim.trace(u, v)

@@ -27,8 +27,8 @@ show(printed.TABLE_II[["problem", "u", "v"]].join(ours), index=True)
 # %% [markdown]
 # ## Against the printed values
 #
-# A cell agrees if our value rounds to the printed one, or if both are undefined. These are the printed values,
-# and then the cells that do not agree.
+# A cell agrees if our value rounds to the printed one, or if both are undefined. These are the printed
+# values, and then the cells that do not agree.
 
 # %%
 show(printed.TABLE_II[ours.columns], index=True)
@@ -39,8 +39,8 @@ show(errata)
 assert list(zip(errata["id"], errata["measure"], strict=True)) == [("a6", "BS-1")]
 
 # %% [markdown]
-# This is an erratum in the journal. Chapter 3 found a raw similarity of 0.375 for a6, and 0.375 − 0.04 = 0.335,
-# which is what the conference version prints.
+# This is an erratum in the journal. Chapter 3 found a raw similarity of 0.375 for a6, and 0.375 − 0.04 =
+# 0.335, which is what the conference version prints.
 
 # %%
 named = listed(f"{c.id}'s {c.measure} is {c.ours:.3f}, not {c.printed:.3f}" for c in errata.itertuples())
@@ -55,9 +55,7 @@ say(
     f"More evidence counts for more: three equal ratings give {bs['a1']:.3f} (a1) and one gives "
     f"{bs['a7']:.3f} (a7). Without chance correlation both give {without_chance[['a1', 'a7']].mean():.2f}."
 )
-say(
-    f"BS is 0 for {listed(sorted(bs.index[bs == 0], key=lambda name: int(name[1:])))}, the complete opposites."
-)
+say(f"BS is 0 for {listed(sorted(bs.index[bs == 0], key=lambda name: int(name[1:])))}, the complete opposites.")
 
 # %% [markdown]
 # These are examples, chosen to show the measure at its best. They say nothing yet about predictions.

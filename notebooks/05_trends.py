@@ -11,11 +11,12 @@
 # %% [markdown]
 # # 5. What does a measure say about strangers?
 #
-# Draw two vectors of random ratings. They have nothing in common, so a measure on 0 to 1 should centre on 0.5,
-# whatever their length. Section 4.2 of the paper tests this for lengths 1 to 200, with a million pairs of each.
+# Draw two vectors of random ratings. They have nothing in common, so a measure on 0 to 1 should centre on
+# 0.5, whatever their length. Section 4.2 of the paper tests this for lengths 1 to 200, with a million pairs
+# of each.
 #
-# PCC is mapped to 0 to 1 by $(1 + \mathrm{PCC}) / 2$, and left out where it is undefined. To be quick, each pair
-# of vectors grows by one item at a time, so neighbouring lengths share their draws.
+# PCC is mapped to 0 to 1 by $(1 + \mathrm{PCC}) / 2$, and left out where it is undefined. To be quick, each
+# pair of vectors grows by one item at a time, so neighbouring lengths share their draws.
 
 # %% tags=["parameters"]
 samples = 1_000_000  # pairs of vectors of each length
@@ -39,7 +40,7 @@ say(f"{samples:,} pairs for each length from 1 to {longest}.")
 sketches.trends(trends)
 mean, sd = (trends.pivot(index="length", columns="measure", values=column) for column in ("mean", "sd"))
 some = mean.index.isin([1, 2, 5, 10, 20, 50, 100, longest])
-show(mean[some].join(sd[some], lsuffix=" mean", rsuffix=" sd"), 3, index=True)
+show(mean[some].add_suffix(" mean").join(sd[some].add_suffix(" sd")), 3, index=True)
 
 # %% [markdown]
 # ## Where delta comes from
@@ -57,8 +58,8 @@ finding(
 # %% [markdown]
 # ## A second reading of the spread
 #
-# The paper counts BS's steady standard deviation as a virtue, since its values are easy to tell apart. But these
-# users are strangers, so all of the spread is noise.
+# The paper counts BS's steady standard deviation as a virtue, since its values are easy to tell apart. But
+# these users are strangers, so all of the spread is noise.
 
 # %%
 say(
@@ -69,10 +70,10 @@ say(
 )
 
 # %% [markdown]
-# The reason is Equation 14. It divides by the sum of the weights, so a tiny departure from the prior moves the
-# raw similarity as far as a large one.
+# The reason is Equation 14. It divides by the sum of the weights, so a tiny departure from the prior moves
+# the raw similarity as far as a large one.
 #
 # ## Exercise
 #
-# Delta was measured with a uniform prior and $c = 0$. Would you expect the same value on real ratings? Chapter 8
-# tries doing without it.
+# Delta was measured with a uniform prior and $c = 0$. Would you expect the same value on real ratings?
+# Chapter 8 tries doing without it.

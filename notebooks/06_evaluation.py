@@ -38,8 +38,8 @@ show(pd.DataFrame({"how the data was read": study.ratings.notes}))
 # ## The data
 #
 # These are the statistics of the paper's Table III and Figure 3. The paper's rule for $c$ is one step of the
-# scale over the standard deviation of all ratings, or 0 if their mode and mean are more than 1 apart. `cold` is the
-# share of users with fewer than 5 ratings.
+# scale over the standard deviation of all ratings, or 0 if their mode and mean are more than 1 apart. `cold`
+# is the share of users with fewer than 5 ratings.
 
 # %%
 statistics = study["statistics"].assign(source="computed")
@@ -50,16 +50,12 @@ show(statistics.set_index("source"), index=True)
 figures.profiles(study["profiles"])
 
 # %% [markdown]
-# The paper's own data sets run with its printed $c$ and best betas. Any other gets the default betas and the rule,
-# which can flip between folds.
+# The paper's own data sets run with its printed $c$ and best betas. Any other gets the default betas and the
+# rule, which can flip between folds.
 
 # %%
 say(f"BS here is bsim.{study.setup.bs!r}.")
-show(
-    study["c"].rename(columns={"used": "c used", "automatic": "c by the rule"}).rename_axis("fold"),
-    3,
-    index=True,
-)
+show(study["c"].rename(columns={"used": "c used", "automatic": "c by the rule"}).rename_axis("fold"), 3, index=True)
 
 # %% [markdown]
 # ## How a measure is tested
@@ -76,12 +72,12 @@ show(
 # \mathrm{RMSE} = \sqrt{\frac{1}{|\Omega|} \sum_{\Omega} (p_{u,i} - r_{u,i})^2} \tag{20}
 # $$
 #
-# What is the test set $\Omega$? A measure may find no neighbour. The published curves leave those ratings out and
-# score only the **covered** ones, so each measure sits a different exam. We also score **all** ratings, falling back
-# on the user's mean. **Coverage** is the covered share.
+# What is the test set $\Omega$? A measure may find no neighbour. The published curves leave those ratings out
+# and score only the **covered** ones, so each measure sits a different exam. We also score **all** ratings,
+# falling back on the user's mean. **Coverage** is the covered share.
 #
-# The rivals are PCC and COS; MSD, the inverse of the mean squared difference; iufCOS, which plays down popular
-# items; caPCC, a power of PCC; and two heuristics, PIP and SM. The user's mean is there for scale.
+# The rivals are PCC and COS; MSD, the inverse of the mean squared difference; iufCOS, which plays down
+# popular items; caPCC, a power of PCC; and two heuristics, PIP and SM. The user's mean is there for scale.
 
 # %%
 curves = study["curves"]
@@ -100,10 +96,11 @@ def report(view):
 # %% [markdown]
 # ## All users
 #
-# The curves are the paper's Figure 6 (left) and the same on all ratings (right). The first table is at $K = 50$.
+# The curves are the paper's Figure 6 (left) and the same on all ratings (right). The first table is at
+# $K = 50$.
 #
-# The second is the paper's Table V: a one-sided t-test that pairs the ten values of $K$, on covered ratings. A
-# negative difference favours BS. Chapter 9 shows why its p-values are too small.
+# The second is the paper's Table V: a one-sided t-test that pairs the ten values of $K$, on covered ratings.
+# A negative difference favours BS. Chapter 9 shows why its p-values are too small.
 
 # %%
 report("all")
@@ -128,8 +125,8 @@ report("niche_items")
 # %% [markdown]
 # ## The power in caPCC
 #
-# caPCC raises PCC to a power $\rho$. The paper tries seven values and keeps 0.5, as we do above. This is the MAE on
-# covered ratings, averaged over $K$.
+# caPCC raises PCC to a power $\rho$. The paper tries seven values and keeps 0.5, as we do above. This is the
+# MAE on covered ratings, averaged over $K$.
 
 # %%
 searched = study["rho"].groupby(["measure", "view"], sort=False)["mae"].mean().unstack(sort=False)

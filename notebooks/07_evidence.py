@@ -11,8 +11,8 @@
 # %% [markdown]
 # # 7. Which evidence matters?
 #
-# BS weighs each co-rating by a mixture of consistency, singularity and semantics (Equation 12). Section 5.3 of the
-# paper claims that a tuned mixture beats each factor alone.
+# BS weighs each co-rating by a mixture of consistency, singularity and semantics (Equation 12). Section 5.3
+# of the paper claims that a tuned mixture beats each factor alone.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -34,11 +34,11 @@ study = Study(dataset, reading, folds, seed, measures, scheduler, workspace)
 # %% [markdown]
 # ## The grid of betas
 #
-# There are 66 mixtures in steps of 0.1, each tried at $K = 10$. Darker is worse. The corners are the single factors:
-# semantics at the origin, consistency on the right, singularity at the top.
+# There are 66 mixtures in steps of 0.1, each tried at $K = 10$. Darker is worse. The corners are the single
+# factors: semantics at the origin, consistency on the right, singularity at the top.
 #
-# As in the paper, this search looks at the test ratings, so its best point is flattered. Chapter 9 repeats it inside
-# the training folds.
+# As in the paper, this search looks at the test ratings, so its best point is flattered. Chapter 9 repeats it
+# inside the training folds.
 
 # %%
 grid = study["grid"]
@@ -54,8 +54,8 @@ show(chosen.assign(point="the paper's" if theirs else "used in chapter 6"))
 # %% [markdown]
 # ## Each factor alone
 #
-# This is the paper's Figure 4. "BestComb" is our best point on covered ratings, as the paper would choose it. "BS" is
-# the setting of chapter 6.
+# This is the paper's Figure 4. "BestComb" is our best point on covered ratings, as the paper would choose it.
+# "BS" is the setting of chapter 6.
 
 # %%
 factors = study["factors"]
@@ -63,8 +63,8 @@ figures.curves(factors)
 show(side_by_side(factors, 50))
 
 # %% [markdown]
-# Table IV tests the best mixture against the best single factor, with the t-test across $K$. A dash means that the two
-# are the same setting.
+# Table IV tests the best mixture against the best single factor, with the t-test across $K$. A dash means
+# that the two are the same setting.
 
 # %%
 show(paper.paper_test(factors, "BestComb", list(paper.FACTORS)))

@@ -11,9 +11,9 @@
 # %% [markdown]
 # # 8. Do the corrections help?
 #
-# Equation 18 subtracts two things from the raw similarity: chance correlation and the system bias. Section 5.4 of the
-# paper finds the first critical and the second hardly noticeable. We take each away in turn, and then try the two
-# choices that the paper leaves open.
+# Equation 18 subtracts two things from the raw similarity: chance correlation and the system bias. Section
+# 5.4 of the paper finds the first critical and the second hardly noticeable. We take each away in turn, and
+# then try the two choices that the paper leaves open.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -38,8 +38,8 @@ say(f"Each variant changes one thing in bsim.{study.setup.bs!r}. Tables are at K
 # %% [markdown]
 # ## Chance correlation and system bias
 #
-# This is the paper's Figure 5, where the two variants are called BS-1 and BS-2. Watch the coverage: chance correlation
-# sets many similarities to 0, which removes hard ratings from the exam on the left.
+# This is the paper's Figure 5, where the two variants are called BS-1 and BS-2. Watch the coverage: chance
+# correlation sets many similarities to 0, which removes hard ratings from the exam on the left.
 
 # %%
 shown = ["BS", "No chance correlation", "No system bias"]
@@ -49,9 +49,9 @@ show(table.loc[shown], index=True)
 # %% [markdown]
 # ## Which prior, and whose singularity?
 #
-# The prior can be uniform, or learnt from the training ratings, which is our default. The Gaussian of Equation 5 can
-# be the user's, as in the paper's example, or the item's. That only matters where $\beta_2 > 0$, so the last two rows
-# compare them with singularity as the only factor.
+# The prior can be uniform, or learnt from the training ratings, which is our default. The Gaussian of
+# Equation 5 can be the user's, as in the paper's example, or the item's. That only matters where
+# $\beta_2 > 0$, so the last two rows compare them with singularity as the only factor.
 
 # %%
 shown = ["BS", "Uniform prior", "Item singularity"]

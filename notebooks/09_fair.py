@@ -41,8 +41,8 @@ finding(fair.advice(), study.code(fair.code(fair.best)), headline=True)
 # %% [markdown]
 # ## The same exam for everyone
 #
-# `mae` and `rmse` are on all test ratings. `mae_common` is on the ratings for which every measure has a neighbour, so
-# that no fallback enters it.
+# `mae` and `rmse` are on all test ratings. `mae_common` is on the ratings for which every measure has a
+# neighbour, so that no fallback enters it.
 
 # %%
 table = fair.table()
@@ -50,15 +50,16 @@ show(table.drop(columns=["n", "n_common"]))
 say(f"All: {table['n'][0]:,} ratings. Common: {table['n_common'][0]:,}.")
 
 # %% [markdown]
-# The rivals that the paper leaves out are the cosine of mean-centred profiles (Centred COS), PCC discounted for a small
-# overlap in two ways (Weighted and Shrunk), shrunk PCC of residuals from biases (Baseline PCC), MSD times the share of
-# items in common (Jaccard MSD), and MSD as $1 / (1 + d)$. "Biases" is the global mean plus a regularised offset for the
-# user and one for the item.
+# The rivals that the paper leaves out are the cosine of mean-centred profiles (Centred COS), PCC discounted
+# for a small overlap in two ways (Weighted and Shrunk), shrunk PCC of residuals from biases (Baseline PCC),
+# MSD times the share of items in common (Jaccard MSD), and MSD as $1 / (1 + d)$. "Biases" is the global mean
+# plus a regularised offset for the user and one for the item.
 #
 # ## What the tuning chose
 #
-# Each fold holds out up to a fifth of its own training ratings. It picks a measure's settings there, and then $K$, from
-# 5 to 200. BS gets the 66 betas without system bias, its default, and three settings with another $c$.
+# Each fold holds out up to a fifth of its own training ratings. It picks a measure's settings there, and then
+# $K$, from 5 to 200. BS gets the 66 betas without system bias, its default, and three settings with another
+# $c$.
 
 # %%
 votes = fair.choices.value_counts(["measure", "model"]).rename("folds").reset_index()
@@ -68,9 +69,9 @@ show(usual.merge(votes))
 # %% [markdown]
 # ## Which differences are real?
 #
-# Each mark is BS's error minus a rival's, on the same ratings. Left of the line, BS is better. The bar is a 95% interval
-# from resampling users, since one user's ratings rise and fall together. A filled mark stays significant after Holm's
-# correction for the number of rivals.
+# Each mark is BS's error minus a rival's, on the same ratings. Left of the line, BS is better. The bar is a
+# 95% interval from resampling users, since one user's ratings rise and fall together. A filled mark stays
+# significant after Holm's correction for the number of rivals.
 
 
 # %%
@@ -78,8 +79,7 @@ def forest(view):
     if not fair.table(view)["n"].any():
         return say("This view is empty: no test rating belongs to it.")
     panels = {
-        metric.upper(): fair.against("BS", view, metric).query("other != 'Global mean'")
-        for metric in ("mae", "rmse")
+        metric.upper(): fair.against("BS", view, metric).query("other != 'Global mean'") for metric in ("mae", "rmse")
     }
     figures.forest(panels, "BS minus the rival")
     show(fair.against("BS", view).drop(columns="p"))
@@ -112,11 +112,12 @@ show(fair.against("BS", variants=True).drop(columns="p"))
 # %% [markdown]
 # ## How often does the paper's test cry wolf?
 #
-# We build two methods that are equally good. A coin deals each user to PCC or COS for the first method, and the second
-# method takes the other measure. A sound test at the 5% level should call them different in about 5% of 400 deals.
+# We build two methods that are equally good. A coin deals each user to PCC or COS for the first method, and
+# the second method takes the other measure. A sound test at the 5% level should call them different in about
+# 5% of 400 deals.
 #
-# The t-test across $K$ treats ten points of one curve as ten experiments. They share their test ratings, so a fluke
-# repeats ten times.
+# The t-test across $K$ treats ten points of one curve as ten experiments. They share their test ratings, so a
+# fluke repeats ten times.
 
 # %%
 alarms = study["null"].set_index("test")["false_alarms"]

@@ -11,9 +11,9 @@
 # %% [markdown]
 # # 10. Do we reproduce the published curves?
 #
-# Before judging the paper's claims, we should show that this code is the authors' method. The conference version
-# (Guo, Zhang and Yorke-Smith, IJCAI 2013) draws its curves as vectors, so its values can be read to about 0.0003. It
-# scores covered ratings and uses consistency as the only factor.
+# Before judging the paper's claims, we should show that this code is the authors' method. The conference
+# version (Guo, Zhang and Yorke-Smith, IJCAI 2013) draws its curves as vectors, so its values can be read to
+# about 0.0003. It scores covered ratings and uses consistency as the only factor.
 #
 # Data sets that were not part of this run are shown from the results stored with bsim.
 
@@ -33,8 +33,8 @@ points = ledger.beside_published(found)
 # %% [markdown]
 # ## Six measures on five data sets
 #
-# Lines are ours and circles are the authors' (their Figure 3). Their folds are unknown, so a small gap is to be expected.
-# Flixster is left out because their sample of it is unpublished.
+# Lines are ours and circles are the authors' (their Figure 3). Their folds are unknown, so a small gap is to
+# be expected. Flixster is left out because their sample of it is unpublished.
 
 # %%
 measures = points[points["figure"] == 3]

@@ -11,11 +11,12 @@
 # %% [markdown]
 # # 11. The ledger: which claims hold?
 #
-# This chapter closes the reproduction. It takes each claim of the paper's sections 4 and 5, and checks it twice: under
-# the paper's protocol (chapters 6 to 8) and under the fair one (chapter 9). Every verdict is computed from the figures
-# beside it.
+# This chapter closes the reproduction. It takes each claim of the paper's sections 4 and 5, and checks it
+# twice: under the paper's protocol (chapters 6 to 8) and under the fair one (chapter 9). Every verdict is
+# computed from the figures beside it.
 #
-# Data sets that were not part of this run are shown from the results stored with bsim. `bsim study` recomputes them.
+# Data sets that were not part of this run are shown from the results stored with bsim. `bsim study`
+# recomputes them.
 
 # %% tags=["parameters"]
 workspace = None  # the folder in which chapters 6 to 9 left their tables
@@ -32,8 +33,8 @@ show(store.provenance(found))
 # %% [markdown]
 # ## The main claim
 #
-# Is BS the most accurate measure? Each panel sets it against the best of a group. The first is the paper's own
-# comparison; the others are fair ones, with 95% intervals and a filled mark where the gap is significant.
+# Is BS the most accurate measure? Each panel sets it against the best of a group. The first is the paper's
+# own comparison; the others are fair ones, with 95% intervals and a filled mark where the gap is significant.
 
 # %%
 overview = ledger.overview(found)
@@ -60,12 +61,13 @@ finding(
 # %% [markdown]
 # ## Claim by claim
 #
-# A claim must fit on every data set that it names; ✓ and ✗ mark each. It **holds** if it fits under the fair protocol.
-# If not, it **holds only under the paper's protocol** or **does not hold**.
+# A claim must fit on every data set that it names; ✓ and ✗ mark each. It **holds** if it fits under the fair
+# protocol. If not, it **holds only under the paper's protocol** or **does not hold**.
 #
-# A figure is a difference in MAE unless the claim says otherwise, and below 0 the measure named first is better. Under
-# the paper's protocol it is averaged over $K$. "BS beats" needs that protocol's significance test to agree, so a ✗ beside
-# a negative gap means "not shown", rather than "false". We read "comparable" as a gap under 0.005.
+# A figure is a difference in MAE unless the claim says otherwise, and below 0 the measure named first is
+# better. Under the paper's protocol it is averaged over $K$. "BS beats" needs that protocol's significance
+# test to agree, so a ✗ beside a negative gap means "not shown", rather than "false". We read "comparable" as
+# a gap under 0.005.
 
 # %%
 claims = ledger.ledger(found)
@@ -81,9 +83,9 @@ finding(
 )
 
 # %% [markdown]
-# Many claims that do not hold miss on one data set, by a few thousandths. The journal's figures were not available to us
-# as numbers, and its folds are unknown. That the authors' description was enough to reproduce their conference curves
-# (chapter 10) is to their credit.
+# Many claims that do not hold miss on one data set, by a few thousandths. The journal's figures were not
+# available to us as numbers, and its folds are unknown. That the authors' description was enough to reproduce
+# their conference curves (chapter 10) is to their credit.
 #
 # ## Errata
 #

@@ -21,8 +21,8 @@ reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 # %% [markdown]
 # ## Read
 #
-# A file needs one row a rating, with a user, an item and the rating; a time and a title are optional. CSV, xlsx, Parquet
-# and DataFrames all work. `notes` says what was assumed, merged or left out.
+# A file needs one row a rating, with a user, an item and the rating; a time and a title are optional. CSV,
+# xlsx, Parquet and DataFrames all work. `notes` says what was assumed, merged or left out.
 
 # %%
 import pandas as pd
@@ -38,8 +38,8 @@ show(frame.head(3), 1)
 # %% [markdown]
 # ## Fit
 #
-# `KNN` takes a measure and the number of neighbours. We use BS with the journal's setting for its largest data set.
-# Fitting only arranges the ratings: similarities are computed when they are needed.
+# `KNN` takes a measure and the number of neighbours. We use BS with the journal's setting for its largest
+# data set. Fitting only arranges the ratings: similarities are computed when they are needed.
 
 # %%
 model = bsim.KNN(bsim.Bayesian(beta1=0.1, beta2=0, c=0.9, delta=0), k=30).fit(ratings)
@@ -48,8 +48,9 @@ model
 # %% [markdown]
 # ## Recommend
 #
-# We follow a user with a typical number of ratings. Items that they have rated are left out. `score` is the prediction
-# drawn towards the user's mean where few neighbours support it, so that one enthusiast cannot top the list.
+# We follow a user with a typical number of ratings. Items that they have rated are left out. `score` is the
+# prediction drawn towards the user's mean where few neighbours support it, so that one enthusiast cannot top
+# the list.
 
 # %%
 sizes = frame["user"].value_counts().sort_index(key=lambda ids: ids.astype(str)).sort_values(kind="stable")
@@ -60,7 +61,8 @@ show(top, 3)
 # %% [markdown]
 # ## Explain
 #
-# The contributions add up to the prediction. A neighbour's `deviation` is their rating of this item less their own mean.
+# The contributions add up to the prediction. A neighbour's `deviation` is their rating of this item less
+# their own mean.
 
 # %%
 item = top["item"].iloc[0] if len(top) else frame["item"].iloc[0]
@@ -90,20 +92,20 @@ if len(lenders):
 # %% [markdown]
 # ## A new user
 #
-# Pass `{item: rating}` in place of an id. Nothing is refitted. This newcomer has the tastes of our user's ten first ratings.
+# Pass `{item: rating}` in place of an id. Nothing is refitted. This newcomer has the tastes of our user's ten
+# first ratings.
 
 # %%
 own = frame[frame["user"] == user].head(10)
 show(model.recommend(dict(zip(own["item"], own["rating"], strict=True)), n=5), 3)
 
 # %%
-name = (
-    top["title" if "title" in top else "item"].iloc[0] if len(top) else "nothing, since they rated every item"
-)
+name = top["title" if "title" in top else "item"].iloc[0] if len(top) else "nothing, since they rated every item"
 finding(f"For user {user} the top recommendation is {name}, explained by {len(lenders)} neighbours.")
 
 # %% [markdown]
 # ## Next
 #
-# `model.recommend()` gives a list for every user. `model.neighbour_matrix()` exports the neighbours as a SciPy sparse
-# matrix; `docs/using.md` takes it into Surprise. For the most accurate predictions, use `bsim.Blend()` from chapter 14.
+# `model.recommend()` gives a list for every user. `model.neighbour_matrix()` exports the neighbours as a
+# SciPy sparse matrix; `docs/using.md` takes it into Surprise. For the most accurate predictions, use
+# `bsim.Blend()` from chapter 14.

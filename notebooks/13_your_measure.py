@@ -11,8 +11,8 @@
 # %% [markdown]
 # # 13. Your own measure
 #
-# Most similarity measures have one shape: add up something over the co-rated items, then turn the sums into a number.
-# Write those two steps, and bsim compiles them into the engine that runs its own measures.
+# Most similarity measures have one shape: add up something over the co-rated items, then turn the sums into a
+# number. Write those two steps, and bsim compiles them into the engine that runs its own measures.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -24,11 +24,11 @@ scheduler = None  # the address of a Dask scheduler
 # %% [markdown]
 # ## Write it
 #
-# Ours is **concordance**: the share of co-rated items on which two users stand on the same side of the item's mean, less
-# the share on which they stand apart. Adding 10 to the count discounts small overlaps.
+# Ours is **concordance**: the share of co-rated items on which two users stand on the same side of the item's
+# mean, less the share on which they stand apart. Adding 10 to the count discounts small overlaps.
 #
-# `terms` sees one co-rating: `a`, `b`, `item_mean`, `item_sd`, `item_count`, and the scale's `low`, `high` and `step`. It
-# returns up to seven numbers. `combine` gets their sums and the number of co-rated items.
+# `terms` sees one co-rating: `a`, `b`, `item_mean`, `item_sd`, `item_count`, and the scale's `low`, `high`
+# and `step`. It returns up to seven numbers. `combine` gets their sums and the number of co-rated items.
 
 # %%
 import numpy as np
@@ -63,7 +63,8 @@ show(result.table())
 # %% [markdown]
 # ## Test it
 #
-# These are paired differences at $K = 50$, with the bootstrap of chapter 9. Nothing was tuned, for it or for its rivals.
+# These are paired differences at $K = 50$, with the bootstrap of chapter 9. Nothing was tuned, for it or for
+# its rivals.
 
 # %%
 gaps = result.differences("Concordance")
@@ -95,4 +96,5 @@ finding(
 # ## Exercises
 #
 # 1. Weight each item by how far the two ratings are from its mean.
-# 2. `combine` may take two more arguments, the two users, each with `size`, `mean` and `sd`. Write the Jaccard index.
+# 2. `combine` may take two more arguments, the two users, each with `size`, `mean` and `sd`. Write the
+#    Jaccard index.

@@ -11,8 +11,8 @@
 # %% [markdown]
 # # 15. Beyond the paper: how sure is a prediction?
 #
-# A predicted 4.0 for a steady user and a well-known film is worth more than a 4.0 for a stranger. `Blend` can say so, with
-# an interval that should hold the rating a stated share of the time.
+# A predicted 4.0 for a steady user and a well-known film is worth more than a 4.0 for a stranger. `Blend` can
+# say so, with an interval that should hold the rating a stated share of the time.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -26,9 +26,9 @@ workspace = None  # a folder that keeps finished parts
 # %% [markdown]
 # ## From held-out errors to an interval
 #
-# Blend already has errors $e$ on the ratings that it held out. A linear regression predicts their size, $\hat\sigma$, from
-# how erratic and how little known the user and the item are, and from the prediction $p$ itself. Let $q$ be the quantiles
-# of $e / \hat\sigma$. The 80% interval is
+# Blend already has errors $e$ on the ratings that it held out. A linear regression predicts their size,
+# $\hat\sigma$, from how erratic and how little known the user and the item are, and from the prediction $p$
+# itself. Let $q$ be the quantiles of $e / \hat\sigma$. The 80% interval is
 #
 # $$
 # [\, p + q_{0.1} \hat\sigma, \; p + q_{0.9} \hat\sigma \,]
@@ -42,8 +42,9 @@ workspace = None  # a folder that keeps finished parts
 #
 # ## Is the promise kept?
 #
-# We check on the first fold's test ratings, which the model has never seen. A calibrated interval follows the dotted line.
-# One width for everyone could do that on average, so we also check the predictions that the model is most and least sure of.
+# We check on the first fold's test ratings, which the model has never seen. A calibrated interval follows the
+# dotted line. One width for everyone could do that on average, so we also check the predictions that the
+# model is most and least sure of.
 
 # %%
 from bsim.report import figures
@@ -65,4 +66,5 @@ finding(
 )
 
 # %% [markdown]
-# The promise is an average over ratings like the training ones. It is not one for each user, nor for a later time.
+# The promise is an average over ratings like the training ones. It is not one for each user, nor for a later
+# time.

@@ -11,7 +11,8 @@
 # %% [markdown]
 # # 16. Beyond the paper: the top ten
 #
-# Users see a short list, not an error in stars. Does a measure that predicts well also put the right items on top?
+# Users see a short list, not an error in stars. Does a measure that predicts well also put the right items on
+# top?
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -25,16 +26,17 @@ workspace = None  # a folder that keeps finished parts
 # %% [markdown]
 # ## The test
 #
-# On the first fold, for up to 500 random users, every item that the user has not rated competes for ten places. A **hit** is
-# an item that they rated in the test fold at least three quarters up the scale.
+# On the first fold, for up to 500 random users, every item that the user has not rated competes for ten
+# places. A **hit** is an item that they rated in the test fold at least three quarters up the scale.
 #
-# - **Precision** is the share of the list that hits; **recall** is the share of the user's liked items that the list finds.
+# - **Precision** is the share of the list that hits; **recall** is the share of the user's liked items that
+#   the list finds.
 # - **NDCG** discounts a hit at place $j$ by $1 / \log_2(j + 1)$, and divides by the best possible total.
 # - **Catalogue** is the share of all items that appear in any of these lists.
 #
-# `recommend` can rank by the predicted **rating**, or by **votes**, the total similarity of the neighbours who rated the item.
-# The bar to clear is a list of the most rated items. All measures have $K = 50$, and BS has $\beta_1 = 0.1$, $\beta_2 = 0$
-# and $c = 0.9$.
+# `recommend` can rank by the predicted **rating**, or by **votes**, the total similarity of the neighbours
+# who rated the item. The bar to clear is a list of the most rated items. All measures have $K = 50$, and BS
+# has $\beta_1 = 0.1$, $\beta_2 = 0$ and $c = 0.9$.
 
 # %%
 from bsim.report import figures
@@ -61,5 +63,6 @@ else:
     )
 
 # %% [markdown]
-# Only an item that the user chose to rate can hit. That favours popular items, and counts against a good suggestion that
-# they never saw. These figures come from one fold and have no intervals, so read small gaps as ties.
+# Only an item that the user chose to rate can hit. That favours popular items, and counts against a good
+# suggestion that they never saw. These figures come from one fold and have no intervals, so read small gaps
+# as ties.

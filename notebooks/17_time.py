@@ -11,8 +11,8 @@
 # %% [markdown]
 # # 17. Beyond the paper: predicting the future
 #
-# Random folds let a model learn from ratings given after the one that it predicts. A real system cannot. Does the order of
-# the measures survive a split by time?
+# Random folds let a model learn from ratings given after the one that it predicts. A real system cannot. Does
+# the order of the measures survive a split by time?
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -26,12 +26,13 @@ workspace = None  # a folder that keeps finished parts
 # %% [markdown]
 # ## Three splits
 #
-# Each tests about a fifth of the ratings, all of them scored, at $K = 50$. BS has $\beta_1 = 0.1$, $\beta_2 = 0$ and $c = 0.9$.
+# Each tests about a fifth of the ratings, all of them scored, at $K = 50$. BS has $\beta_1 = 0.1$,
+# $\beta_2 = 0$ and $c = 0.9$.
 #
 # - **Random** is a fold as before.
 # - **Each user's latest** keeps every user known, but still lets in other users' later ratings.
-# - **Latest overall** cuts at one moment. It is the strictest, and many of its test users are new, so that no measure
-#   finds them a neighbour.
+# - **Latest overall** cuts at one moment. It is the strictest, and many of its test users are new, so that no
+#   measure finds them a neighbour.
 #
 # Ratings with the same timestamp stay on one side of a cut.
 
@@ -52,9 +53,7 @@ splits = study["time"]
 if splits.empty:
     finding("These ratings have no timestamps to split by.")
 else:
-    mae, coverage = (
-        splits.pivot_table(column, "measure", "split", sort=False) for column in ("mae", "coverage")
-    )
+    mae, coverage = (splits.pivot_table(column, "measure", "split", sort=False) for column in ("mae", "coverage"))
     figures.ranks(mae)
     show(mae, index=True)
     show(coverage, 2, index=True)
@@ -69,4 +68,5 @@ else:
     )
 
 # %% [markdown]
-# Where coverage is low the measures mostly share the same fallback, so their gaps shrink and their order means less.
+# Where coverage is low the measures mostly share the same fallback, so their gaps shrink and their order
+# means less.

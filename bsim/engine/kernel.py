@@ -13,7 +13,7 @@ from numba import njit, types, uint64
 from numba.extending import intrinsic
 
 # Callers allocate, so reference counting (_nrt) can go: it costs more than a short inner loop.
-compiled = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+compiled: Any = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 TILE = 256  # users finished at a time; their sums stay in the first-level cache
 SAMPLE = 32  # similarities looked at to guess a threshold
@@ -190,9 +190,7 @@ def _add_listed(raters: Raters, begin: int, end: int, recipe: Recipe, first: int
 
 
 @compiled
-def _walk(
-    terms: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, dense: bool, work: Scratch
-) -> None:
+def _walk(terms: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, dense: bool, work: Scratch) -> None:
     """Add every co-rating of one user into the sums."""
     for entry in range(who.start[row], who.start[row + 1]):
         item, a = who.item[entry], np.int64(who.level[entry])
@@ -270,14 +268,7 @@ def _finish(
 
 @compiled
 def similarities(
-    terms: Any,
-    finish: Any,
-    recipe: Recipe,
-    who: Profiles,
-    row: int,
-    raters: Raters,
-    places: int,
-    work: Scratch,
+    terms: Any, finish: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, places: int, work: Scratch
 ) -> None:
     """Fill work.similarity for one user: by place if users are listed, by user if `places` is 0."""
     dense = places == 0
@@ -299,7 +290,7 @@ def _keep_positive(who: Profiles, row: int, places: int, work: Scratch) -> None:
 
 
 @compiled
-def _key(similarity: float, position: int) -> int:
+def _key(similarity: float, position: int) -> np.int64:
     return ((np.float64(similarity).view(np.int64) + HALF) & ~PLACE) + (PLACE - position)
 
 
@@ -307,7 +298,7 @@ def _key(similarity: float, position: int) -> int:
 def _above(keys: np.ndarray, count: int, key: int) -> int:
     above = 0
     for at in range(0, count, PAD):
-        above += _above_in_pad(keys, at, key)
+        above += _above_in_pad(keys, at, key)  # type: ignore[call-arg]
     return above
 
 

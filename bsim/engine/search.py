@@ -60,9 +60,7 @@ class Search:
     def __init__(self, layout: Layout, plan: Plan) -> None:
         self.layout, self.plan = layout, plan
         self.functions = pointer(plan.terms, kernel.TERMS), pointer(plan.finish, kernel.FINISH)
-        self.recipe = Recipe(
-            plan.lanes, plan.width, np.array(plan.walk, float), np.array(plan.settings, float)
-        )
+        self.recipe = Recipe(plan.lanes, plan.width, np.array(plan.walk, float), np.array(plan.settings, float))
         self.members = self._profiles(layout.ratings, layout.user_stats, known=True)
         self.raters = Raters(
             layout.first_group,
@@ -95,12 +93,7 @@ class Search:
         return kernel.PLACE - (work.ranked[:count] & kernel.PLACE)
 
     def borrow(
-        self,
-        lenders: Lenders,
-        rows: np.ndarray,
-        items: np.ndarray,
-        ks: np.ndarray,
-        who: Profiles | None = None,
+        self, lenders: Lenders, rows: np.ndarray, items: np.ndarray, ks: np.ndarray, who: Profiles | None = None
     ) -> Borrowed:
         """One block of pairs, sorted by row."""
         out = Borrowed.zeros(len(self.recipe.settings), len(rows), len(ks))

@@ -39,20 +39,15 @@ def evaluate(
     client: a Dask client, or a scheduler's address.
     """
     ratings, ks = as_training(ratings), list(k) if isinstance(k, Iterable) else [k]
-    for each in ks or [None]:
+    for each in ks or [0]:
         check_count("k", each)
-    if test is None:
-        exams = cross_validation(ratings, folds, seed)
-    else:
-        exams = [partial(Exam.of_split, ratings, test)]
+    exams = cross_validation(ratings, folds, seed) if test is None else [partial(Exam.of_split, ratings, test)]
     return Result(exams, labelled_models(measures, threads), sorted(set(ks)), threads, client)
 
 
 def labelled_models(measures: Methods, threads: int | None = None) -> dict[str, Model]:
     if not isinstance(measures, Mapping):
-        listed = (
-            [measures] if isinstance(measures, str) or not isinstance(measures, Iterable) else list(measures)
-        )
+        listed = [measures] if isinstance(measures, str) or not isinstance(measures, Iterable) else list(measures)
         measures = {str(method): method for method in listed}
         if len(measures) < len(listed):
             raise InputError("Two measures have the same name. Give them labels: {label: measure}.")

@@ -27,9 +27,7 @@ class Exam:
     @classmethod
     def of_masks(cls, ratings: Ratings, tested: np.ndarray, hidden: np.ndarray | None = None) -> "Exam":
         test = ratings.take(tested)
-        return cls(
-            ratings.take(~tested if hidden is None else ~(tested | hidden)), test, test.user, test.item
-        )
+        return cls(ratings.take(~tested if hidden is None else ~(tested | hidden)), test, test.user, test.item)
 
     @classmethod
     def of_split(cls, train: Ratings, test: Ratings | pd.DataFrame) -> "Exam":
@@ -39,10 +37,7 @@ class Exam:
             raise InputError("There are no test ratings: the data is empty.")
         if test.users is train.users and test.items is train.items:
             return cls(train, test, test.user, test.item)
-        user, item = (
-            train.users.codes(test.users.text)[test.user],
-            train.items.codes(test.items.text)[test.item],
-        )
+        user, item = (train.users.codes(test.users.text)[test.user], train.items.codes(test.items.text)[test.item])
         return cls(train, test, user, item)
 
     @cached_property

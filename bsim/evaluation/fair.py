@@ -67,9 +67,7 @@ class Comparison:
         rows = self.scores[(self.scores["view"] == view) & (self.scores["kind"] != "variant")]
         return rows.drop(columns="view").sort_values("mae", kind="stable").reset_index(drop=True)
 
-    def against(
-        self, reference: str, view: str = "all", metric: str = "mae", variants: bool = False
-    ) -> pd.DataFrame:
+    def against(self, reference: str, view: str = "all", metric: str = "mae", variants: bool = False) -> pd.DataFrame:
         wanted = {"reference": reference, "view": view, "metric": metric, "variants": variants}
         rows = self.differences[(self.differences[list(wanted)] == pd.Series(wanted)).all(axis=1)]
         return rows.drop(columns=list(wanted)).sort_values("difference", ascending=False, kind="stable")
@@ -124,15 +122,16 @@ def compare(
     """
     ratings, variants = as_training(ratings), variants or {}
     own = {label: list(m) if isinstance(m, list | tuple) else [m] for label, m in (extra or {}).items()}
-    kinds = {"in the paper": IN_THE_PAPER, "left out": LEFT_OUT, "yours": own, "no neighbours": NO_NEIGHBOURS}
-    families = {
-        label: [as_model(m, threads) for m in listed] for f in kinds.values() for label, listed in f.items()
+    kinds: dict[str, Mapping[str, Any]] = {
+        "in the paper": IN_THE_PAPER,
+        "left out": LEFT_OUT,
+        "yours": own,
+        "no neighbours": NO_NEIGHBOURS,
     }
+    families = {label: [as_model(m, threads) for m in listed] for f in kinds.values() for label, listed in f.items()}
     if len(families) < sum(map(len, kinds.values())) or not all(families.values()):
         raise InputError("Each extra measure needs a candidate, and a label that no built-in measure has.")
-    kind = {label: name for name, family in kinds.items() for label in family} | dict.fromkeys(
-        variants, "variant"
-    )
+    kind = {label: name for name, family in kinds.items() for label in family} | dict.fromkeys(variants, "variant")
 
     inner = inner_validation(ratings, folds, seed, MOST_HELD)
     models = _choose_settings(inner, families, threads, client)
@@ -148,10 +147,8 @@ def compare(
         for fold, listed in enumerate(tuned)
         for label, choice in zip(kind, listed, strict=True)
     ]
-    partial = Comparison(
-        _scores(scripts, kind), pd.DataFrame(choices, columns=["fold", "measure", "model"]), None
-    )
-    return replace(partial, differences=_differences(scripts, list(families), list(variants), partial.best))
+    scored = Comparison(_scores(scripts, kind), pd.DataFrame(choices, columns=["fold", "measure", "model"]), None)
+    return replace(scored, differences=_differences(scripts, list(families), list(variants), scored.best))
 
 
 def _inner_errors(
@@ -195,7 +192,9 @@ def _scores(scripts: Scripts, kind: dict[str, str]) -> pd.DataFrame:
             errors, coverage = scripts.score(label, shown), scripts.covered[label][shown].mean()
             on_common = scripts.score(label, shown & common)[0], (shown & common).sum()
             rows.append((view, label, kind[label], *errors, coverage, shown.sum(), *on_common))
-    return pd.DataFrame(rows, columns=["view", "measure", "kind", "mae", "rmse", "coverage", "n", "mae_common", "n_common"])
+    return pd.DataFrame(
+        rows, columns=["view", "measure", "kind", "mae", "rmse", "coverage", "n", "mae_common", "n_common"]
+    )
 
 
 def _differences(scripts: Scripts, labels: list[str], variants: list[str], best: str) -> pd.DataFrame:

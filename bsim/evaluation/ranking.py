@@ -38,9 +38,7 @@ def evaluate_top_n(
     liked = train.scale.low + 0.75 * train.scale.span if liked is None else liked
     good = (exam.truth >= liked) & (np.append(train.per_user, 0)[exam.user] > 0)
     if not good.any():
-        raise InputError(
-            f"No known user has a test rating of at least {liked:g}, so no list could have a hit."
-        )
+        raise InputError(f"No known user has a test rating of at least {liked:g}, so no list could have a hit.")
     users = np.sort(np.random.default_rng(seed).permutation(np.unique(exam.user[good]))[:max_users])
     wanted = np.bincount(exam.user[good])[users]
     relevant = pd.MultiIndex.from_arrays([exam.user[good], exam.item[good]])
@@ -56,9 +54,7 @@ def evaluate_top_n(
         (model.set_params(k=k) if isinstance(model, KNN) else model).fit(train)
         for order in [rank_by] if isinstance(rank_by, str) else rank_by:
             lists = model.recommend(train.users.text[users], n, rank_by=order)
-            rows.append(
-                scored(label, order, train.users.codes(lists["user"]), train.items.codes(lists["item"]))
-            )
+            rows.append(scored(label, order, train.users.codes(lists["user"]), train.items.codes(lists["item"])))
     return pd.DataFrame(rows)
 
 
@@ -74,10 +70,7 @@ def ranking_metrics(hits: np.ndarray, wanted: np.ndarray) -> dict[str, float]:
 
 
 def _most_popular(train: Ratings, users: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-    order, start = (
-        np.argsort(-train.per_item, kind="stable")[: train.n_items],
-        np.append(0, train.per_user.cumsum()),
-    )
+    order, start = (np.argsort(-train.per_item, kind="stable")[: train.n_items], np.append(0, train.per_user.cumsum()))
     lists = []
     for user in users:
         rated = train.item[start[user] : start[user + 1]]

@@ -19,12 +19,7 @@ KEYS = ["measure", "k", "view", "scored"]
 
 class Result:
     def __init__(
-        self,
-        exams: Sequence[ExamMaker],
-        models: dict[str, Model],
-        ks: list[int],
-        threads: int | None,
-        client: Any,
+        self, exams: Sequence[ExamMaker], models: dict[str, Model], ks: list[int], threads: int | None, client: Any
     ) -> None:
         self._exams, self._models, self._ks, self._workers = exams, models, ks, (threads, client)
         self._totals = Sitting(exams, [list(models.values())] * len(exams), ks).totals(threads, client)
@@ -39,12 +34,7 @@ class Result:
         n, absolute, squared = np.moveaxis(scored, -1, 0)
         with np.errstate(invalid="ignore"):
             coverage = np.broadcast_to(n[..., 1:] / n[..., :1], n.shape)
-            columns = {
-                "mae": absolute / n,
-                "rmse": np.sqrt(squared / n),
-                "coverage": coverage,
-                "n": n.astype(int),
-            }
+            columns = {"mae": absolute / n, "rmse": np.sqrt(squared / n), "coverage": coverage, "n": n.astype(int)}
         levels = [range(len(totals)), list(self._models), self._ks, VIEWS, ["all", "covered"]]
         index = pd.MultiIndex.from_product(levels, names=["fold", *KEYS])
         return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
@@ -78,9 +68,7 @@ class Result:
             train = make().train
             for label, model in self._models.items():
                 if isinstance(model, KNN) and isinstance(measure := as_measure(model.measure), Bayesian):
-                    rows.append(
-                        (fold, label, measure.c_for(train.transpose() if model.by == "item" else train))
-                    )
+                    rows.append((fold, label, measure.c_for(train.transpose() if model.by == "item" else train)))
         return pd.DataFrame(rows, columns=["fold", "measure", "c"])
 
     def __repr__(self) -> str:
@@ -100,5 +88,5 @@ def side_by_side(summary: pd.DataFrame, k: int, view: str = "all") -> pd.DataFra
     check_choice("view", view, VIEWS)
     rows = summary[(summary["k"] == k) & (summary["view"] == view)].set_index("measure")
     every, covered = (rows[rows["scored"] == scored] for scored in ("all", "covered"))
-    table = every[["mae", "rmse", "coverage"]].join(covered[["mae", "rmse"]], rsuffix="_covered")
+    table = every[["mae", "rmse", "coverage"]].join(covered[["mae", "rmse"]].add_suffix("_covered"))
     return table.sort_values("mae", kind="stable").reset_index()

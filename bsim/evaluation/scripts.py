@@ -40,9 +40,7 @@ class Scripts:
                 where = at, first[task.exam] + answers.pairs
                 rating[where] = answers.rating[row, :, ks.index(models[task.exam][at][1])]
                 covered[where] = answers.covered[row]
-        return cls(
-            pairs, *(pd.DataFrame(values.T, columns=labels, copy=False) for values in (rating, covered))
-        )
+        return cls(pairs, *(pd.DataFrame(values.T, columns=labels, copy=False) for values in (rating, covered)))
 
     def to_frame(self) -> pd.DataFrame:
         return pd.concat([self.pairs[["fold", "user", "item", "rating"]], self.rating], axis=1)

@@ -37,9 +37,7 @@ class Answers(NamedTuple):
 class Sitting:
     """models[e] sit exams[e]. Every KNN answers at each of `ks`, whatever its own k."""
 
-    def __init__(
-        self, exams: Sequence[ExamMaker], models: Sequence[Sequence[Model]], ks: Sequence[int]
-    ) -> None:
+    def __init__(self, exams: Sequence[ExamMaker], models: Sequence[Sequence[Model]], ks: Sequence[int]) -> None:
         self.exams, self.models, self.ks = exams, models, np.array(ks)
         self._lock, self._recent = threading.RLock(), dict[str, dict[Hashable, Any]]()
 
@@ -66,13 +64,9 @@ class Sitting:
 
     def mark(self, task: Task) -> np.ndarray:
         exam, (pairs, start, borrowed, damping, scale) = self.exam(task.exam), self._borrow(task)
-        return _mark(
-            start, *borrowed, damping, *scale, exam.truth[pairs], exam.cold[pairs], exam.niche[pairs]
-        )
+        return _mark(start, *borrowed, damping, *scale, exam.truth[pairs], exam.cold[pairs], exam.niche[pairs])
 
-    def _run(
-        self, job: Callable[[Task], Any], threads: int | None, client: Any
-    ) -> Iterator[tuple[Task, Any]]:
+    def _run(self, job: Callable[[Task], Any], threads: int | None, client: Any) -> Iterator[tuple[Task, Any]]:
         tasks = [task for number in range(len(self.exams)) for task in self._tasks(number)]
         # A whole model runs its own threads. On this one it also hears Ctrl-C.
         whole = [task for task in tasks if task.block is None]
@@ -84,9 +78,7 @@ class Sitting:
         groups: dict[Hashable, list[int]] = {}
         for at, model in enumerate(self.models[number]):
             if isinstance(model, KNN):
-                groups.setdefault(
-                    (model.by, model.predictor, as_measure(model.measure).walk_key()), []
-                ).append(at)
+                groups.setdefault((model.by, model.predictor, as_measure(model.measure).walk_key()), []).append(at)
             else:
                 yield Task(number, (at,), None)
         costs: dict[str, tuple[np.ndarray, ...]] = {}
@@ -109,13 +101,7 @@ class Sitting:
             model = copy(self.models[task.exam][task.group[0]])
             rating = model._fit(exam.layout).estimate(exam.user, exam.item, model._threads).rating
             nothing = Borrowed.zeros(1, len(rating), len(self.ks))
-            return (
-                np.arange(len(rating)),
-                rating,
-                nothing._replace(found=nothing.found + 1),
-                np.zeros(1),
-                scale,
-            )
+            return (np.arange(len(rating)), rating, nothing._replace(found=nothing.found + 1), np.zeros(1), scale)
         models = [self._knn(task.exam, at) for at in task.group]
         start, hood = self._remember("walk", task[:2], lambda: _prepare(exam, models))
         pairs = exam.by_item[task.block] if hood.by_item else np.arange(task.block.start, task.block.stop)

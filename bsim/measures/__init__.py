@@ -26,9 +26,7 @@ MEASURES: dict[str, Measure] = {
 }
 
 # The paper's eight, under the paper's labels.
-PAPER = {
-    label: MEASURES[label.lower()] for label in ("BS", "PCC", "COS", "MSD", "iufCOS", "caPCC", "PIP", "SM")
-}
+PAPER = {label: MEASURES[label.lower()] for label in ("BS", "PCC", "COS", "MSD", "iufCOS", "caPCC", "PIP", "SM")}
 
 
 def as_measure(measure: Measure | str) -> Measure:

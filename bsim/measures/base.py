@@ -33,6 +33,4 @@ class Measure:
 def call_text(settings: Any) -> str:
     """A dataclass as the call that builds it, without the defaults."""
     changed = [f for f in fields(settings) if getattr(settings, f.name) != f.default]
-    return (
-        f"{type(settings).__name__}({', '.join(f'{f.name}={getattr(settings, f.name)!r}' for f in changed)})"
-    )
+    return f"{type(settings).__name__}({', '.join(f'{f.name}={getattr(settings, f.name)!r}' for f in changed)})"

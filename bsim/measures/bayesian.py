@@ -68,7 +68,7 @@ class Bayesian(Measure):
         return prior(counts / counts.sum())
 
     def walk_key(self) -> Hashable:
-        return type(self), self.c, self.singularity
+        return "bs", self.c, self.singularity
 
     def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
         # Evidence is linear in the betas: if they differ, the walk sums the three factors apart.

@@ -186,9 +186,5 @@ def _sm_terms(pair: Pair, walk: Array, out: Array) -> int:
 
 def _sm(sums: Array, _: Array, __: Array, ___: Array, out: Array) -> None:
     for j in range(len(out)):
-        s = (
-            sums[0, j] / max(sums[3, j], 1)
-            + sums[1, j] / max(sums[4, j], 1)
-            + sums[2, j] / max(sums[5, j], 1)
-        )
+        s = sums[0, j] / max(sums[3, j], 1) + sums[1, j] / max(sums[4, j], 1) + sums[2, j] / max(sums[5, j], 1)
         out[j] = 0.0 if abs(s) < NOISE else s / 3

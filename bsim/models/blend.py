@@ -93,10 +93,7 @@ class Blend(Model):
         chosen = [(self._choose(rehearsals, by_item), by_item) for by_item in (False, True) if self.measure]
         chosen += [(MEASURES["jaccard_msd"], by_item) for by_item in (False, True) if self.overlap]
 
-        columns, dampings = (
-            [np.vstack([traits(r.layout.ratings, r.biases, r.held, unit) for r in rehearsals])],
-            [],
-        )
+        columns, dampings = ([np.vstack([traits(r.layout.ratings, r.biases, r.held, unit) for r in rehearsals])], [])
         for measure, by_item in chosen:
             borrowed = _joined([r.borrow([measure], by_item, self.threads) for r in rehearsals])
             dampings.append(_dampings(borrowed, 0))
@@ -108,10 +105,8 @@ class Blend(Model):
         predicted = (held - target + features @ weights).clip(train.scale.low, train.scale.high)
         self.spread_ = Spread.fit(_clues(rehearsals, predicted), held - predicted)
 
-        own, *borrowed_weights = np.split(
-            weights, np.cumsum([column.shape[1] for column in columns[:-1]], dtype=int)
-        )
-        start = Standing.fit(train, Biases.fit(train, rehearsals[0].biases.penalties), own, unit)
+        own, *borrowed_weights = np.split(weights, np.cumsum([column.shape[1] for column in columns[:-1]], dtype=int))
+        start = Standing.correct(train, Biases.fit(train, rehearsals[0].biases.penalties), own, unit)
         sides = [
             Side(Neighbourhood(layout, [measure], start.residuals(train), by_item), KS, damping, weight)
             for (measure, by_item), damping, weight in zip(chosen, dampings, borrowed_weights, strict=True)
@@ -126,8 +121,7 @@ class Blend(Model):
         # Whole users, or items, are passed over: each costs a walk.
         every = max(sum(len(r.held) for r in rehearsals) // (HELD_OUT * 2 // 3), 1)
         some = [
-            r._replace(held=r.held.take((r.held.item if by_item else r.held.user) % every == 0))
-            for r in rehearsals
+            r._replace(held=r.held.take((r.held.item if by_item else r.held.user) % every == 0)) for r in rehearsals
         ]
         target, loss = _targets(some), {}
         for group in by_walk(candidates):
@@ -140,9 +134,7 @@ class Blend(Model):
 
 def _rehearsals(train: Ratings, seed: int) -> list[Rehearsal]:
     folds = min(len(train), 10 if len(train) > 10 * HELD_OUT else 5)
-    splits = [
-        train.split(fold, folds, seed) for fold in range(min(folds, math.ceil(HELD_OUT * folds / len(train))))
-    ]
+    splits = [train.split(fold, folds, seed) for fold in range(min(folds, math.ceil(HELD_OUT * folds / len(train))))]
     fits = [[Biases.fit(rest, penalties) for rest, _ in splits] for penalties in PENALTY_GRID]
 
     def loss(fit: list[Biases]) -> float:

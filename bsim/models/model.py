@@ -107,9 +107,7 @@ class Model:
     def _repr_html_(self) -> str:
         facts = {name: repr(value) for name, value in self.get_params(deep=False).items()}
         facts["fitted to"] = repr(self.fitted_.train) if hasattr(self, "fitted_") else "nothing yet"
-        rows = "".join(
-            f"<tr><th>{name}</th><td>{html.escape(text)}</td></tr>" for name, text in facts.items()
-        )
+        rows = "".join(f"<tr><th>{name}</th><td>{html.escape(text)}</td></tr>" for name, text in facts.items())
         return f'<b>{type(self).__name__}</b><table class="dataframe mathjax_ignore">{rows}</table>'
 
     def _check(self) -> None:
@@ -182,6 +180,4 @@ def _newcomer(train: Ratings, profile: Mapping[Any, float]) -> Ratings:
         warnings.warn(f"Items without ratings in {train.name} are left out: {unknown}", stacklevel=4)
     item, last = np.unique(item[known][::-1], return_index=True)
     users, user = Ids.encode(["new user"] * len(item))
-    return Ratings(
-        users, train.items, user, item, level[known][::-1][last], train.scale, np.arange(len(item))
-    )
+    return Ratings(users, train.items, user, item, level[known][::-1][last], train.scale, np.arange(len(item)))

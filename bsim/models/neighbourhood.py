@@ -27,9 +27,7 @@ class Neighbourhood:
     Arguments are always (user, item) codes; -1 is a stranger.
     """
 
-    def __init__(
-        self, layout: Layout, measures: Sequence[Measure], residuals: np.ndarray, by_item: bool
-    ) -> None:
+    def __init__(self, layout: Layout, measures: Sequence[Measure], residuals: np.ndarray, by_item: bool) -> None:
         self.by_item, self.measures = by_item, measures
         self._arguments = layout, measures, residuals, by_item
         self.layout = layout.transposed if by_item else layout
@@ -58,12 +56,7 @@ class Neighbourhood:
         return self.search.borrow(lenders, rows, columns, np.minimum(ks, len(self.layout.user_stats)), who)
 
     def borrow(
-        self,
-        user: np.ndarray,
-        item: np.ndarray,
-        ks: np.ndarray,
-        audience: Audience | None,
-        threads: int | None,
+        self, user: np.ndarray, item: np.ndarray, ks: np.ndarray, audience: Audience | None, threads: int | None
     ) -> Borrowed:
         """For pairs in any order, in blocks on threads."""
         who, lenders = audience = audience or self.members
@@ -75,9 +68,7 @@ class Neighbourhood:
             cost += np.where(np.diff(rows[order], prepend=-1), walk_cost(self.layout.ratings)[rows[order]], 0)
         blocks = [order[block] for block in workers.blocks(cost, len(self.layout.user_stats))]
         out = Borrowed.zeros(len(self.measures), len(rows), len(ks))
-        parts = workers.run(
-            lambda some: self.borrow_block(user[some], item[some], ks, audience), blocks, threads
-        )
+        parts = workers.run(lambda some: self.borrow_block(user[some], item[some], ks, audience), blocks, threads)
         for some, part in zip(blocks, parts, strict=True):
             for whole, piece in zip(out, part, strict=True):
                 whole[:, some] = piece

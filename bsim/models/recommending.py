@@ -33,10 +33,10 @@ def recommend(
         lists.append(pd.DataFrame({name: values[best] for name, values in columns.items()}))
     table = pd.concat(lists, ignore_index=True).assign(source="neighbours" if fitted.sides else "baseline")
     if len(extra := _fillers(fitted, users, table, n)):
-        rating, neighbours, _ = fitted.estimate(*extra[["user", "item"]].to_numpy(np.int32).T.copy(), threads)
-        table = pd.concat(
-            [table, extra.assign(prediction=rating, neighbours=neighbours, source="well liked")]
+        rating, neighbours, _ = fitted.estimate(
+            extra["user"].to_numpy(np.int32), extra["item"].to_numpy(np.int32), threads
         )
+        table = pd.concat([table, extra.assign(prediction=rating, neighbours=neighbours, source="well liked")])
         table = table.iloc[np.argsort(pd.Index(users).get_indexer(table["user"]), kind="stable")]
         table = table.reset_index(drop=True)
         table["score"] = table.groupby("user")["score"].cummin()
@@ -51,9 +51,7 @@ def _fillers(fitted: Fitted, users: np.ndarray, table: pd.DataFrame, n: int) -> 
     """The best-liked items, to end the lists that neighbours leave short."""
     train, rated = fitted.train, _pattern(fitted.asking)
     mean = train.rating.mean()
-    liking = mean + np.bincount(train.item, train.rating - mean, len(train.items)) / (
-        train.per_item + 5 * DOUBT
-    )
+    liking = mean + np.bincount(train.item, train.rating - mean, len(train.items)) / (train.per_item + 5 * DOUBT)
     order = np.argsort(-liking, kind="stable")
     order = order[train.per_item[order] > 0]
     listed, chosen, pairs = table.groupby("user").indices, table["item"].to_numpy(), []

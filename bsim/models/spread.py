@@ -26,9 +26,7 @@ class Spread:
         return np.outer(ends, np.maximum(clues @ self.weights, self.floor))
 
 
-def clues_from(
-    known: Fitted, asking: Fitted, user: np.ndarray, item: np.ndarray, rating: np.ndarray
-) -> np.ndarray:
+def clues_from(known: Fitted, asking: Fitted, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> np.ndarray:
     """How erratic and how little known the user and the item are, and where on the scale the prediction is."""
     train, own = known.train, asking.asking
     sizes, own_sizes = abs(known.start.residuals(train)), abs(asking.start.residuals(own))

@@ -17,16 +17,14 @@ class Standing(Biases):
     unit: float
 
     @classmethod
-    def fit(cls, ratings: Ratings, plain: Biases, weights: np.ndarray, unit: float) -> "Standing":
+    def correct(cls, ratings: Ratings, plain: Biases, weights: np.ndarray, unit: float) -> "Standing":
         users, items = _traits(ratings, plain, unit)
         of_users, of_items = np.split(weights[1:], 2)
         user, item = plain.user + users @ of_users, plain.item + items @ of_items
         return cls(plain.mean + unit * weights[0], user, item, plain.penalties, plain, weights, unit)
 
     def refit_users(self, ratings: Ratings) -> "Standing":
-        return replace(
-            self.fit(ratings, self.plain.refit_users(ratings), self.weights, self.unit), item=self.item
-        )
+        return replace(self.correct(ratings, self.plain.refit_users(ratings), self.weights, self.unit), item=self.item)
 
     def terms(self, user: int, item: int) -> dict[str, float]:
         terms = super().terms(user, item)

@@ -43,9 +43,7 @@ def _grid(source: Any, options: Options) -> Grid:
         entries = source.tocoo()
         frame = pd.DataFrame({"user": entries.row, "item": entries.col, "rating": entries.data})
         return Grid.of_frame(frame, "the matrix")
-    raise InputError(
-        f"Ratings come from a path, a DataFrame or a sparse matrix, not {type(source).__name__}."
-    )
+    raise InputError(f"Ratings come from a path, a DataFrame or a sparse matrix, not {type(source).__name__}.")
 
 
 def _check_limit(source: str, what: str, count: int, limit: int) -> None:
@@ -159,9 +157,7 @@ class _Rows:
 
         timestamp = titles = None
         if "timestamp" in self.column:
-            timestamp, note = cells.times(
-                self.column["timestamp"][self.kept].iloc[order], self.options.date_format
-            )
+            timestamp, note = cells.times(self.column["timestamp"][self.kept].iloc[order], self.options.date_format)
             self.notes += [note] if note else []
         if "title" in self.column:
             title = self.column["title"][self.kept]
@@ -169,9 +165,7 @@ class _Rows:
             titles[item[given]] = title[given].astype(str).to_numpy(object)
         level = scale.nearest_level(self.value[self.kept][order])
         name, notes = self.grid.source, tuple(self.notes)
-        return Ratings(
-            users, items, user[order], item[order], level, scale, order, timestamp, titles, name, notes
-        )
+        return Ratings(users, items, user[order], item[order], level, scale, order, timestamp, titles, name, notes)
 
     def _check_some_left(self) -> None:
         if not self.kept.any():

@@ -31,9 +31,7 @@ def numbers(column: pd.Series, decimal: str | None) -> tuple[np.ndarray, np.ndar
     codes, distinct = pd.factorize(column)
     text = pd.Series(np.asarray(distinct)).astype(str).str.strip().str.replace("−", "-")
     # 3,5 can only be a decimal comma; 1,250 could also be a thousand.
-    text = text.where(
-        text.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}") & (decimal != ","), text.str.replace(",", ".")
-    )
+    text = text.where(text.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}") & (decimal != ","), text.str.replace(",", "."))
     values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
     broken = ~np.isfinite(values) & ~text.str.lower().isin(NO_VALUE).to_numpy()
     return np.append(values, np.nan)[codes], np.append(broken, False)[codes]

@@ -56,9 +56,7 @@ class Columns:
 def find_columns(grid: Grid, options: Options) -> Columns:
     if grid.header is not None:
         if grid.header == [str(at) for at in range(len(grid.header))] and len(grid.header) >= 3:
-            return Columns(
-                _by_position(list(range(len(grid.header))), options, grid), None, 0, len(grid.header)
-            )
+            return Columns(_by_position(list(range(len(grid.header))), options, grid), None, 0, len(grid.header))
         return Columns(_by_name(grid.header, options, grid.source), grid.header, 0, len(grid.header))
 
     head = [[cell.strip() for cell in row] for row in grid.cells.head(HEAD).to_numpy().tolist()]
@@ -99,9 +97,7 @@ def _matches(role: str, header: list[str], options: Options) -> list[int]:
     if isinstance(given, str) and given in header:
         return [] if given.isdigit() else [at for at, name in enumerate(header) if name == given]
     tiers = [{_plain(given)}] if isinstance(given, str) and not given.isdigit() else USUAL[role]
-    return next(
-        filter(None, ([at for at, n in enumerate(header) if _plain(n) in tier] for tier in tiers)), []
-    )
+    return next(filter(None, ([at for at, n in enumerate(header) if _plain(n) in tier] for tier in tiers)), [])
 
 
 def _numbered(role: str, options: Options, width: int, source: str) -> int | None:

@@ -85,9 +85,7 @@ def _unpack(path: Path, options: Options) -> tuple[str, bytes]:
 
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
-        raise InputError(
-            f"{path.name} is over the limit of {MAX_BYTES / 2**30:g} GB. Take a sample of users."
-        )
+        raise InputError(f"{path.name} is over the limit of {MAX_BYTES / 2**30:g} GB. Take a sample of users.")
 
 
 def _pick(source: str, names: list[str], option: str, given: str | None) -> str:

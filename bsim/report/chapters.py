@@ -33,9 +33,7 @@ class Chapter:
 
     @cached_property
     def title(self) -> str:
-        headings = (
-            re.match("# (.*)", cell.source) for cell in self.read().cells if cell.cell_type == "markdown"
-        )
+        headings = (re.match("# (.*)", cell.source) for cell in self.read().cells if cell.cell_type == "markdown")
         return next((heading[1] for heading in headings if heading), self.name)
 
     @cached_property

@@ -38,15 +38,13 @@ def show(table: pd.DataFrame, digits: int = 4, *, index: bool = False) -> None:
     def line(tag: str, row: Iterable[Any]) -> str:
         escaped = (html.escape(str(cell)).replace("\n", "<br>") for cell in row)
         return "".join(
-            f'<{tag} style="text-align:{side}">{cell}</{tag}>'
-            for side, cell in zip(align, escaped, strict=True)
+            f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in zip(align, escaped, strict=True)
         )
 
     body = "".join(f"<tr>{line('td', row)}</tr>\n" for row in cells)
     plain = "\n".join(" | ".join(map(str, row)) for row in [table.columns, *cells])
     _display(
-        plain,
-        f'<table class="{PLAIN}"><thead><tr>{line("th", table)}</tr></thead><tbody>\n{body}</tbody></table>',
+        plain, f'<table class="{PLAIN}"><thead><tr>{line("th", table)}</tr></thead><tbody>\n{body}</tbody></table>'
     )
 
 

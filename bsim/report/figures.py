@@ -24,9 +24,7 @@ def profiles(table: pd.DataFrame) -> None:
 def curves(summary: pd.DataFrame, measures: Sequence[str] | None = None, view: str = "all") -> None:
     """MAE and RMSE against K: as the paper scores on the left, on all ratings on the right."""
     axes = panels(2, 2, height=2.6, sharex=True)
-    for ax, (metric, scored) in zip(
-        axes, [(m, s) for m in ("mae", "rmse") for s in SCORED_TITLES], strict=True
-    ):
+    for ax, (metric, scored) in zip(axes, [(m, s) for m in ("mae", "rmse") for s in SCORED_TITLES], strict=True):
         table = by_k(summary, view, metric, scored)
         for measure in measures or table:
             _line(ax, table[measure], measure, marker=".")
@@ -42,16 +40,10 @@ def beta_grid(grid: pd.DataFrame, printed: tuple[float, float] | None) -> None:
         ax.set_title(f"MAE at K = 10, {SCORED_TITLES[scored]}")
         if errors.isna().all():
             continue
-        sns.heatmap(
-            errors.unstack(), cmap="mako_r", robust=True, square=True, cbar_kws={"shrink": 0.8}, ax=ax
-        )
-        ax.scatter(
-            *(np.array(errors.idxmin()[::-1]) * 10 + 0.5), 110, colour("BS"), marker="*", label="our best"
-        )
+        sns.heatmap(errors.unstack(), cmap="mako_r", robust=True, square=True, cbar_kws={"shrink": 0.8}, ax=ax)
+        ax.scatter(*(np.array(errors.idxmin()[::-1]) * 10 + 0.5), 110, colour("BS"), marker="*", label="our best")
         if printed:
-            ax.scatter(
-                *(np.array(printed) * 10 + 0.5), 190, "none", edgecolors="#ff7f0e", lw=2, label="the paper's"
-            )
+            ax.scatter(*(np.array(printed) * 10 + 0.5), 190, "none", edgecolors="#ff7f0e", lw=2, label="the paper's")
         ax.invert_yaxis()
         ax.grid(False)
     axes[0].legend(loc="upper right", frameon=False)
@@ -66,13 +58,7 @@ def forest(differences: Mapping[str, pd.DataFrame], label: str) -> None:
         for row in table.itertuples():
             _interval(ax, row, order.index(row.other), colour(row.other))
         ax.axvline(0, color="#444444", lw=1)
-        ax.set(
-            title=title,
-            xlabel=label,
-            yticks=range(len(order)),
-            yticklabels=order,
-            ylim=(len(order) - 0.5, -0.5),
-        )
+        ax.set(title=title, xlabel=label, yticks=range(len(order)), yticklabels=order, ylim=(len(order) - 0.5, -0.5))
     finish()
 
 
@@ -82,9 +68,7 @@ def overview(table: pd.DataFrame) -> None:
     for ax, (title, rows) in zip(axes, groups, strict=True):
         for place, row in enumerate(rows.rename(columns={"best rival": "other"}).itertuples()):
             _interval(ax, row, place, colour(row.other))
-            ax.annotate(
-                row.other, (row.difference, place), (0, 6), textcoords="offset points", ha="center", size=7
-            )
+            ax.annotate(row.other, (row.difference, place), (0, 6), textcoords="offset points", ha="center", size=7)
         ax.axvline(0, color="#444444", lw=1)
         ax.margins(x=0.25)
         ax.set(
@@ -115,9 +99,7 @@ def published(points: pd.DataFrame) -> None:
 def calibration(table: pd.DataFrame) -> None:
     axes = panels(1, 2, height=3.2)
     axes[0].plot([0, 1], [0, 1], color="#999999", ls=":")
-    for ax, column, label in zip(
-        axes, ["held", "width"], ["share of ratings inside", "mean width"], strict=True
-    ):
+    for ax, column, label in zip(axes, ["held", "width"], ["share of ratings inside", "mean width"], strict=True):
         for name, rows in table.groupby("ratings", sort=False):
             ax.plot(rows["promised"], rows[column], ".-", label=name)
         ax.set(xlabel="promised share", ylabel=label)

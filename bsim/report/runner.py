@@ -57,9 +57,7 @@ def write_report(
     """`settings` are notebook parameters; each chapter gets those that it has."""
     sets = [_checked(given, settings) for given in dict.fromkeys(data)]
     pages = [
-        Page(chapter, each)
-        for chapter in chapters
-        for each in (sets if "dataset" in chapter.parameters else [None])
+        Page(chapter, each) for chapter in chapters for each in (sets if "dataset" in chapter.parameters else [None])
     ]
     first_page = {page.heading: None for page in pages}
     pages.sort(key=lambda page: list(first_page).index(page.heading))
@@ -74,18 +72,11 @@ def write_report(
         page = pages[at]
         tqdm.write(f"[{order.index(at) + 1}/{len(pages)}] {page.link}", sys.stderr)
         offered = {**settings, "workspace": str(workspace), "dataset": page.data and page.data.given}
-        notebook = page.chapter.execute(
-            **{name: offered[name] for name in page.chapter.parameters if name in offered}
-        )
+        notebook = page.chapter.execute(**{name: offered[name] for name in page.chapter.parameters if name in offered})
         page.findings = _findings(notebook)
         about = page.data and f"{page.data.name}; {settings['folds']} folds, seed {settings['seed']}"
-        around = {
-            "before": pages[at - 1] if at else None,
-            "after": pages[at + 1] if at + 1 < len(pages) else None,
-        }
-        text = chapter_page(
-            notebook, title=page.chapter.title, about=about, root="../" * bool(page.data), **around
-        )
+        around = {"before": pages[at - 1] if at else None, "after": pages[at + 1] if at + 1 < len(pages) else None}
+        text = chapter_page(notebook, title=page.chapter.title, about=about, root="../" * bool(page.data), **around)
         (staging / page.link).parent.mkdir(exist_ok=True)
         (staging / page.link).write_text(text, "utf-8")
 
@@ -118,6 +109,4 @@ def _index(pages: list[Page], missing: Sequence[str]) -> str:
     headlines = [page for page in pages if any(found["headline"] for found in page.findings)]
     # Advice on the reader's own file comes first, then the verdict on the paper.
     headlines.sort(key=lambda page: 1 if page.data is None else 0 if page.data.is_file else 2)
-    return index_page(
-        title="Bayesian similarity, on trial", headlines=headlines, sections=sections, missing=missing
-    )
+    return index_page(title="Bayesian similarity, on trial", headlines=headlines, sections=sections, missing=missing)

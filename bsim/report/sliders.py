@@ -19,10 +19,7 @@ def explore(u: Sequence[int], v: Sequence[int]) -> None:
     """Live in JupyterLab. The same output carries a picture, which is all that a report keeps."""
     short = widgets.Layout(width="330px")
     ratings = [
-        [
-            widgets.IntSlider(r, 1, 5, description=f"{name}, item {at}", layout=short)
-            for at, r in enumerate(own, 1)
-        ]
+        [widgets.IntSlider(r, 1, 5, description=f"{name}, item {at}", layout=short) for at, r in enumerate(own, 1)]
         for name, own in {"u": u, "v": v}.items()
     ]
     beta1, beta2, c = (
@@ -50,12 +47,6 @@ def explore(u: Sequence[int], v: Sequence[int]) -> None:
     for slider in (slider for column in controls for slider in column):
         slider.observe(redraw, "value")
     redraw()
-    columns = widgets.HBox(
-        [widgets.VBox(column) for column in controls], layout=widgets.Layout(flex_flow="wrap")
-    )
-    view = {
-        "version_major": 2,
-        "version_minor": 0,
-        "model_id": widgets.VBox([columns, picture, caption]).model_id,
-    }
+    columns = widgets.HBox([widgets.VBox(column) for column in controls], layout=widgets.Layout(flex_flow="wrap"))
+    view = {"version_major": 2, "version_minor": 0, "model_id": widgets.VBox([columns, picture, caption]).model_id}
     display({WIDGET: view, "image/png": bytes(picture.value), "text/plain": caption.value}, raw=True)

@@ -25,19 +25,17 @@ def colour(label: str) -> Any:
     return COLOURS.get(label) or sns.color_palette("husl", 12)[zlib.crc32(label.encode()) % 12]
 
 
-def panels(
-    rows: int = 1, columns: int = 1, width: float = 9, height: float = 3, **options: Any
-) -> np.ndarray:
+def panels(rows: int = 1, columns: int = 1, width: float = 9, height: float = 3, **options: Any) -> np.ndarray:
     """A figure's axes as a flat array; `height` is that of one row."""
     # parse_math: a label between dollar signs is someone's text.
     sns.set_theme("notebook", "whitegrid", font="DejaVu Sans", font_scale=0.8, rc={"text.parse_math": False})
-    size = {"figsize": (width, height * rows), "dpi": 90, "layout": "constrained", "squeeze": False}
+    size: dict[str, Any] = {"figsize": (width, height * rows), "dpi": 90, "layout": "constrained", "squeeze": False}
     return plt.subplots(rows, columns, **size, **options)[1].ravel()
 
 
 def finish(axes: np.ndarray | None = None) -> None:
     """Show the figure, with one legend for these axes beside it."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in [] if axes is None else axes:
         entries |= {line.get_label(): line for line in [*ax.lines, *ax.containers, *ax.collections]}
     if entries := {label: line for label, line in entries.items() if not label.startswith("_")}:

@@ -60,9 +60,7 @@ class Study:
         self.setup = Setup(self.ratings, folds, seed, scheduler or None, from_files(measures))
         self._workspace, self._tables = Path(workspace) if workspace else None, Tables()
         self.folder = folder_name(str(dataset), self.ratings.dataset)
-        arguments = ", ".join(
-            [repr(str(dataset)), *(f"{name}={value!r}" for name, value in (reading or {}).items())]
-        )
+        arguments = ", ".join([repr(str(dataset)), *(f"{name}={value!r}" for name, value in (reading or {}).items())])
         self._reading = f"bsim.{'load_dataset' if self.ratings.dataset else 'read_ratings'}({arguments})"
         self.run = {
             "bsim": __version__,
@@ -101,12 +99,7 @@ class Study:
         if self._workspace is None:
             return experiment(self.setup)
         # A measure of your own can depend on anything, so its results are never reused.
-        reusable = not self.setup.own or experiment in (
-            paper.describe,
-            paper.grid,
-            paper.variants,
-            paper.null,
-        )
+        reusable = not self.setup.own or experiment in (paper.describe, paper.grid, paper.variants, paper.null)
         memory = joblib.Memory(self._workspace / f"parts-{store.FORMAT}" if reusable else None, verbose=0)
         key = experiment.__name__, self.run, joblib.hash(self.ratings.timestamp), code_version()
         tables = memory.cache(_part, ignore=["compute"])(key, lambda: experiment(self.setup))
@@ -121,12 +114,8 @@ def _part(key: Any, compute: Callable[[], Tables]) -> Tables:
 @cache
 def code_version() -> str:
     package = Path(__file__).parents[1]
-    sources = [
-        path for path in sorted(package.rglob("*.py")) if path.relative_to(package).parts[0] != "report"
-    ]
-    return joblib.hash(
-        [*(path.read_bytes() for path in sources), *map(version, ["numpy", "pandas", "numba"])]
-    )
+    sources = [path for path in sorted(package.rglob("*.py")) if path.relative_to(package).parts[0] != "report"]
+    return joblib.hash([*(path.read_bytes() for path in sources), *map(version, ["numpy", "pandas", "numba"])])
 
 
 def folder_name(data: str, dataset: str | None) -> str:

@@ -14,12 +14,7 @@ from ..pairs import bare_pair, similarity
 from .printed import TABLE_II
 
 TABLE_II_MEASURES = {"PCC": "pcc", "COS": "cos", "BS": "bs", "BS-1": Bayesian(chance=False)}
-TREND_MEASURES = {
-    "PCC": MEASURES["pcc"],
-    "COS": MEASURES["cos"],
-    "BS": Bayesian(delta=0),
-    "BS less delta": Bayesian(),
-}
+TREND_MEASURES = {"PCC": MEASURES["pcc"], "COS": MEASURES["cos"], "BS": Bayesian(delta=0), "BS less delta": Bayesian()}
 BATCH = 2000  # pairs of vectors; their sums stay in cache
 
 
@@ -50,9 +45,7 @@ def trends(samples: int = 1_000_000, longest: int = 200, seed: int = 0) -> pd.Da
         draws = np.random.default_rng([seed, first]).integers(25, size=shape, dtype=np.uint8)
         return np.array([_grow(*search.functions, search.recipe, draws) for search in searches])
 
-    count, total, squares = np.moveaxis(
-        np.sum(list(workers.run(batch, range(0, samples, BATCH))), axis=0), -1, 0
-    )
+    count, total, squares = np.moveaxis(np.sum(list(workers.run(batch, range(0, samples, BATCH))), axis=0), -1, 0)
     with np.errstate(invalid="ignore"):
         mean = total / count
         sd = np.sqrt(np.maximum(squares / count - mean**2, 0))
@@ -69,9 +62,7 @@ def _grow(terms: Any, finish: Any, recipe: Recipe, draws: np.ndarray) -> np.ndar
     added, c = np.zeros((recipe.width, 25)), np.zeros(24)
     for draw in range(25):
         a, b = draw // 5 + 1.0, draw % 5 + 1.0
-        first = terms(
-            Pair(a, b, abs(a - b), 0.0, 1.0, 3.0, 0.0, 2.0, 1.0, 5.0, 1.0), recipe.walk.ctypes, c.ctypes
-        )
+        first = terms(Pair(a, b, abs(a - b), 0.0, 1.0, 3.0, 0.0, 2.0, 1.0, 5.0, 1.0), recipe.walk.ctypes, c.ctypes)
         added[first : first + recipe.lanes, draw] = c[: recipe.lanes]
     sums, out = np.zeros((recipe.width, draws.shape[1])), np.zeros(draws.shape[1])
     moments = np.zeros((len(draws), 3))

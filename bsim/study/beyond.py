@@ -49,9 +49,7 @@ def ablation(setup: Setup) -> Tables:
         "Blend, Centred COS for BS": Blend("centred_cos", True, setup.seed),
     }
     exam = partial(Exam.of_masks, setup.ratings, setup.ratings.fold_numbers(setup.folds, setup.seed) == 0)
-    scripts = Scripts.collect(
-        [exam], list(steps), [[(as_model(m), K) for m in steps.values()]], None, setup.client
-    )
+    scripts = Scripts.collect([exam], list(steps), [[(as_model(m), K) for m in steps.values()]], None, setup.client)
     scores = [(label, *scripts.score(label, scripts.pairs["all"].to_numpy())) for label in steps]
     table = pd.DataFrame(scores, columns=["other", "mae", "rmse"])
     return {"ablation": table.merge(scripts.differences("Blend", metric="rmse"), how="left")}
@@ -82,9 +80,7 @@ def calibration(setup: Setup) -> Tables:
 
 def top_n(setup: Setup) -> Tables:
     """On the first fold. The table is empty if no user has a liked test rating."""
-    measures = (
-        {"BS": BS} | {label: PAPER[label] for label in ("PCC", "COS", "PIP", "SM")} | RIVALS | dict(setup.own)
-    )
+    measures = {"BS": BS} | {label: PAPER[label] for label in ("PCC", "COS", "PIP", "SM")} | RIVALS | dict(setup.own)
     train, test = setup.ratings.split(0, setup.folds, setup.seed)
     try:
         return {"top_n": evaluate_top_n(train, test, measures, k=K, max_users=RANKED_USERS, seed=setup.seed)}

@@ -68,11 +68,7 @@ def ranked(among: Sequence[str], place: int, expected: Callable[[str], str], vie
 
 def _table_iii(p: Protocol) -> tuple[str, bool]:
     ours, printed = p.results["statistics"].iloc[0], TABLE_III.loc[p.dataset]
-    off = [
-        name
-        for name in ("users", "items", "ratings", "low", "high")
-        if abs(ours[name] / printed[name] - 1) > 0.005
-    ]
+    off = [name for name in ("users", "items", "ratings", "low", "high") if abs(ours[name] / printed[name] - 1) > 0.005]
     off += ["c"] * (round(ours["c"], 1) != printed["c"])
     return ", ".join(f"{name} {ours[name]:.4g}" for name in off) or "as printed", not off
 
@@ -116,9 +112,7 @@ def _against_svd(metric: str, behind: bool) -> Check:
 
 
 def _near_the_best(p: Protocol) -> tuple[str, bool]:
-    gaps = np.array(
-        [p.error("BS", metric=m) - min(p.error(r, metric=m) for r in RIVALS) for m in ("mae", "rmse")]
-    )
+    gaps = np.array([p.error("BS", metric=m) - min(p.error(r, metric=m) for r in RIVALS) for m in ("mae", "rmse")])
     return "{:+.4f}, {:+.4f}".format(*gaps), bool((gaps < CLOSE).all())
 
 
@@ -127,55 +121,110 @@ def svd_results() -> pd.DataFrame:
     return pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset")
 
 
-# fmt: off
 CLAIMS = [
     Claim("3.1", "The uniform prior works as well as the learnt one.", FULL, close("Uniform prior", "BS")),
     Claim("5.1", "Table III's counts, scales and c.", FULL, _table_iii),
-    Claim("5.1", "Users with under 5 ratings: below 20% of FilmTrust, about 40% of Epinions, 80% of BookCrossing.",
-          WITH_COLD, _cold_share),
+    Claim(
+        "5.1",
+        "Users with under 5 ratings: below 20% of FilmTrust, about 40% of Epinions, 80% of BookCrossing.",
+        WITH_COLD,
+        _cold_share,
+    ),
     Claim("5.3", "The printed betas are the best of the grid at K = 10.", FULL, _printed_betas),
-    Claim("5.3", "The combination beats each factor alone on FilmTrust and MovieLens, in MAE.",
-          DENSE, beats(list(FACTORS))),
+    Claim(
+        "5.3",
+        "The combination beats each factor alone on FilmTrust and MovieLens, in MAE.",
+        DENSE,
+        beats(list(FACTORS)),
+    ),
     Claim("5.3", "The same in RMSE.", DENSE, beats(list(FACTORS), metric="rmse")),
-    Claim("5.3", "Consistency alone is comparable with the combination on Epinions and BookCrossing.",
-          SPARSE, close("Consistency", "BS")),
-    Claim("5.3", "The best single factor is semantics on MovieLens, and consistency elsewhere.",
-          FULL, ranked(list(FACTORS), 0, lambda data: "Semantics" if data in MOVIELENS else "Consistency")),
-    Claim("5.3", "The worst is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
-          FULL, ranked(list(FACTORS), -1, lambda data: "Singularity" if data in DENSE else "Semantics")),
+    Claim(
+        "5.3",
+        "Consistency alone is comparable with the combination on Epinions and BookCrossing.",
+        SPARSE,
+        close("Consistency", "BS"),
+    ),
+    Claim(
+        "5.3",
+        "The best single factor is semantics on MovieLens, and consistency elsewhere.",
+        FULL,
+        ranked(list(FACTORS), 0, lambda data: "Semantics" if data in MOVIELENS else "Consistency"),
+    ),
+    Claim(
+        "5.3",
+        "The worst is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
+        FULL,
+        ranked(list(FACTORS), -1, lambda data: "Singularity" if data in DENSE else "Semantics"),
+    ),
     Claim("5.3", "Singularity has the smallest weight in the best combination.", FULL, _singularity_least),
-    Claim("5.3", "Other K show the same trends: we count those where K = 10's best factor wins.", FULL, _same_at_each_k),
+    Claim(
+        "5.3", "Other K show the same trends: we count those where K = 10's best factor wins.", FULL, _same_at_each_k
+    ),
     Claim("5.4", "Removing chance correlation helps on every data set.", FULL, beats(["No chance correlation"])),
-    Claim("5.4", "Dropping the system bias makes no discernible difference.",
-          FULL, close("No system bias", "With system bias")),
+    Claim(
+        "5.4",
+        "Dropping the system bias makes no discernible difference.",
+        FULL,
+        close("No system bias", "With system bias"),
+    ),
     Claim("5.5", "BS outperforms PCC, COS and MSD on every data set.", FULL, beats(TRADITIONAL)),
     Claim("5.5", "MSD always lies between PCC and COS.", FULL, ranked(TRADITIONAL, 1, lambda _: "MSD")),
-    Claim("5.5", "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.",
-          FULL, lower("PCC", "COS", but_on=SPARSE)),
+    Claim(
+        "5.5",
+        "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.",
+        FULL,
+        lower("PCC", "COS", but_on=SPARSE),
+    ),
     Claim("5.5", "The best rho for caPCC is 0.5.", FULL, lambda p: (f"{p.best_rho():g}", p.best_rho() == 0.5)),
     Claim("5.5", "caPCC slightly beats PCC on every data set.", FULL, lower("caPCC", "PCC")),
     Claim("5.5", "iufCOS works very much like COS.", FULL, close("iufCOS", "COS")),
     Claim("5.5", "SM is better than PIP, except on MovieLens 100K.", FULL, lower("SM", "PIP", but_on=["ml-100k"])),
     Claim("5.5", "PIP and SM both beat the traditional measures on MovieLens, and only there.", FULL, _newer_lead),
-    Claim("5.5", "Table V: BS significantly beats all seven rivals in MAE, except on Epinions.", NOT_EPINIONS, beats(RIVALS)),
+    Claim(
+        "5.5",
+        "Table V: BS significantly beats all seven rivals in MAE, except on Epinions.",
+        NOT_EPINIONS,
+        beats(RIVALS),
+    ),
     Claim("5.5", "Table V: the same in RMSE.", NOT_EPINIONS, beats(RIVALS, metric="rmse")),
     Claim("5.5", "On Epinions BS is very close to SM.", ["epinions"], close("BS", "SM")),
     Claim("5.5", "On Epinions BS significantly beats the other six.", ["epinions"], beats(RIVALS[:-1])),
-    Claim("5.6", "Table VI: for cold users BS significantly beats all seven in MAE.", WITH_COLD, beats(RIVALS, "cold_users")),
+    Claim(
+        "5.6",
+        "Table VI: for cold users BS significantly beats all seven in MAE.",
+        WITH_COLD,
+        beats(RIVALS, "cold_users"),
+    ),
     Claim("5.6", "Table VI: the same in RMSE, except on FilmTrust.", SPARSE, beats(RIVALS, "cold_users", "rmse")),
     Claim("5.6", "For cold users caPCC and PCC hardly differ.", WITH_COLD, close("caPCC", "PCC", "cold_users")),
-    Claim("5.6", "For cold users PCC is better than COS, except on Epinions.",
-          WITH_COLD, lower("PCC", "COS", "cold_users", ["epinions"])),
+    Claim(
+        "5.6",
+        "For cold users PCC is better than COS, except on Epinions.",
+        WITH_COLD,
+        lower("PCC", "COS", "cold_users", ["epinions"]),
+    ),
     Claim("5.6", "For cold users PIP is worse than MSD.", WITH_COLD, lower("MSD", "PIP", "cold_users")),
-    Claim("5.6", "For cold users SM is the best of the seven rivals.",
-          WITH_COLD, ranked(RIVALS, 0, lambda _: "SM", "cold_users")),
-    Claim("5.7", "On niche items BS outperforms all seven, except on Epinions.", NOT_EPINIONS, beats(RIVALS, "niche_items")),
+    Claim(
+        "5.6",
+        "For cold users SM is the best of the seven rivals.",
+        WITH_COLD,
+        ranked(RIVALS, 0, lambda _: "SM", "cold_users"),
+    ),
+    Claim(
+        "5.7",
+        "On niche items BS outperforms all seven, except on Epinions.",
+        NOT_EPINIONS,
+        beats(RIVALS, "niche_items"),
+    ),
     Claim("5.7", "On niche items caPCC is better than PCC.", FULL, lower("caPCC", "PCC", "niche_items")),
     Claim("5.7", "On niche items iufCOS is similar to COS.", FULL, close("iufCOS", "COS", "niche_items")),
     Claim("5.8", "BS is never more than slightly worse than the best of the seven (MAE, RMSE).", FULL, _near_the_best),
-    Claim("5.8", "User-based kNN is behind matrix factorisation (RMSE, against a tuned SVD), FilmTrust aside.",
-          (*MOVIELENS, *SPARSE), _against_svd("rmse", behind=True)),
+    Claim(
+        "5.8",
+        "User-based kNN is behind matrix factorisation (RMSE, against a tuned SVD), FilmTrust aside.",
+        (*MOVIELENS, *SPARSE),
+        _against_svd("rmse", behind=True),
+    ),
     Claim("5.8", "On FilmTrust BS is competitive with it (MAE).", ["filmtrust"], _against_svd("mae", behind=False)),
     Claim("5", "Every result on Flixster: the paper's sample of it is unpublished.", [], _table_iii),
 ]
-# fmt: on

@@ -31,33 +31,20 @@ def verdict(paper: list[bool], fair: list[bool]) -> str:
 
 
 def ledger(found: dict[str, Results]) -> pd.DataFrame:
-    rows = [
+    rows: list[tuple] = [
         (section, text, figure, "needs no ratings", verdict([fits], [fits]))
         for section, text, figure, fits in _section_4()
     ]
-    protocols = [
-        {name: kind(found[name]) for name in FULL if name in found} for kind in (PaperProtocol, FairProtocol)
-    ]
+    protocols = [{name: kind(found[name]) for name in FULL if name in found} for kind in (PaperProtocol, FairProtocol)]
     for claim in CLAIMS:
         names = claim.datasets if set(claim.datasets) <= set(found) else []
         checks = [{name: claim.check(protocol[name]) for name in names} for protocol in protocols]
         figures = [
-            "\n".join(
-                f"{'✓' if fits else '✗'} {SHORT[name]} {figure}" for name, (figure, fits) in each.items()
-            )
+            "\n".join(f"{'✓' if fits else '✗'} {SHORT[name]} {figure}" for name, (figure, fits) in each.items())
             for each in checks
         ]
-        rows.append(
-            (
-                claim.section,
-                claim.text,
-                *figures,
-                verdict(*([fits for _, fits in c.values()] for c in checks)),
-            )
-        )
-    return pd.DataFrame(rows, columns=COLUMNS).sort_values(
-        "section", kind="stable", key=lambda s: s.replace("5", "6")
-    )
+        rows.append((claim.section, claim.text, *figures, verdict(*([fits for _, fits in c.values()] for c in checks))))
+    return pd.DataFrame(rows, columns=COLUMNS).sort_values("section", kind="stable", key=lambda s: s.replace("5", "6"))
 
 
 def _section_4() -> Iterator[tuple[str, str, str, bool]]:
@@ -73,12 +60,7 @@ def _section_4() -> Iterator[tuple[str, str, str, bool]]:
     opposite = bs[["a3", "a4", "a9", "a10"]].max()
     yield "4.1", "Diametrically opposite ratings give 0.", f"at most {opposite:g}", opposite == 0
     gap = ours["BS-1"] - bs
-    yield (
-        "4.1",
-        "Without chance correlation BS is larger.",
-        f"by {gap.min():.3f} to {gap.max():.3f}",
-        gap.min() >= 0,
-    )
+    yield ("4.1", "Without chance correlation BS is larger.", f"by {gap.min():.3f} to {gap.max():.3f}", gap.min() >= 0)
 
     trend = trends(20_000).set_index(["measure", "length"])
     mean, sd = (trend[column].unstack("measure") for column in ("mean", "sd"))
@@ -100,22 +82,14 @@ def _section_4() -> Iterator[tuple[str, str, str, bool]]:
 
 def overview(found: dict[str, Results]) -> pd.DataFrame:
     """BS's MAE minus that of the best in each group of rivals, on each of the paper's full data sets."""
-    rows = []
+    rows: list[tuple] = []
     for name in (name for name in FULL if name in found):
         paper, fair = PaperProtocol(found[name]), FairProtocol(found[name])
         gaps = found[name]["differences"].query("reference == 'BS' and view == 'all' and metric == 'mae'")
         best = min(RIVALS, key=paper.error)
         gap = paper.error("BS") - paper.error(best)
         rows.append(
-            (
-                SHORT[name],
-                THEIR_WAY,
-                best,
-                gap,
-                np.nan,
-                np.nan,
-                paper.bs_beats(best) or paper.beats(best, "BS"),
-            )
+            (SHORT[name], THEIR_WAY, best, gap, np.nan, np.nan, paper.bs_beats(best) or paper.beats(best, "BS"))
         )
         groups = {FAIR_WAY: RIVALS, "rivals left out": LEFT_OUT, "no neighbours": NO_NEIGHBOURS}
         for group, others in groups.items():
@@ -128,9 +102,7 @@ def overview(found: dict[str, Results]) -> pd.DataFrame:
                     *gaps.set_index("other").loc[best, ["difference", "low", "high", "significant"]],
                 )
             )
-    return pd.DataFrame(
-        rows, columns=["data", "against", "best rival", "difference", "low", "high", "significant"]
-    )
+    return pd.DataFrame(rows, columns=["data", "against", "best rival", "difference", "low", "high", "significant"])
 
 
 def beside_published(found: dict[str, Results]) -> pd.DataFrame:
@@ -141,9 +113,7 @@ def beside_published(found: dict[str, Results]) -> pd.DataFrame:
         curves = curves.query("view == 'all' and scored == 'covered' and measure != 'BS'")
         # The conference version's BS has consistency alone.
         ours.append(
-            curves[["measure", "k"]]
-            .replace("Consistency", "BS")
-            .assign(dataset=name, ours=curves["mae"].to_numpy())
+            curves[["measure", "k"]].replace("Consistency", "BS").assign(dataset=name, ours=curves["mae"].to_numpy())
         )
     both = conference_curves().merge(pd.concat(ours))
     return both.assign(gap=both["ours"] - both["mae"])

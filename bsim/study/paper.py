@@ -1,6 +1,7 @@
 """The experiments of the paper's section 5, and their fair counterpart. Each returns named tables."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -44,25 +45,19 @@ def describe(setup: Setup) -> Tables:
         "cold": (ratings.per_user < FEW).mean(),
     }
     edges = [1, FEW, 10, 20, 50, 100, 200, 500]
-    names = [f"{low}–{high - 1}" for low, high in zip(edges, edges[1:], strict=False)] + [f"{edges[-1]}+"]
+    names = [f"{low}–{high - 1}" for low, high in pairwise(edges)] + [f"{edges[-1]}+"]
     trains = (make().train for make in cross_validation(ratings, setup.folds, setup.seed))
     return {
         "statistics": pd.DataFrame([facts | more]),
-        "profiles": pd.DataFrame(
-            {"ratings": names, "users": np.histogram(ratings.per_user, [*edges, np.inf])[0]}
-        ),
-        "c": pd.DataFrame(
-            [(setup.bs.c_for(t), automatic_c(t)) for t in trains], columns=["used", "automatic"]
-        ),
+        "profiles": pd.DataFrame({"ratings": names, "users": np.histogram(ratings.per_user, [*edges, np.inf])[0]}),
+        "c": pd.DataFrame([(setup.bs.c_for(t), automatic_c(t)) for t in trains], columns=["used", "automatic"]),
     }
 
 
 def curves(setup: Setup) -> Tables:
     """Figures 6 to 8, and the search for caPCC's rho."""
     rhos = {label: Pearson(rho) for label, rho in RHO_LABELS.items()}
-    summary = setup.evaluate(
-        PAPER | {"BS": setup.bs} | dict(setup.own) | rhos | {"User mean": "user_mean"}
-    ).summary()
+    summary = setup.evaluate(PAPER | {"BS": setup.bs} | dict(setup.own) | rhos | {"User mean": "user_mean"}).summary()
     searched = summary["measure"].isin(rhos)
     return {"curves": summary[~searched], "rho": summary[searched & (summary["scored"] == "covered")]}
 
@@ -74,9 +69,7 @@ def grid(setup: Setup) -> Tables:
     betas = summary["measure"].str.split(expand=True).astype(float).set_axis(["beta1", "beta2"], axis=1)
     best = summary.query("scored == 'covered'").sort_values("mae", kind="stable")["measure"].iloc[0]
     alone = {label: Bayesian(**changes) for label, changes in FACTORS.items()}
-    factors = (
-        setup.evaluate({"BS": setup.bs, "BestComb": points[best], **alone}).summary().query("view == 'all'")
-    )
+    factors = setup.evaluate({"BS": setup.bs, "BestComb": points[best], **alone}).summary().query("view == 'all'")
     return {"grid": betas.join(summary[["scored", "mae", "rmse", "coverage"]]), "factors": factors}
 
 
@@ -85,9 +78,7 @@ def variants(setup: Setup) -> Tables:
     measures: dict[str, Measure] = {"BS": setup.bs}
     measures |= {label: replace(setup.bs, **changes) for label, changes in CORRECTIONS.items()}
     # Whose Gaussian it is only matters where singularity has weight.
-    measures |= {
-        f"{whose.title()} singularity alone": Bayesian(0, 1, singularity=whose) for whose in ("user", "item")
-    }
+    measures |= {f"{whose.title()} singularity alone": Bayesian(0, 1, singularity=whose) for whose in ("user", "item")}
     if setup.ratings.dataset in FULL[:3]:
         measures |= {"BS-no-chance": Bayesian(chance=False), "BS-no-weights": Bayesian(c=0)}
     return {"variants": setup.evaluate(measures).summary().query("view == 'all'")}
@@ -107,17 +98,13 @@ def null(setup: Setup) -> Tables:
     for task, answers in sitting.answers(None, setup.client):
         exam = sitting.exam(task.exam)
         np.add.at(
-            errors[task.group[0]],
-            exam.user[answers.pairs],
-            abs(answers.rating[0] - exam.truth[answers.pairs, None]),
+            errors[task.group[0]], exam.user[answers.pairs], abs(answers.rating[0] - exam.truth[answers.pairs, None])
         )
     shares = false_alarms(errors[0] - errors[1], ratings.per_user, seed=setup.seed)
     return {"null": pd.DataFrame(shares.items(), columns=["test", "false_alarms"])}
 
 
-def by_k(
-    summary: pd.DataFrame, view: str = "all", metric: str = "mae", scored: str = "covered"
-) -> pd.DataFrame:
+def by_k(summary: pd.DataFrame, view: str = "all", metric: str = "mae", scored: str = "covered") -> pd.DataFrame:
     """A row for each K and a column for each measure; by default as the paper scores."""
     rows = summary[(summary["view"] == view) & (summary["scored"] == scored)]
     return rows.pivot(index="k", columns="measure", values=metric)[rows["measure"].unique()]

@@ -58,8 +58,7 @@ class FairProtocol:
         """The one that most folds chose."""
         code = self.results["choices"].query("measure == 'caPCC'")["model"]
         rhos = [
-            float(found[1]) if (found := re.search(r"rho=([\d.]+)", c)) else 0.5 if "capcc" in c else 1.0
-            for c in code
+            float(found[1]) if (found := re.search(r"rho=([\d.]+)", c)) else 0.5 if "capcc" in c else 1.0 for c in code
         ]
         return pd.Series(rhos).mode()[0]
 

@@ -24,7 +24,8 @@ class Setup:
         """The journal's best betas on its own data sets, and the defaults on any other."""
         if self.ratings.dataset not in TABLE_III.index:
             return Bayesian()
-        return Bayesian(*map(float, TABLE_III.loc[self.ratings.dataset, ["beta1", "beta2"]]))
+        printed = TABLE_III.loc[self.ratings.dataset]
+        return Bayesian(float(printed["beta1"]), float(printed["beta2"]))
 
     def evaluate(self, measures: Methods, k: Any = KS) -> Result:
         return evaluate(self.ratings, measures, k, self.folds, self.seed, client=self.client)

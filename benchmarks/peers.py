@@ -1,0 +1,135 @@
+"""bsim beside its peers on one MovieLens 1M fold, each in a process of its own.
+
+    pip install -r benchmarks/requirements.txt; python benchmarks/peers.py [--study]
+
+A peer that is not installed is skipped. Times are fit plus predict, without reading or converting the data.
+--study also times the paper's whole study, through papermill, on every data set at hand.
+"""
+
+import ast
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+
+import numpy as np
+import pandas as pd
+from common import KS, isolated, movielens_fold, seconds
+from scipy import sparse
+
+import bsim
+
+K = 50
+
+
+def rows(ratings: bsim.Ratings) -> pd.DataFrame:
+    return pd.DataFrame({"user": ratings.user, "item": ratings.item, "rating": ratings.rating})
+
+
+def bsim_knn() -> float:
+    train, test = movielens_fold()
+    return seconds(lambda: bsim.evaluate(train, "bs", KS, test=test).summary())
+
+
+def surprise_knn() -> float:
+    import surprise
+
+    train, test = movielens_fold()
+    data = surprise.Dataset.load_from_df(rows(train), surprise.Reader()).build_full_trainset()
+    pairs = list(rows(test).itertuples(index=False))
+    model = surprise.KNNWithMeans(K, sim_options={"name": "pearson"}, verbose=False)
+    return seconds(lambda: model.fit(data).test(pairs), 1)
+
+
+def cornac_knn() -> float:
+    import cornac
+
+    train, test = movielens_fold()
+    data = cornac.data.Dataset.from_uir(list(rows(train).itertuples(index=False, name=None)))
+    known = rows(test).query("user in @data.uid_map and item in @data.iid_map")
+    pairs = list(zip(known["user"].map(data.uid_map), known["item"].map(data.iid_map), strict=True))
+
+    def work() -> None:
+        model = cornac.models.UserKNN(k=K, similarity="pearson", verbose=False).fit(data)
+        for user, item in pairs:
+            model.rate(user, item)
+
+    return seconds(work, 1)
+
+
+def lenskit_knn() -> float:
+    from lenskit.data import ItemList, from_interactions_df
+    from lenskit.knn import UserKNNScorer
+
+    train, test = movielens_fold()
+    data = from_interactions_df(rows(train))
+    asked = [(int(user), ItemList(item_ids=own.to_numpy())) for user, own in rows(test).groupby("user")["item"]]
+
+    def work() -> None:
+        model = UserKNNScorer(max_nbrs=K)
+        model.train(data)
+        for user, items in asked:
+            model(user, items)
+
+    return seconds(work, 1)
+
+
+def bsim_search() -> float:
+    """Cosine of centred whole profiles: the one built-in measure that similaripy can compute too."""
+    train, _ = movielens_fold()
+    return seconds(lambda: bsim.KNN("centred_cos", K).fit(train).neighbour_matrix())
+
+
+def bsim_search_co_rated() -> float:
+    train, _ = movielens_fold()
+    return seconds(lambda: bsim.KNN("cos", K).fit(train).neighbour_matrix())
+
+
+def similaripy_search() -> float:
+    import similaripy
+
+    train, _ = movielens_fold()
+    matrix = sparse.csr_matrix((train.rating.astype(np.float32), (train.user, train.item)))
+    return seconds(lambda: similaripy.cosine(matrix, k=K, verbose=False))
+
+
+def bsim_blend() -> float:
+    train, test = movielens_fold()
+    return seconds(lambda: bsim.evaluate(train, "blend", 1, test=test), 2)
+
+
+def surprise_svd() -> float:
+    from accuracy import svd_predictor
+
+    from bsim.study.claims import svd_results
+
+    settings = ast.literal_eval(svd_results().loc["ml-1m", "first_fold_settings"])
+    return seconds(svd_predictor(*movielens_fold(), settings), 1)
+
+
+def whole_study() -> float:
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "bsim", "study", "--chapters", "method,paper", "--out", out]
+        return seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)
+
+
+CONTESTS = [
+    [bsim_knn, surprise_knn, cornac_knn, lenskit_knn],
+    [bsim_search, bsim_search_co_rated, similaripy_search],
+    [bsim_blend, surprise_svd],
+]
+
+if __name__ == "__main__":
+    times = {}
+    for contest in CONTESTS:
+        for entrant in contest:
+            name = entrant.__name__
+            if not find_spec(name.split("_")[0]):
+                print(f"{name}: not installed")
+                continue
+            times[entrant], peak = isolated(entrant)
+            ratio = times[entrant] / times[contest[0]]
+            print(f"{name}: {times[entrant]:.2f} s, {peak:.0f} MB, {ratio:.2f} x {contest[0].__name__}", flush=True)
+    if "--study" in sys.argv:
+        taken = whole_study()
+        print(f"whole study: {taken:.0f} s, {taken / (5 * times[surprise_knn]):.2f} x five Surprise folds")
