@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import njit, types, uint64
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 # Callers allocate, so reference counting (_nrt) can go: it costs more than a short inner loop.
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+compiled: Any = njit(cache=True, **_OPTIONS)
+inlined: Any = njit(forceinline=True, **_OPTIONS)  # a call would copy every field of its tuples
 
 TILE = 256  # users finished at a time; their sums stay in the first-level cache
 SAMPLE = 32  # similarities looked at to guess a threshold
@@ -23,6 +26,7 @@ PAD = 16  # keys compared at a time
 # therefore tie, whatever their rounding noise, and the earlier user wins.
 PLACE = (1 << 24) - 1
 HALF = 1 << 23
+INFINITY = 0x7FF << 52
 
 
 class Pair(NamedTuple):
@@ -87,7 +91,7 @@ class Recipe(NamedTuple):
 class Scratch(NamedTuple):
     """One task's working memory. `sums` and `slot` are zero between users."""
 
-    sums: np.ndarray
+    sums: np.ndarray  # [width / lanes, user, lane], so that a group of raters stays in one small plane
     slot: np.ndarray  # sparse rows: user -> place in `listed`; place 0 means absent
     listed: np.ndarray
     coefficients: np.ndarray
@@ -142,30 +146,36 @@ _add_4, _add_4_with_y, _add_8 = _vector_add(4, False), _vector_add(4, True), _ve
 
 
 @intrinsic
-def _above_in_pad(_: Any, keys: Any, at: Any, key: Any) -> Any:
-    """How many of keys[at:at + PAD] exceed key."""
+def _rank_pad(_: Any, keys: Any, at: Any, count: Any, ranks: Any) -> Any:
+    """ranks[:PAD] = how many of keys[:count] exceed each of keys[at:at + PAD]."""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         some = builder.load(_lanes_at(context, builder, keys, args[0], args[1], PAD), align=8)
-        above = builder.icmp_signed(">", some, _splat(builder, args[2], PAD))
-        return builder.zext(builder.ctpop(builder.bitcast(above, ir.IntType(PAD))), ir.IntType(64))
+        above = cgutils.alloca_once_value(builder, ir.Constant(some.type, None))
+        with cgutils.for_range(builder, args[2]) as loop:
+            key = builder.load(_lanes_at(context, builder, keys, args[0], loop.index, 1), align=8)
+            key = _splat(builder, builder.extract_element(key, ir.IntType(32)(0)), PAD)
+            exceeds = builder.zext(builder.icmp_signed(">", key, some), some.type)
+            builder.store(builder.add(builder.load(above), exceeds), above)
+        target = _lanes_at(context, builder, ranks, args[3], ir.IntType(64)(0), PAD)
+        builder.store(builder.load(above), target, align=8)
 
-    return types.int64(keys, types.int64, types.int64), emit
+    return types.void(keys, types.int64, types.int64, ranks), emit
 
 
-@compiled
+@inlined
 def _add_group(raters: Raters, group: int, recipe: Recipe, first: int, work: Scratch) -> None:
     """The hot loop, once for each shape of terms. Unsigned indices spare a test for negative ones."""
     sums, c, user, y = work.sums, work.coefficients, raters.user, raters.value
-    width, offset = uint64(recipe.width), uint64(first)
+    width, offset = uint64(recipe.lanes), uint64(first * len(work.listed))
     members = range(uint64(raters.group_start[group]), uint64(raters.group_start[group + 1]))
     c0, c1, c2 = c[0], c[8], c[16]
     if recipe.lanes == 1 and len(y):
         for p in members:
-            sums[user[p] * width + offset] += c0 + y[p] * (c1 + y[p] * c2)
+            sums[user[p] + offset] += c0 + y[p] * (c1 + y[p] * c2)
     elif recipe.lanes == 1:
         for p in members:
-            sums[user[p] * width + offset] += c0
+            sums[user[p] + offset] += c0
     elif len(y):
         for p in members:
             _add_4_with_y(sums, user[p] * width + offset, c, y[p])
@@ -177,7 +187,7 @@ def _add_group(raters: Raters, group: int, recipe: Recipe, first: int, work: Scr
             _add_8(sums, user[p] * width + offset, c, 0.0)
 
 
-@compiled
+@inlined
 def _add_listed(raters: Raters, begin: int, end: int, recipe: Recipe, first: int, work: Scratch) -> None:
     """The same additions, for the listed users alone."""
     c = work.coefficients
@@ -186,7 +196,9 @@ def _add_listed(raters: Raters, begin: int, end: int, recipe: Recipe, first: int
         if place:
             y = raters.value[p] if len(raters.value) else 0.0
             for j in range(recipe.lanes):
-                work.sums[uint64(place * recipe.width + first + j)] += c[j] + y * (c[8 + j] + y * c[16 + j])
+                work.sums[uint64(first * len(work.listed) + place * recipe.lanes + j)] += c[j] + y * (
+                    c[8 + j] + y * c[16 + j]
+                )
 
 
 @compiled
@@ -244,19 +256,21 @@ def _visits(items: np.ndarray, start: np.ndarray) -> int:
 
 @compiled
 def _finish(
-    finish: Any, recipe: Recipe, own: np.ndarray, stats: np.ndarray, places: int, dense: bool, work: Scratch
+    finish: Any, recipe: Recipe, own: np.ndarray, stats: np.ndarray, places: int, dense: bool, cut: bool, work: Scratch
 ) -> None:
     """Turn sums into similarities, a tile at a time and once for each setting, and clear the sums."""
-    width = uint64(recipe.width)
+    lanes = uint64(recipe.lanes)
     for begin in range(0, places, TILE):
         size = min(TILE, places - begin)
-        sums = work.sums[begin * recipe.width : (begin + size) * recipe.width]
-        for column in range(width):
-            plane = work.tile[column]
-            for j in range(uint64(size)):
-                plane[j] = sums[j * width + column]
-        for j in range(len(sums)):
-            sums[j] = 0.0
+        for first in range(0, recipe.width, recipe.lanes):
+            at = first * len(work.listed) + begin * recipe.lanes
+            sums = work.sums[at : at + size * recipe.lanes]
+            for lane in range(recipe.lanes):
+                row = work.tile[first + lane]
+                for j in range(uint64(size)):
+                    row[j] = sums[j * lanes + uint64(lane)]
+            for j in range(uint64(len(sums))):
+                sums[j] = 0.0
         if len(work.others):
             for j in range(size):
                 for stat in range(3):
@@ -264,57 +278,60 @@ def _finish(
         for setting in range(len(recipe.settings)):
             out = work.similarity[setting][begin : begin + size]
             finish(work.tile, own, work.others, recipe.settings[setting], out)
+            bits = out.view(np.int64)
+            for j in range(uint64(size * cut)):  # a mask in place of a branch that would be mispredicted
+                bits[j] &= -np.int64((bits[j] > 0) & (bits[j] < INFINITY))
 
 
 @compiled
 def similarities(
-    terms: Any, finish: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, places: int, work: Scratch
+    terms: Any,
+    finish: Any,
+    recipe: Recipe,
+    who: Profiles,
+    row: int,
+    raters: Raters,
+    places: int,
+    cut: bool,
+    work: Scratch,
 ) -> None:
-    """Fill work.similarity for one user: by place if users are listed, by user if `places` is 0."""
+    """Fill work.similarity for one user: by place if users are listed, by user if `places` is 0.
+
+    `cut` zeroes what cannot be a neighbour: undefined, not above 0, absent, or the user itself.
+    """
     dense = places == 0
     _walk(terms, recipe, who, row, raters, dense, work)
     count = len(raters.user_stats) if dense else places
-    _finish(finish, recipe, who.stats[row], raters.user_stats, count, dense, work)
-
-
-@compiled
-def _keep_positive(who: Profiles, row: int, places: int, work: Scratch) -> None:
-    """Zero what cannot be a neighbour: undefined, not above 0, absent, or the user itself."""
+    _finish(finish, recipe, who.stats[row], raters.user_stats, count, dense, cut, work)
     for similarity in work.similarity:
-        for j in range(places or len(work.slot)):
-            similarity[j] = similarity[j] if (similarity[j] > 0) & (similarity[j] < np.inf) else 0.0
-        if places:
+        if cut and places:
             similarity[0] = 0.0
-        if who.known:
+        if cut and who.known:
             similarity[work.slot[row] if places else row] = 0.0
 
 
-@compiled
+@inlined
 def _key(similarity: float, position: int) -> np.int64:
     return ((np.float64(similarity).view(np.int64) + HALF) & ~PLACE) + (PLACE - position)
 
 
-@compiled
+@inlined
 def _above(keys: np.ndarray, count: int, key: int) -> int:
     above = 0
-    for at in range(0, count, PAD):
-        above += _above_in_pad(keys, at, key)  # type: ignore[call-arg]
+    for j in range(uint64(count)):
+        above += keys[j] > key
     return above
-
-
-@compiled
-def _pad(keys: np.ndarray, count: int) -> None:
-    for j in range(PAD):
-        keys[uint64(count + j)] = 0
 
 
 @compiled
 def _sort(keys: np.ndarray, count: int, ranked: np.ndarray) -> None:
     """Largest first. Keys differ, so a key's rank is the count above it: no branch to mispredict."""
     if count <= 512:
-        _pad(keys, count)
-        for j in range(uint64(count)):
-            ranked[uint64(_above(keys, count, keys[j]))] = keys[j]
+        ranks = ranked[-PAD:]
+        for at in range(0, count, PAD):
+            _rank_pad(keys, at, count, ranks)  # type: ignore[call-arg]
+            for j in range(uint64(min(PAD, count - at))):
+                ranked[uint64(ranks[j])] = keys[uint64(at) + j]
         return
     for j in range(count):
         ranked[j] = keys[j]
@@ -329,7 +346,7 @@ def _sort(keys: np.ndarray, count: int, ranked: np.ndarray) -> None:
             ranked[j] = key
 
 
-@compiled
+@inlined
 def _thin(count: int, k: int, work: Scratch) -> int:
     """Drop keys below a sampled one while at least k stay, until few enough are left to sort."""
     keys = work.keys
@@ -337,7 +354,6 @@ def _thin(count: int, k: int, work: Scratch) -> int:
         for j in range(PAD):
             work.sample[j] = keys[uint64(j * count // PAD)]
         _sort(work.sample, PAD, work.ranked)
-        _pad(keys, count)
         rank = k * PAD // count
         while rank < PAD - 1 and _above(keys, count, work.ranked[rank]) < k:
             rank += 1
@@ -406,8 +422,7 @@ def borrow(
                 places = _list_users(rated, item_start, raters.user, work)
             else:
                 places = _list_users(asked, lenders.start, lenders.user, work)
-        similarities(terms, finish, recipe, who, row, raters, places, work)
-        _keep_positive(who, row, places, work)
+        similarities(terms, finish, recipe, who, row, raters, places, True, work)
         for setting in range(len(recipe.settings)):
             similarity = work.similarity[setting]
             for pair in range(begin, end):
@@ -443,8 +458,7 @@ def nearest(
         places, size = 0, len(work.slot)
         if 16 * _visits(rated, item_start) < size:
             places = _list_users(rated, item_start, raters.user, work)
-        similarities(terms, finish, recipe, who, row, raters, places, work)
-        _keep_positive(who, row, places, work)
+        similarities(terms, finish, recipe, who, row, raters, places, True, work)
         if places:  # in user order, which settles ties
             size = places - 1
             for j in range(size):

@@ -83,7 +83,7 @@ class Search:
     def similarities(self, row: int, who: Profiles | None = None) -> np.ndarray:
         """One user against every user, before anything is cut at 0."""
         work, _ = self._scratch()
-        kernel.similarities(*self.functions, self.recipe, who or self.members, int(row), self.raters, 0, work)
+        kernel.similarities(*self.functions, self.recipe, who or self.members, int(row), self.raters, 0, False, work)
         return work.similarity[0, :-1]
 
     def best(self, similarity: np.ndarray, among: np.ndarray, k: int) -> np.ndarray:
@@ -135,7 +135,7 @@ class Search:
             others=np.zeros((3 * self.plan.reads_others, kernel.TILE)),
             similarity=np.zeros((len(self.recipe.settings), users + 1)),
             keys=np.empty(users + 2 * kernel.PAD, np.int64),
-            ranked=np.empty(users + kernel.SAMPLE, np.int64),
+            ranked=np.empty(users + kernel.SAMPLE + kernel.PAD, np.int64),
             sample=np.empty(kernel.SAMPLE + kernel.PAD, np.int64),
         )
         return work, np.empty(users, np.uint32)

@@ -18,6 +18,7 @@ from .base import NOISE, Measure
 equation = njit(cache=True, error_model="numpy")
 
 NO_WEIGHT = 1e-9  # importance weights below this are rounding noise
+TAYLOR = tuple(1 / math.factorial(order) for order in range(14))
 NEVER = 1e-300  # stands in for a prior of 0, whose logarithm would give NaN
 
 
@@ -184,9 +185,10 @@ def _exp(x: float) -> float:
     """exp(x) for x in [-700, 700], to 1e-15. Unlike the C library's, it compiles to vector instructions."""
     twos = np.floor(x * 1.4426950408889634 + 0.5)
     rest = (x - twos * 0.6931471803691238) - twos * 1.9082149292705877e-10  # ln 2, in two parts
-    series = 1.0
-    for order in range(12, 0, -1):
-        series = 1 + series * (rest * (1 / order))
+    square, even, odd = rest * rest, TAYLOR[12], TAYLOR[13]
+    for order in range(10, -1, -2):  # two short chains run side by side
+        even, odd = even * square + TAYLOR[order], odd * square + TAYLOR[order + 1]
+    series = even + odd * rest
     return series * np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
 
 
