@@ -5,7 +5,7 @@ Writes reports/results/svd.csv, which the ledger and chapter 14 read.
 """
 
 import sys
-import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,17 +27,22 @@ SEARCH = {
 }
 
 
-def svd_errors(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> tuple[float, ...]:
-    """MAE, RMSE and the seconds to fit and predict."""
+def svd_predictor(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> Callable[[], list[float]]:
+    """Converts the data now; the function that it returns fits and predicts."""
     rows = pd.DataFrame({"user": train.user, "item": train.item, "rating": train.rating}).sample(frac=1, random_state=0)
     reader = surprise.Reader(rating_scale=(train.scale.low, train.scale.high))
     trainset = surprise.Dataset.load_from_df(rows, reader).build_full_trainset()
-    began = time.perf_counter()
-    model = surprise.SVD(**settings, random_state=0).fit(trainset)
-    error = [
-        model.predict(*pair).est for pair in zip(test.user.tolist(), test.item.tolist(), strict=True)
-    ] - test.rating
-    return abs(error).mean(), np.sqrt((error**2).mean()), time.perf_counter() - began
+
+    def predict() -> list[float]:
+        model = surprise.SVD(**settings, random_state=0).fit(trainset)
+        return [model.predict(*pair).est for pair in zip(test.user.tolist(), test.item.tolist(), strict=True)]
+
+    return predict
+
+
+def svd_errors(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> tuple[float, float]:
+    error = svd_predictor(train, test, settings)() - test.rating
+    return abs(error).mean(), np.sqrt((error**2).mean())
 
 
 def tuned(train: bsim.Ratings) -> dict[str, Any]:
@@ -54,13 +59,10 @@ def compare(name: str) -> dict[str, Any]:
     ratings = bsim.load_dataset(name)
     folds = [ratings.split(fold) for fold in range(5)]
     settings = Parallel(-1)(delayed(tuned)(train) for train, _ in folds)
-    mae, rmse, seconds = np.mean([svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0)
-    bsim.Blend().fit(ratings.take(np.arange(len(ratings)) < 2000))  # loads the kernels
-    began = time.perf_counter()
+    mae, rmse = np.mean([svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0)
     blend = bsim.evaluate(ratings, "blend", k=1).table().iloc[0]
-    timing = {"seconds": seconds, "blend_seconds": (time.perf_counter() - began) / 5}
     row = {"dataset": name, "mae": mae, "rmse": rmse, "blend_mae": blend["mae"], "blend_rmse": blend["rmse"]}
-    return row | timing | {"first_fold_settings": settings[0], "checksum": ratings.checksum}
+    return row | {"first_fold_settings": settings[0], "checksum": ratings.checksum}
 
 
 if __name__ == "__main__":

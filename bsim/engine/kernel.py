@@ -18,7 +18,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 compiled: Any = njit(cache=True, **_OPTIONS)
 inlined: Any = njit(forceinline=True, **_OPTIONS)  # a call would copy every field of its tuples
 
-TILE = 256  # users finished at a time; their sums stay in the first-level cache
+TILE = 128  # users finished at a time; their sums stay in the first-level cache
 SAMPLE = 32  # similarities looked at to guess a threshold
 PAD = 16  # keys compared at a time
 

@@ -29,6 +29,7 @@ class Plan:
     item_value: np.ndarray | None = None
     # A number for each rating, from the ratings and their users' statistics.
     rating_value: Callable[[Ratings, np.ndarray], np.ndarray] | None = None
+    spare: int = 0  # rows after the sums in which finish may work; they last from setting to setting
     reads_others: bool = False  # finish needs the other users' statistics
 
 
@@ -53,7 +54,7 @@ def pointer(function: Any, signature: Any) -> Any:
     """A measure's function, compiled at first use. Those made at run time come compiled."""
     if hasattr(function, "address"):
         return function
-    return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+    return numba.cfunc(signature, cache=True, error_model="numpy", fastmath={"contract"})(function)
 
 
 class Search:
@@ -131,7 +132,9 @@ class Search:
             slot=np.zeros(users, np.uint32),
             listed=np.zeros(users + 1, np.uint32),
             coefficients=np.zeros(24),
-            tile=np.zeros((width, kernel.TILE + 8)),  # the 8 keep the rows off each other's cache sets
+            tile=np.zeros(
+                (width + self.plan.spare, kernel.TILE + 8)
+            ),  # the 8 keep the rows off each other's cache sets
             others=np.zeros((3 * self.plan.reads_others, kernel.TILE)),
             similarity=np.zeros((len(self.recipe.settings), users + 1)),
             keys=np.empty(users + 2 * kernel.PAD, np.int64),

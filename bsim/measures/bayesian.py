@@ -76,16 +76,18 @@ class Bayesian(Measure):
         apart = len({measure.betas for measure in group}) > 1
         lanes, by_user = 4 if apart else 1, self.singularity == "user"
         settings = []
-        for measure in group:
+        for at, measure in enumerate(group):
             alpha = measure.alpha_for(layout.ratings)
             shares = alpha / alpha.sum()
-            head = [*measure.betas, measure.delta, measure.chance]
+            new_prior = at == 0 or measure.prior != group[at - 1].prior
+            head = [*(measure.betas if apart else (1, 0, 0)), measure.delta, measure.chance, new_prior, lanes]
             settings.append([*head, *shares, *np.log(np.maximum(shares, NEVER))])
         return Plan(
             _terms,
             _finish,
             width=lanes * len(layout.scale),
             lanes=lanes,
+            spare=3 * len(layout.scale) + 8,
             settings=settings,
             walk=[*self.betas, self.c_for(layout.ratings), apart, by_user],
             rating_value=user_singularity if by_user and (apart or self.beta2) else None,
@@ -192,30 +194,49 @@ def _exp(x: float) -> float:
     return series * np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
 
 
-def _finish(sums: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray, out: np.ndarray) -> None:
+def _finish(rows: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray, out: np.ndarray) -> None:
     """Eq. 13 to 18 for many pairs at once. Each inner loop runs over the pairs, and so vectorises."""
     beta1, beta2, beta3, delta, chance = setting[0], setting[1], setting[2], setting[3], setting[4]
-    n, size = (len(setting) - 5) // 2, len(out)
-    work = np.zeros((4, size))
-    pi, log_chance, weights, weighted = work[0], work[1], work[2], work[3]
-    gamma = sums
-    if len(sums) > n:
-        gamma = np.empty((n, size))
-        for i in range(n):
-            for j in range(size):
-                gamma[i, j] = beta1 * sums[4 * i, j] + beta2 * sums[4 * i + 1, j] + beta3 * sums[4 * i + 2, j]
+    n, size = (len(setting) - 7) // 2, len(out)
+    spare = rows[len(rows) - (3 * n + 8) :]
+    if setting[5]:
+        _linear_parts(rows, int(setting[6]), setting[7 : 7 + n], setting[7 + n :], spare, size)
+    weights, weighted = spare[3 * n + 6], spare[3 * n + 7]
+    for j in range(size):
+        weights[j] = weighted[j] = 0.0
     for i in range(n):
-        log_share = setting[5 + n + i]
+        x, y, z = spare[3 * i], spare[3 * i + 1], spare[3 * i + 2]
         for j in range(size):
-            pi[j] += gamma[i, j]
-            log_chance[j] += gamma[i, j] * log_share  # Eq. 17
-    for i in range(n):
-        share = setting[5 + i]
-        for j in range(size):
-            weight = max(gamma[i, j] - share * pi[j], 0.0)  # Eq. 15; its denominator cancels in Eq. 14
+            weight = max(beta1 * x[j] + beta2 * y[j] + beta3 * z[j], 0.0)  # Eq. 15; Eq. 14 cancels its denominator
             weights[j] += weight
             weighted[j] += weight * i
+    x, y, z = spare[3 * n], spare[3 * n + 1], spare[3 * n + 2]
     for j in range(size):
-        raw = 1 - weighted[j] / (weights[j] * (n - 1))  # Eq. 14 and 16
-        s = raw - chance * _exp(min(max(log_chance[j], -700.0), 700.0)) - delta
-        out[j] = s if (weights[j] > NO_WEIGHT) & (n * n + pi[j] > NO_WEIGHT) & (s > NOISE) else 0.0
+        informed = (weights[j] > NO_WEIGHT) & (n * n + beta1 * x[j] + beta2 * y[j] + beta3 * z[j] > NO_WEIGHT)
+        out[j] = 1 - weighted[j] / (weights[j] * (n - 1)) if informed else 0.0  # Eq. 14 and 16
+    x, y, z = spare[3 * n + 3], spare[3 * n + 4], spare[3 * n + 5]
+    for j in range(size):
+        log_chance = min(max(beta1 * x[j] + beta2 * y[j] + beta3 * z[j], -700.0), 700.0)
+        s = out[j] - chance * _exp(log_chance) - delta  # Eq. 18
+        out[j] = s if s > NOISE else 0.0
+
+
+@equation
+def _linear_parts(
+    sums: np.ndarray, lanes: int, shares: np.ndarray, log_shares: np.ndarray, spare: np.ndarray, size: int
+) -> None:
+    """What is linear in the betas, for each factor: gamma - share x pi at each distance, pi, and log Eq. 17."""
+    n = len(shares)
+    for factor in range(min(lanes, 3)):
+        pi, log_chance = spare[3 * n + factor], spare[3 * n + 3 + factor]
+        for j in range(size):
+            pi[j] = log_chance[j] = 0.0
+        for i in range(n):
+            gamma, log_share = sums[lanes * i + factor], log_shares[i]
+            for j in range(size):
+                pi[j] += gamma[j]
+                log_chance[j] += gamma[j] * log_share
+        for i in range(n):
+            gamma, share, excess = sums[lanes * i + factor], shares[i], spare[3 * i + factor]
+            for j in range(size):
+                excess[j] = gamma[j] - share * pi[j]

@@ -43,7 +43,7 @@ def trends(samples: int = 1_000_000, longest: int = 200, seed: int = 0) -> pd.Da
     def batch(first: int) -> np.ndarray:
         shape = longest, min(BATCH, samples - first)
         draws = np.random.default_rng([seed, first]).integers(25, size=shape, dtype=np.uint8)
-        return np.array([_grow(*search.functions, search.recipe, draws) for search in searches])
+        return np.array([_grow(*search.functions, search.recipe, search.plan.spare, draws) for search in searches])
 
     count, total, squares = np.moveaxis(np.sum(list(workers.run(batch, range(0, samples, BATCH))), axis=0), -1, 0)
     with np.errstate(invalid="ignore"):
@@ -57,14 +57,14 @@ def trends(samples: int = 1_000_000, longest: int = 200, seed: int = 0) -> pd.Da
 
 
 @njit(cache=True, nogil=True)
-def _grow(terms: Any, finish: Any, recipe: Recipe, draws: np.ndarray) -> np.ndarray:
+def _grow(terms: Any, finish: Any, recipe: Recipe, spare: int, draws: np.ndarray) -> np.ndarray:
     """For each length: how many similarities are defined, their sum and their sum of squares."""
     added, c = np.zeros((recipe.width, 25)), np.zeros(24)
     for draw in range(25):
         a, b = draw // 5 + 1.0, draw % 5 + 1.0
         first = terms(Pair(a, b, abs(a - b), 0.0, 1.0, 3.0, 0.0, 2.0, 1.0, 5.0, 1.0), recipe.walk.ctypes, c.ctypes)
         added[first : first + recipe.lanes, draw] = c[: recipe.lanes]
-    sums, out = np.zeros((recipe.width, draws.shape[1])), np.zeros(draws.shape[1])
+    sums, out = np.zeros((recipe.width + spare, draws.shape[1])), np.zeros(draws.shape[1])
     moments = np.zeros((len(draws), 3))
     for length in range(len(draws)):
         for column in range(recipe.width):
