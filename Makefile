@@ -30,6 +30,7 @@ lab: $(call ready,lab)
 	JUPYTER_PREFER_ENV_PATH=1 $(RUN) jupyterlab notebooks/01_why.ipynb --ServerApp.root_dir=. $(ARGS)
 
 notebooks: $(call ready,bsim)
+	$(RUN) jupytext --sync --quiet notebooks/*.py
 	$(RUN) bsim.report.refresh $(CHAPTERS)
 
 # Replaces the stored tables of the data sets at hand.

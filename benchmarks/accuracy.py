@@ -1,6 +1,7 @@
 """Blend beside Surprise's SVD, on the same five folds and all test ratings.
 
 Like Blend, SVD is tuned inside each fold's training ratings: one coordinate search on a held-out part.
+On MovieLens 1M, to save a quarter of an hour, the first fold's settings serve all five.
 Writes reports/results/svd.csv, which the ledger and chapter 14 read.
 """
 
@@ -58,7 +59,10 @@ def tuned(train: bsim.Ratings) -> dict[str, Any]:
 def compare(name: str) -> dict[str, Any]:
     ratings = bsim.load_dataset(name)
     folds = [ratings.split(fold) for fold in range(5)]
-    settings = Parallel(-1)(delayed(tuned)(train) for train, _ in folds)
+    if name == "ml-1m":
+        settings = [tuned(folds[0][0])] * 5
+    else:
+        settings = Parallel(-1)(delayed(tuned)(train) for train, _ in folds)
     mae, rmse = np.mean([svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0)
     blend = bsim.evaluate(ratings, "blend", k=1).table().iloc[0]
     row = {"dataset": name, "mae": mae, "rmse": rmse, "blend_mae": blend["mae"], "blend_rmse": blend["rmse"]}

@@ -1,6 +1,7 @@
 """The command line's arguments. The commands load later, so that --help answers at once."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -23,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(words)
     given = {option.name: getattr(args, f"reading_{option.name}", None) for option in fields(Options)}
     args.reading = {name: value for name, value in given.items() if value is not None}
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a title that the terminal cannot show must not stop the table
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from . import commands
 

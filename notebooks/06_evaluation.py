@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -145,3 +150,8 @@ finding(
     f"{table['mae']['BS']:.4f}; the best measure is {best} with {table['mae'][best]:.4f}, and the user's mean "
     f"has {table['mae']['User mean']:.4f}."
 )
+if table["coverage"]["BS"] < table["coverage"]["COS"] - 0.05:
+    say(
+        f"BS covers far fewer ratings than COS, which has {table['coverage']['COS']:.0%}. Where evidence is scant or "
+        "negative, chance correlation outweighs the raw similarity and leaves 0. Chapters 7 to 9 try other settings."
+    )

@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -71,8 +76,7 @@ show(change, index=True)
 # %%
 chance, bias = change.loc["No chance correlation"], change.loc["No system bias"]
 finding(
-    f"Dropping chance correlation changes the MAE by {chance['covered']:+.4f} on covered ratings and by "
-    f"{chance['all']:+.4f} on all of them, while coverage goes from {table['coverage']['BS']:.0%} to "
-    f"{table['coverage']['No chance correlation']:.0%}. Dropping the system bias changes it by "
-    f"{bias['all']:+.4f} on all ratings."
+    f"On all ratings, dropping chance correlation changes the MAE by {chance['all']:+z.4f}, and takes coverage from "
+    f"{table['coverage']['BS']:.0%} to {table['coverage']['No chance correlation']:.0%}. Dropping the system bias "
+    f"changes the MAE by {bias['all']:+z.4f}."
 )

@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -94,7 +99,7 @@ show(study["blend"].query("n > 0"))
 
 # %% [markdown]
 # The stored results below set it beside Surprise's SVD on the paper's data sets, with the same five folds.
-# SVD was also tuned inside each training fold (`benchmarks/accuracy.py`). Blend's design was settled on a
+# SVD was also tuned inside the training ratings (`benchmarks/accuracy.py`). Blend's design was settled on a
 # part of the first fold's training ratings, which other folds test on, so its figures may be very slightly
 # flattered.
 

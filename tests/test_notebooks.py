@@ -6,12 +6,17 @@ import subprocess
 import sys
 
 import jupytext
+import matplotlib.pyplot as plt
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from helpers import random_frame
 
 from bsim.paths import NOTEBOOKS
-from bsim.report import pages, sliders
+from bsim.report import display, pages, sliders
+from bsim.report.chapters import find_chapters
 
 SCRIPTS = sorted(NOTEBOOKS.glob("*.py"))
 
@@ -77,15 +82,39 @@ def test_pages_are_self_contained_with_their_maths_rendered(script):
     assert page.select(".finding")
 
 
+AWKWARD = {
+    "tiny": random_frame(0, 8, 8, 40).assign(timestamp=lambda frame: frame.index),
+    "no overlap": pd.DataFrame({"user": range(30), "item": range(30), "rating": [1, 2, 5] * 10, "timestamp": 7}),
+    "one user": pd.DataFrame({"user": 1, "item": range(30), "rating": [0, 1] * 15}),
+    "all rated": pd.DataFrame({"user": np.arange(36) // 6, "item": np.arange(36) % 6, "rating": np.arange(36) % 5 - 4}),
+    "fine scale": random_frame(1, 20, 15, 200, (1, 100, 1)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg", "error::RuntimeWarning")
+@pytest.mark.parametrize("frame", AWKWARD.values(), ids=AWKWARD)
+def test_every_chapter_reaches_its_finding_on_awkward_data(frame, tmp_path, monkeypatch):
+    frame.to_csv(tmp_path / "odd.csv", index=False)
+    plt.switch_backend("agg")
+    for chapter in (chapter for chapter in find_chapters() if "dataset" in chapter.parameters):
+        shown, names = [], {}
+        monkeypatch.setattr(display, "display", lambda _, metadata, raw, to=shown: to.append(metadata))
+        for cell in (cell for cell in chapter.read().cells if cell.cell_type == "code"):
+            exec(compile(cell.source, chapter.name, "exec"), names)
+            names |= {"dataset": str(tmp_path / "odd.csv"), "folds": 2}
+        plt.close("all")
+        findings = [each["bsim"]["finding"] for each in shown if each]
+        assert findings, chapter.name
+        assert not re.search(r"\bnan\b", " ".join(findings)), findings
+
+
 def test_sliders_redraw_and_keep_the_betas_valid(monkeypatch):
-    shown, made = [], {}
+    shown, made = [], []
     monkeypatch.setattr(sliders, "display", lambda bundle, raw: shown.append(bundle))
-    monkeypatch.setattr(
-        sliders.widgets.Widget, "_widget_construction_callback", lambda w: made.update({w.model_id or id(w): w})
-    )
+    monkeypatch.setattr(sliders.widgets.Widget, "_widget_construction_callback", made.append)
     sliders.explore([2, 4, 4, 1], [4, 2, 2, 5])
     assert shown[0]["text/plain"].endswith("BS = 0.334")
-    named = {getattr(widget, "description", "") or type(widget).__name__: widget for widget in made.values()}
+    named = {getattr(widget, "description", "") or type(widget).__name__: widget for widget in made}
     named["v, item 4"].value, named["beta2"].value = 1, 0.3
     assert named["beta1"].value == 0.7
     assert "v = [4, 2, 2, 1]" in named["Label"].value

@@ -39,6 +39,7 @@ FORMS = {
     "double colons": text("::", None),
     "runs of spaces": text("   ", None),
     "aligned": text(" ", cell=lambda value: f"{value:>8}"),
+    "full-width digits": text().replace("4.5", "４．５"),
     "pipes": text("|"),
     "padded": text(" , "),
     "quoted": text(cell=lambda value: f'"{value}"'),

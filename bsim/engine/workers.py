@@ -45,6 +45,8 @@ def run(
 
 
 def progress(steps: Iterable[Any], total: int | None = None) -> Iterable[Any]:
+    if os.environ.get("TQDM_DISABLE"):  # tqdm's notebook bar ignores it
+        return steps
     return tqdm(steps, total=total, unit="block", delay=2, leave=False, smoothing=0)
 
 

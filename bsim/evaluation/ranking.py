@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..errors import InputError, check_count
 from ..models.knn import KNN
+from ..models.recommending import MIN_NEIGHBOURS, recommend
 from ..ratings import Ratings, as_training
 from . import Methods, labelled_models
 from .exams import Exam
@@ -49,12 +50,14 @@ def evaluate_top_n(
         reach = {"catalogue": len(np.unique(item)) / train.n_items, "users": len(users)}
         return {"measure": label, "rank_by": order, **ranking_metrics(hits, wanted), **reach}
 
+    orders = [rank_by] if isinstance(rank_by, str) else rank_by
     rows = [scored(POPULAR, "popularity", *_most_popular(train, users, n))]
     for label, model in labelled_models(measures, threads).items():
         (model.set_params(k=k) if isinstance(model, KNN) else model).fit(train)
-        for order in [rank_by] if isinstance(rank_by, str) else rank_by:
-            lists = model.recommend(train.users.text[users], n, rank_by=order)
-            rows.append(scored(label, order, train.users.codes(lists["user"]), train.items.codes(lists["item"])))
+        for order, lists in zip(
+            orders, recommend(model.fitted_, users, n, MIN_NEIGHBOURS, orders, threads), strict=True
+        ):
+            rows.append(scored(label, order, lists["user"].to_numpy(), lists["item"].to_numpy()))
     return pd.DataFrame(rows)
 
 

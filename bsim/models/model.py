@@ -42,7 +42,12 @@ class Model:
         return pd.DataFrame({"prediction": rating, "neighbours": neighbours, "source": source})
 
     def recommend(
-        self, user: Any = None, n: int = 10, *, min_neighbours: int = 2, rank_by: str = "rating"
+        self,
+        user: Any = None,
+        n: int = 10,
+        *,
+        min_neighbours: int = recommending.MIN_NEIGHBOURS,
+        rank_by: str = "rating",
     ) -> pd.DataFrame:
         """n unrated items for one user, a list of users or, with None, everyone.
 
@@ -52,14 +57,17 @@ class Model:
         """
         check_count("n", n)
         check_count("min_neighbours", min_neighbours, 0)
-        check_choice("rank_by", rank_by, ["rating", "votes"])
         if user is None:
             fitted, users = self._fitted, np.flatnonzero(self._fitted.train.per_user)
         elif _is_profile(user):
             fitted, users = self._users(user)
         else:
             fitted, users = self._fitted, pd.unique(self._known("user", user))
-        return recommending.recommend(fitted, users, n, min_neighbours, rank_by, self._threads)
+        (table,) = recommending.recommend(fitted, users, n, min_neighbours, [rank_by], self._threads)
+        user, item = table["user"].to_numpy(), table["item"].to_numpy()
+        if fitted.train.titles is not None:
+            table.insert(3, "title", fitted.train.titles[item])
+        return table.assign(user=fitted.asking.users.given[user], item=fitted.train.items.given[item])
 
     def explain(self, user: Any, item: Any) -> pd.DataFrame:
         """The terms of one prediction: `contribution` adds up to it. `trace` opens a neighbour's row."""

@@ -1,6 +1,6 @@
 """Top-n lists from a fitted model, for a bounded number of (user, item) pairs at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,43 +8,54 @@ from scipy import sparse
 
 from ..engine.layout import MEAN, statistics
 from ..engine.workers import progress
+from ..errors import check_choice
 from ..ratings import Ratings
 from .fitted import Fitted
 
 PAIRS = 1_000_000  # held at a time
+MIN_NEIGHBOURS = 2
 DOUBT = 5  # a prediction that rests on this many ratings counts for half
 DENSE = 0.01  # above this density nearly every item is within reach, and looking costs more than it saves
 
 
 def recommend(
-    fitted: Fitted, users: np.ndarray, n: int, min_neighbours: int, rank_by: str, threads: int | None
-) -> pd.DataFrame:
+    fitted: Fitted, users: np.ndarray, n: int, min_neighbours: int, orders: Sequence[str], threads: int | None
+) -> list[pd.DataFrame]:
+    """A table in codes for each order, "rating" or "votes"."""
+    for order in orders:
+        check_choice("rank_by", order, ["rating", "votes"])
     train, asking = fitted.train, fitted.asking
     means = statistics(asking.user, asking.level, len(asking.users), asking.scale)[:, MEAN]
-    lists = []
+    pieces: dict[str, list[pd.DataFrame]] = {order: [] for order in orders}
     for user, item in _candidates(fitted, users, min_neighbours):
         rating, neighbours, votes = fitted.estimate(user, item, threads)
         # Similar items are no better known than the item that they resemble.
         support = np.minimum(neighbours, train.per_item[item]) if fitted.sides else train.per_item[item]
-        score = means[user] + (rating - means[user]) * support / (support + DOUBT)
-        score = votes if rank_by == "votes" else score
-        columns = {"user": user, "item": item, "score": score, "prediction": rating, "neighbours": neighbours}
-        best = _best(user, np.where(support >= min_neighbours, score.round(9), -np.inf), n)
-        lists.append(pd.DataFrame({name: values[best] for name, values in columns.items()}))
-    table = pd.concat(lists, ignore_index=True).assign(source="neighbours" if fitted.sides else "baseline")
+        scores = {"rating": means[user] + (rating - means[user]) * support / (support + DOUBT), "votes": votes}
+        for order, found in pieces.items():
+            best = _best(user, np.where(support >= min_neighbours, scores[order].round(9), -np.inf), n)
+            columns = {
+                "user": user,
+                "item": item,
+                "score": scores[order],
+                "prediction": rating,
+                "neighbours": neighbours,
+            }
+            found.append(pd.DataFrame({name: values[best] for name, values in columns.items()}))
+    return [_completed(fitted, users, pd.concat(pieces[order], ignore_index=True), n, threads) for order in orders]
+
+
+def _completed(fitted: Fitted, users: np.ndarray, table: pd.DataFrame, n: int, threads: int | None) -> pd.DataFrame:
+    table = table.assign(source="neighbours" if fitted.sides else "baseline")
     if len(extra := _fillers(fitted, users, table, n)):
         rating, neighbours, _ = fitted.estimate(
             extra["user"].to_numpy(np.int32), extra["item"].to_numpy(np.int32), threads
         )
         table = pd.concat([table, extra.assign(prediction=rating, neighbours=neighbours, source="well liked")])
-        table = table.iloc[np.argsort(pd.Index(users).get_indexer(table["user"]), kind="stable")]
-        table = table.reset_index(drop=True)
+        table = table.iloc[np.argsort(pd.Index(users).get_indexer(table["user"]), kind="stable")].reset_index(drop=True)
         table["score"] = table.groupby("user")["score"].cummin()
     table.insert(1, "rank", table.groupby("user").cumcount() + 1)
-    user, item = table["user"].to_numpy(), table["item"].to_numpy()
-    if train.titles is not None:
-        table.insert(3, "title", train.titles[item])
-    return table.assign(user=asking.users.given[user], item=train.items.given[item])
+    return table
 
 
 def _fillers(fitted: Fitted, users: np.ndarray, table: pd.DataFrame, n: int) -> pd.DataFrame:

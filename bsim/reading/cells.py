@@ -29,7 +29,7 @@ def numbers(column: pd.Series, decimal: str | None) -> tuple[np.ndarray, np.ndar
         values = column.to_numpy(float, na_value=np.nan)
         return values, np.isinf(values)
     codes, distinct = pd.factorize(column)
-    text = pd.Series(np.asarray(distinct)).astype(str).str.strip().str.replace("−", "-")
+    text = pd.Series(np.asarray(distinct)).astype(str).str.normalize("NFKC").str.strip().str.replace("−", "-")
     # 3,5 can only be a decimal comma; 1,250 could also be a thousand.
     text = text.where(text.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}") & (decimal != ","), text.str.replace(",", "."))
     values = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)

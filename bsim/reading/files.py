@@ -116,7 +116,9 @@ def _delimited(content: bytes, source: str, options: Options) -> Grid:
     if not text.strip():
         raise InputError(f"{source} is empty: there are no ratings.")
     if "\0" in text:
-        raise InputError(f"{source} is not delimited text, or needs {hint('encoding', 'utf-16-le')}.")
+        raise InputError(
+            f"{source} holds NUL bytes, so it is damaged, is not text, or needs {hint('encoding', 'utf-16-le')}."
+        )
 
     shown = sep = {"\\t": "\t", "tab": "\t"}.get(options.sep or "", options.sep) or _delimiter(text)
     if len(sep) > 1:  # pandas is fast on one character alone

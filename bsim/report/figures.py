@@ -46,7 +46,7 @@ def beta_grid(grid: pd.DataFrame, printed: tuple[float, float] | None) -> None:
             ax.scatter(*(np.array(printed) * 10 + 0.5), 190, "none", edgecolors="#ff7f0e", lw=2, label="the paper's")
         ax.invert_yaxis()
         ax.grid(False)
-    axes[0].legend(loc="upper right", frameon=False)
+        ax.legend(loc="upper right", frameon=False)
     finish()
 
 

@@ -21,6 +21,7 @@ def refresh_notebook(chapter: Chapter) -> None:
             cell.outputs, cell.execution_count = executed.outputs, executed.execution_count
     clean.metadata["jupytext"].pop("text_representation", None)
     nbformat.write(clean, chapter.path.with_suffix(".ipynb"))
+    chapter.path.touch()  # Jupytext takes the newer of a pair for the source
 
 
 def refresh_figure() -> None:

@@ -15,7 +15,7 @@ import pandas as pd
 from .. import __version__
 from ..datasets import load
 from ..errors import InputError
-from ..evaluation.fair import Comparison
+from ..evaluation.comparison import Comparison
 from ..measures.custom import from_files
 from . import beyond, paper, store
 from .paper import Tables

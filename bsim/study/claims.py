@@ -37,7 +37,7 @@ def beats(others: Sequence[str], view: str = "all", metric: str = "mae") -> Chec
         best = min(others, key=lambda other: p.error(other, view, metric))
         gap = p.error("BS", view, metric) - p.error(best, view, metric)
         name = f" to {best}" if len(others) > 1 else ""
-        return f"{gap:+.4f}{name}", all(p.bs_beats(other, view, metric) for other in others)
+        return f"{gap:+z.4f}{name}", all(p.bs_beats(other, view, metric) for other in others)
 
     return check
 
@@ -45,7 +45,7 @@ def beats(others: Sequence[str], view: str = "all", metric: str = "mae") -> Chec
 def lower(one: str, other: str, view: str = "all", but_on: Sequence[str] = ()) -> Check:
     def check(p: Protocol) -> tuple[str, bool]:
         gap = p.error(one, view) - p.error(other, view)
-        return f"{gap:+.4f}", gap > 0 if p.dataset in but_on else gap < 0
+        return f"{gap:+z.4f}", gap > 0 if p.dataset in but_on else gap < 0
 
     return check
 
@@ -53,7 +53,7 @@ def lower(one: str, other: str, view: str = "all", but_on: Sequence[str] = ()) -
 def close(one: str, other: str, view: str = "all") -> Check:
     def check(p: Protocol) -> tuple[str, bool]:
         gap = p.error(one, view) - p.error(other, view)
-        return f"{gap:+.4f}", abs(gap) < CLOSE
+        return f"{gap:+z.4f}", abs(gap) < CLOSE
 
     return check
 
@@ -69,7 +69,7 @@ def ranked(among: Sequence[str], place: int, expected: Callable[[str], str], vie
 def _table_iii(p: Protocol) -> tuple[str, bool]:
     ours, printed = p.results["statistics"].iloc[0], TABLE_III.loc[p.dataset]
     off = [name for name in ("users", "items", "ratings", "low", "high") if abs(ours[name] / printed[name] - 1) > 0.005]
-    off += ["c"] * (round(ours["c"], 1) != printed["c"])
+    off += ["c"] if round(ours["c"], 1) != printed["c"] else []
     return ", ".join(f"{name} {ours[name]:.4g}" for name in off) or "as printed", not off
 
 
@@ -85,7 +85,7 @@ def _grid(p: Protocol) -> pd.Series:
 
 def _printed_betas(p: Protocol) -> tuple[str, bool]:
     gap = _grid(p)[tuple(TABLE_III.loc[p.dataset, ["beta1", "beta2"]])] - _grid(p).min()
-    return "{:+.4f} to ({:g}, {:g})".format(gap, *_grid(p).idxmin()), gap < CLOSE
+    return "{:+z.4f} to ({:g}, {:g})".format(gap, *_grid(p).idxmin()), gap < CLOSE
 
 
 def _singularity_least(p: Protocol) -> tuple[str, bool]:
@@ -100,20 +100,20 @@ def _same_at_each_k(p: Protocol) -> tuple[str, bool]:
 
 def _newer_lead(p: Protocol) -> tuple[str, bool]:
     gap = max(map(p.error, ["PIP", "SM"])) - min(map(p.error, TRADITIONAL))
-    return f"{gap:+.4f}", (gap < 0) == (p.dataset in MOVIELENS)
+    return f"{gap:+z.4f}", (gap < 0) == (p.dataset in MOVIELENS)
 
 
 def _against_svd(metric: str, behind: bool) -> Check:
     def check(p: Protocol) -> tuple[str, bool]:
         gap = p.error("BS", metric=metric) - svd_results().loc[p.dataset, metric]
-        return f"{gap:+.4f}", (gap > CLOSE) == behind
+        return f"{gap:+z.4f}", (gap > CLOSE) == behind
 
     return check
 
 
 def _near_the_best(p: Protocol) -> tuple[str, bool]:
     gaps = np.array([p.error("BS", metric=m) - min(p.error(r, metric=m) for r in RIVALS) for m in ("mae", "rmse")])
-    return "{:+.4f}, {:+.4f}".format(*gaps), bool((gaps < CLOSE).all())
+    return "{:+z.4f}, {:+z.4f}".format(*gaps), bool((gaps < CLOSE).all())
 
 
 def svd_results() -> pd.DataFrame:
@@ -130,7 +130,7 @@ CLAIMS = [
         WITH_COLD,
         _cold_share,
     ),
-    Claim("5.3", "The printed betas are the best of the grid at K = 10.", FULL, _printed_betas),
+    Claim("5.3", "The printed betas are the best of the grid at K = 10 (we accept comparable).", FULL, _printed_betas),
     Claim(
         "5.3",
         "The combination beats each factor alone on FilmTrust and MovieLens, in MAE.",
@@ -160,7 +160,7 @@ CLAIMS = [
     Claim(
         "5.3", "Other K show the same trends: we count those where K = 10's best factor wins.", FULL, _same_at_each_k
     ),
-    Claim("5.4", "Removing chance correlation helps on every data set.", FULL, beats(["No chance correlation"])),
+    Claim("5.4", "Subtracting chance correlation helps on every data set.", FULL, beats(["No chance correlation"])),
     Claim(
         "5.4",
         "Dropping the system bias makes no discernible difference.",
