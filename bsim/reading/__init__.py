@@ -51,6 +51,13 @@ def _check_limit(source: str, what: str, count: int, limit: int) -> None:
         raise InputError(f"{source} has {count:,} {what}; the limit is {limit:,}. Take a sample of users.")
 
 
+def _last_of_each(keys: np.ndarray) -> np.ndarray:
+    """The last position of each key, in the order of the keys. Sorts `keys` in place, to spare a copy."""
+    order = np.argsort(keys, kind="stable").astype(np.int32)
+    keys.sort()
+    return order[np.append(keys[1:] != keys[:-1], True)]
+
+
 class _Rows:
     """The rows that are still in, and the account of those that are not."""
 
@@ -126,7 +133,7 @@ class _Rows:
         except InputError as error:
             raise InputError(f"{self.grid.source}: {error}") from None
         self.refuse(
-            ~scale.holds(np.where(self.kept, self.value, scale.low), between_levels=levels is not None),
+            np.isin(self.value, distinct[~scale.holds(distinct, between_levels=levels is not None)]),
             "Rows off the scale",
             lambda at: (
                 f"the rating {self.value[at]:g} is off the scale {scale}. Give low,high,step with "
@@ -145,26 +152,24 @@ class _Rows:
         return scale
 
     def ratings(self, scale: Scale) -> Ratings:
-        users, user = Ids.encode(self.column["user"][self.kept])
-        items, item = Ids.encode(self.column["item"][self.kept])
+        kept: Any = slice(None) if self.kept.all() else self.kept  # a mask would copy each column
+        level = scale.nearest_level(self.value[kept])
+        users, user = Ids.encode(self.column["user"][kept])
+        items, item = Ids.encode(self.column["item"][kept])
         _check_limit(self.grid.source, "users or items", max(len(users), len(items)), MAX_IDS)
-        pair = user.astype(np.int64) * len(items) + item
-        order = np.argsort(pair, kind="stable").astype(np.int32)
-        pair = pair[order]
-        order = order[np.append(pair[1:] != pair[:-1], True)]  # the last of each pair
-        if repeats := len(pair) - len(order):
+        order = _last_of_each(user.astype(np.int64) * len(items) + item)
+        if repeats := len(level) - len(order):
             self.notes.append(f"Repeated (user, item) pairs keep their last rating; left out: {repeats:,}.")
 
         timestamp = titles = None
         if "timestamp" in self.column:
-            timestamp, note = cells.times(self.column["timestamp"][self.kept].iloc[order], self.options.date_format)
+            timestamp, note = cells.times(self.column["timestamp"][kept].iloc[order], self.options.date_format)
             self.notes += [note] if note else []
         if "title" in self.column:
-            title = self.column["title"][self.kept]
+            title = self.column["title"][kept]
             titles, given = items.text.to_numpy(object, copy=True), ~cells.is_empty(title)
             titles[item[given]] = title[given].astype(str).to_numpy(object)
-        level = scale.nearest_level(self.value[self.kept][order])
-        name, notes = self.grid.source, tuple(self.notes)
+        name, notes, level = self.grid.source, tuple(self.notes), level[order]
         return Ratings(users, items, user[order], item[order], level, scale, order, timestamp, titles, name, notes)
 
     def _check_some_left(self) -> None:
