@@ -14,7 +14,7 @@ def as_text(value: object) -> str:
 
 
 class Ids:
-    """The distinct ids of users or items. A code is a position in the order of their text."""
+    """The distinct ids of users or items. A code is a position by length and then text, so 2 precedes 10."""
 
     def __init__(self, given: pd.Index, text: pd.Index) -> None:
         self.given, self.text = given, text
@@ -28,6 +28,8 @@ class Ids:
         seen, given = pd.factorize(pd.Series(column))
         given = pd.Index(np.asarray(given)) if isinstance(given, pd.CategoricalIndex) else given
         rank, text = pd.factorize(_texts(given), sort=True)
+        order = np.argsort(text.str.len().to_numpy(), kind="stable")
+        rank, text = np.argsort(order)[rank], text[order]
         first = np.unique(rank, return_index=True)[1]
         return cls(given[first], text), rank.astype(np.int32)[seen]
 

@@ -109,6 +109,7 @@ finding(
 # |---|---|---|
 # | Which ratings are scored? | Both ways; "the paper's protocol" is covered ratings | Only that matches the published curves |
 # | Who are the neighbours? | The K most similar among the item's raters | The same |
+# | Who wins a tie? | The lower user number | The same; it matters at small K |
 # | Which prior? | Empirical on data, uniform on bare vectors | The same; Table II states the uniform one |
 # | Whose Gaussian in Equation 5? | The user's | The paper's example; chapter 8 tries the item's |
 # | What does the t-test pair? | The ten values of K | Tables IV to VI have 9 degrees of freedom |

@@ -187,9 +187,9 @@ MEASURES = {
 
 
 def nearest(similarity, user, among, k):
-    """(similarity, user) of the k best. Values equal but for rounding tie, and the first id as text wins."""
+    """(similarity, user) of the k best. Values equal but for rounding tie, and the shortest, first id wins."""
     found = [(s, v) for v in among if v != user and (s := similarity(user, v)) > 1e-12]
-    return sorted(found, key=lambda pair: (-float(f"{pair[0]:.10g}"), str(pair[1])))[:k]
+    return sorted(found, key=lambda pair: (-float(f"{pair[0]:.10g}"), len(str(pair[1])), str(pair[1])))[:k]
 
 
 def predict(data, similarity, user, item, k, damping=None):

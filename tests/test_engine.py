@@ -91,6 +91,13 @@ def test_ties_do_not_depend_on_the_rating_that_is_borrowed():
         assert bsim.KNN("cos", 1).fit(frame).explain("z", "asked")["neighbour"][1] == "a"
 
 
+@pytest.mark.parametrize("kind", [int, str])
+def test_numbered_users_tie_in_numerical_order(kind):
+    twins = [(kind(user), item, rating) for user in (100, 10, 9, 2) for item, rating in [("x", 1), ("y", 5)]]
+    found = bsim.KNN("cos").fit(pd.DataFrame(twins)).neighbours(100)
+    assert found["neighbour"].tolist() == [kind(2), kind(9), kind(10)]
+
+
 @pytest.mark.parametrize("predictor", ["mean", "residual"])
 @pytest.mark.parametrize("name", bsim.MEASURES)
 def test_item_based_is_user_based_on_the_transpose(name, predictor):

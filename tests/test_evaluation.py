@@ -158,7 +158,7 @@ def test_top_n_scores_the_lists_that_recommend_gives():
     lists = bsim.KNN("pcc", 10).fit(train).recommend(liked["user"].unique(), 5)
     assert table["precision"]["pcc"] == pytest.approx(len(lists.merge(liked)) / len(lists))
     assert table["catalogue"]["pcc"] == lists["item"].nunique() / train.n_items
-    popular = sorted(set(known["item"]), key=lambda item: (-(known["item"] == item).sum(), str(item)))
+    popular = sorted(set(known["item"]), key=lambda item: (-(known["item"] == item).sum(), item))
     hits = [
         len(set([item for item in popular if item not in set(known["item"][known["user"] == user])][:5]) & set(own))
         for user, own in liked.groupby("user")["item"]
