@@ -65,5 +65,6 @@ show(parts["gap"].abs().groupby([parts["dataset"], parts["measure"]]).max().unst
 # %%
 finding(
     f"{(gap <= 0.01).sum()} of the {len(gap)} published points for six measures on five data sets are reproduced to "
-    f"within 0.01 in MAE. The mean gap is {gap.mean():.4f} and the largest is {gap.max():.4f}."
+    f"within 0.01 in MAE. The mean gap is {gap.mean():.4f} and the largest is {gap.max():.4f}. For the parts of BS "
+    f"they are {parts['gap'].abs().mean():.4f} and {parts['gap'].abs().max():.4f}."
 )

@@ -41,7 +41,7 @@ workspace = None  # a folder that keeps finished parts
 #
 # `recommend` can rank by the predicted **rating**, or by **votes**, the total similarity of the neighbours
 # who rated the item. The bar to clear is a list of the most rated items. All measures have $K = 50$, and BS
-# has $\beta_1 = 0.1$, $\beta_2 = 0$ and $c = 0.9$.
+# has $\beta_1 = 0.1$, $\beta_2 = 0$ and $c = 0.9$ as in chapter 14.
 
 # %%
 from bsim.report import figures

@@ -53,6 +53,7 @@ splits = study["time"]
 # ## Result
 #
 # The tables are MAE, then coverage. Kendall's tau compares two orders: 1 is the same order, 0 is no relation.
+# We say that an order survives at 0.6 or more, where four in five pairs of measures keep their places.
 
 # %%
 if splits.empty:
@@ -64,12 +65,14 @@ else:
     show(coverage, 2, index=True)
     similarities = mae.drop("Biases")
     tau = similarities.corr("kendall").iloc[0, 1:]
+    fates = [
+        f"{'survives' if value >= 0.6 else 'does not survive'} testing on {split} (tau {value:.2f})"
+        for split, value in tau.dropna().items()
+    ]
+    winners = [f"{measure} ({split})" for split, measure in similarities.idxmin().items()]
     finding(
-        "Against the random split, the order of the measures has a tau of "
-        + listed(f"{value:.2f} for {split}" for split, value in tau.items())
-        + ". The best measure is "
-        + listed(f"{measure} ({split})" for split, measure in similarities.idxmin().items())
-        + "."
+        f"The order of the measures {listed(fates, 'cannot be compared, since they tie')}. "
+        f"The best measure is {listed(winners)}."
     )
 
 # %% [markdown]

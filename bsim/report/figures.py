@@ -84,9 +84,9 @@ def overview(table: pd.DataFrame) -> None:
 
 
 def published(points: pd.DataFrame) -> None:
-    groups = points.groupby("dataset", sort=False)
+    groups = {name: rows for name in SHORT if len(rows := points[points["dataset"] == name])}
     axes = panels(-(-len(groups) // 3), 3, width=10)
-    for ax, (dataset, rows) in zip(axes, groups, strict=False):
+    for ax, (dataset, rows) in zip(axes, groups.items(), strict=False):
         for measure, curve in rows.set_index("k").groupby("measure"):
             _line(ax, curve["ours"], measure)
             ax.plot(curve["mae"], "o", mfc="none", ms=4, color=colour(measure))
