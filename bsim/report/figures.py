@@ -68,9 +68,11 @@ def overview(table: pd.DataFrame) -> None:
     for ax, (title, rows) in zip(axes, groups, strict=True):
         for place, row in enumerate(rows.rename(columns={"best rival": "other"}).itertuples()):
             _interval(ax, row, place, colour(row.other))
-            ax.annotate(row.other, (row.difference, place), (0, 6), textcoords="offset points", ha="center", size=7)
-        ax.axvline(0, color="#444444", lw=1)
+            name = ax.annotate(row.other, (row.difference, place), (0, 6), textcoords="offset points", ha="center")
+            name.set(size=7, bbox={"color": "white", "pad": 0.5})
+        ax.axvline(0, color="#444444", lw=1, zorder=1)
         ax.margins(x=0.25)
+        ax.locator_params("x", nbins=4)
         ax.set(
             title=title.replace(", ", ",\n"),
             yticks=range(len(rows)),
