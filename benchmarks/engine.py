@@ -36,16 +36,20 @@ if __name__ == "__main__":
     def run(measures: Any, k: Any = KS, threads: int = 2, repeats: int = 5) -> float:
         return seconds(lambda: bsim.evaluate(train, measures, k, test=test, threads=threads), repeats)
 
+    def in_bs_runs(measures: Any, k: Any = KS) -> float:
+        """The two take turns, so that a drift in the machine's speed falls on both."""
+        turns = np.array([[run(measures, k, repeats=1), run("bs", k, repeats=1)] for _ in range(5)])
+        return turns[:, 0].min() / turns[:, 1].min()
+
     two, one, layout = run("bs"), run("bs", threads=1), Layout(train)
     bare = seconds(lambda: bare_walk(layout.user_start, train.item, layout.item_start, layout.user_by_item))
     each = 1e9 / train.co_ratings
     print(f"BS: {two:.2f} s on two threads, {one:.2f} s on one ({one / two:.2f} x)")
     print(f"{train.co_ratings:,} co-ratings: {one * each:.2f} ns each on one thread; bare loop {bare * each:.2f} ns")
     for name, measure in (bsim.MEASURES | {"bs, all factors": bsim.Bayesian(0.2, 0.2)}).items():
-        print(f"{name}: {run([measure], repeats=3) / two:.2f} x BS", flush=True)
+        print(f"{name}: {in_bs_runs([measure]):.2f} x BS", flush=True)
     for name, k in {"K = 10": [10], "ten K": KS}.items():
-        grid = run(bsim.beta_grid(), k, repeats=2)
-        print(f"beta grid at {name}: {grid / two:.1f} x BS at ten K, {grid / run('bs', k):.1f} x BS at {name}")
+        print(f"beta grid, {name}: {in_bs_runs(bsim.beta_grid(), k):.1f} x BS", flush=True)
 
     with tempfile.TemporaryDirectory() as cache:
         script = "import bsim; bsim.evaluate(bsim.load_dataset('sample'), 'bs')"
