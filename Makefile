@@ -18,8 +18,9 @@ reports: $(call ready,bsim)
 study: $(call ready,bsim)
 	$(RUN) bsim study --out reports
 
+# loadfile keeps a notebook's cells in one kernel.
 test: $(call ready,test)
-	$(RUN) pytest --nbval --nbval-current-env
+	$(RUN) pytest --nbval --nbval-current-env -n logical --maxprocesses 4 --dist loadfile --durations 10
 
 lint: $(call ready,test)
 	$(RUN) ruff check .

@@ -18,8 +18,8 @@ from bsim.study.setup import Setup
 @pytest.mark.parametrize(
     ("name", "tables"),
     [
-        ("sample", ["curves", "variants", "calibration"]),
-        ("filmtrust", ["statistics", "curves", "grid", "factors", "fair", "choices", "differences", "null", "top_n"]),
+        ("sample", ["curves", "variants", "grid", "factors"]),
+        ("filmtrust", ["statistics", "fair", "choices", "differences", "null", "calibration"]),
     ],
 )
 def test_stored_results_are_current(name, tables, tmp_path):

@@ -65,7 +65,9 @@ class Neighbourhood:
         # A block may end inside a row, which is then walked twice: the results are the same.
         cost = np.diff(lenders.start)[columns[order]] + 100
         if who.known and len(rows) > 1000:
-            cost += np.where(np.diff(rows[order], prepend=-1), walk_cost(self.layout.ratings)[rows[order]], 0)
+            walk = walk_cost(self.layout.ratings)
+            finish = walk.clip(max=len(walk)) * self.search.plan.width
+            cost += np.where(np.diff(rows[order], prepend=-1), (walk + finish)[rows[order]], 0)
         blocks = [order[block] for block in workers.blocks(cost, len(self.layout.user_stats))]
         out = Borrowed.zeros(len(self.measures), len(rows), len(ks))
         parts = workers.run(lambda some: self.borrow_block(user[some], item[some], ks, audience), blocks, threads)
