@@ -53,7 +53,7 @@ class Chapter:
             with mock.patch.dict(os.environ, KERNEL_ENVIRONMENT):
                 done = papermill.execute_notebook(
                     self.read(), None, parameters, kernel_name="python3", language="python", progress_bar=False,
-                    extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                    extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # or it may log its own shutdown as an error
                 )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])

@@ -1,6 +1,7 @@
 """One data set's results, read under the paper's protocol or under the fair one."""
 
 import re
+from functools import cache, partial
 
 import pandas as pd
 
@@ -18,8 +19,8 @@ class PaperProtocol:
 
     def __init__(self, results: Results) -> None:
         self.results, self.dataset = results, results.run["dataset"]
-        self._curves = pd.concat([results[name] for name in ("curves", "rho", "factors", "variants")])
-        self._curves = self._curves.drop_duplicates(["measure", "k", "view", "scored"])
+        curves = pd.concat([results[name] for name in ("curves", "rho", "factors", "variants")])
+        self._table = cache(partial(by_k, curves.drop_duplicates(["measure", "k", "view", "scored"])))
 
     def error(self, measure: str, view: str = "all", metric: str = "mae") -> float:
         return self._by_k(measure, view, metric).mean()
@@ -35,7 +36,7 @@ class PaperProtocol:
         return RHO_LABELS[min(RHO_LABELS, key=self.error)]
 
     def _by_k(self, measure: str, view: str, metric: str) -> pd.Series:
-        return by_k(self._curves, view, metric)["BS" if measure == "With system bias" else measure]
+        return self._table(view, metric)["BS" if measure == "With system bias" else measure]
 
 
 class FairProtocol:
@@ -45,13 +46,14 @@ class FairProtocol:
 
     def __init__(self, results: Results) -> None:
         self.results, self.dataset = results, results.run["dataset"]
+        self._errors = results["fair"].set_index(["view", "measure"])
+        self._gaps = results["differences"].set_index(["reference", "other", "view", "metric"])
 
     def error(self, measure: str, view: str = "all", metric: str = "mae") -> float:
-        return self.results["fair"].set_index(["view", "measure"]).loc[(view, measure), metric]
+        return self._errors.loc[(view, measure), metric]
 
     def bs_beats(self, other: str, view: str = "all", metric: str = "mae") -> bool:
-        gaps = self.results["differences"].set_index(["reference", "other", "view", "metric"])
-        gap = gaps.loc["BS", other, view, metric]
+        gap = self._gaps.loc["BS", other, view, metric]
         return bool(gap["significant"] and gap["difference"] < 0)
 
     def best_rho(self) -> float:
