@@ -1,13 +1,11 @@
 """The notebooks: finding them, and running one through papermill."""
 
 import logging
-import os
 import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import jupytext
 import papermill
@@ -17,14 +15,9 @@ from papermill.translators import PythonTranslator
 
 from ..errors import ChapterError, InputError, check_choice
 from ..paths import NOTEBOOKS
+from .kernels import Kernel
 
 PARTS = {"method": range(1, 6), "paper": range(6, 12), "using": range(12, 14), "beyond": range(14, 100)}
-# A stale user kernel must not win over this environment's, and progress bars must not land in a page.
-KERNEL_ENVIRONMENT = {
-    "JUPYTER_PREFER_ENV_PATH": "1",
-    "TQDM_DISABLE": "1",
-    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-}
 
 
 class Chapter:
@@ -50,11 +43,11 @@ class Chapter:
             check_choice(f"parameter of {self.name}", name, self.parameters)
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         try:
-            with mock.patch.dict(os.environ, KERNEL_ENVIRONMENT):
-                done = papermill.execute_notebook(
-                    self.read(), None, parameters, kernel_name="python3", language="python", progress_bar=False,
-                    extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # or it may log its own shutdown as an error
-                )  # fmt: skip
+            done = papermill.execute_notebook(
+                self.read(), None, parameters, kernel_name="python3", language="python", progress_bar=False,
+                kernel_manager_class=Kernel,
+                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # or it may log its own shutdown as an error
+            )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
             raise ChapterError(

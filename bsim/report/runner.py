@@ -2,8 +2,9 @@
 
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from tqdm import tqdm
 
 from ..study import Study
 from .chapters import PARTS, Chapter
+from .kernels import in_lanes
 from .pages import chapter_page, index_page
 
 HEADINGS = {
@@ -20,6 +22,8 @@ HEADINGS = {
     "using": "Using a measure",
     "beyond": "Beyond the paper (our own work)",
 }
+ACROSS = "Across the data sets"
+LARGE = 2_000_000  # ratings
 
 
 class Data(NamedTuple):
@@ -27,6 +31,7 @@ class Data(NamedTuple):
     name: str
     folder: str
     is_file: bool
+    size: int
 
 
 @dataclass
@@ -42,7 +47,7 @@ class Page:
     @property
     def heading(self) -> str:
         if "workspace" in self.chapter.parameters and not self.data:
-            return "Across the data sets"
+            return ACROSS
         part = HEADINGS[next((part for part in PARTS if self.chapter.number in PARTS[part]), "beyond")]
         return f"{part}: {self.data.name}" if self.data else part
 
@@ -66,13 +71,8 @@ def write_report(
     for leftover in ("pages", "tables"):
         shutil.rmtree(workspace / leftover, ignore_errors=True)
     (staging := workspace / "pages").mkdir(parents=True)
-    # Chapters across data sets read the others' tables, so they run last.
-    order = sorted(range(len(pages)), key=lambda at: pages[at].heading == "Across the data sets")
-    for at in tqdm(order, unit="chapter", smoothing=0, leave=False, disable=None):
+    for at, notebook in _executed(pages, {**settings, "workspace": str(workspace)}):
         page = pages[at]
-        tqdm.write(f"[{order.index(at) + 1}/{len(pages)}] {page.link}", sys.stderr)
-        offered = {**settings, "workspace": str(workspace), "dataset": page.data and page.data.given}
-        notebook = page.chapter.execute(**{name: offered[name] for name in page.chapter.parameters if name in offered})
         page.findings = _findings(notebook)
         about = page.data and f"{page.data.name}; {settings['folds']} folds, seed {settings['seed']}"
         around = {"before": pages[at - 1] if at else None, "after": pages[at + 1] if at + 1 < len(pages) else None}
@@ -90,11 +90,35 @@ def write_report(
     return out / "index.html"
 
 
+def _executed(pages: list[Page], settings: Mapping[str, Any]) -> Iterator[tuple[int, NotebookNode]]:
+    """Two chapters run at a time, because starting and drawing use one core. Large data has memory for one."""
+    started, bar = count(1), tqdm(total=len(pages), unit="chapter", smoothing=0, leave=False, disable=None)
+
+    def execute(at: int) -> NotebookNode:
+        page = pages[at]
+        tqdm.write(f"[{next(started)}/{len(pages)}] {page.link}", sys.stderr)
+        offered = {**settings, "dataset": page.data and page.data.given}
+        notebook = page.chapter.execute(**{name: offered[name] for name in page.chapter.parameters if name in offered})
+        bar.update()
+        return notebook
+
+    large = any(page.data.size > LARGE for page in pages if page.data)
+    with bar:
+        for across in False, True:  # chapters across data sets read the others' tables
+            lanes: dict[Any, list[int]] = {}
+            for at, page in enumerate(pages):
+                if across == (page.heading == ACROSS):
+                    # Chapters that share experiments share a lane, so that each experiment runs once.
+                    lane = (page.data, page.chapter.number in PARTS["beyond"]) if page.data else at
+                    lanes.setdefault(lane, []).append(at)
+            yield from in_lanes(execute, sorted(lanes.values(), key=len, reverse=True), 1 if large else 2)
+
+
 def _checked(given: str, settings: Mapping[str, Any]) -> Data:
     """Bad input should fail now, and not after five chapters."""
     study = Study(given, **{name: settings[name] for name in ("reading", "folds", "seed", "measures")})
     study.check_size()
-    return Data(given, study.ratings.name, study.folder, study.ratings.dataset is None)
+    return Data(given, study.ratings.name, study.folder, study.ratings.dataset is None, len(study.ratings))
 
 
 def _findings(notebook: NotebookNode) -> list[dict[str, Any]]:
