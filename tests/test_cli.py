@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import psutil
 import pytest
 from bs4 import BeautifulSoup
 from helpers import random_frame
@@ -111,6 +112,20 @@ def test_a_failing_chapter_names_its_cell_and_leaves_the_last_report_whole(tmp_p
     assert main(["report", "--notebooks", "book/notebooks", "--chapters", "4,18", "--out", "out"]) == 1
     assert "18_mine.py failed in cell [2]:\n    x / 0\nZeroDivisionError" in capsys.readouterr().err
     assert [page.read_text() for page in (tmp_path / "out").glob("*.html")] == ["earlier"] * 2
+
+
+def test_a_failing_chapter_stops_the_one_beside_it(tmp_path, capsys):
+    (tmp_path / "01_endless.py").write_text(
+        "# %%\nimport os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))\n"
+        "time.sleep(120)\nopen('end', 'w')"
+    )
+    (tmp_path / "02_failing.py").write_text(
+        "# %%\nimport os\nwhile not os.path.exists('pid') or not os.path.getsize('pid'): pass\n1 / 0"
+    )
+    assert main(["report", "--notebooks", ".", "--out", "out"]) == 1
+    assert "02_failing.py failed" in capsys.readouterr().err
+    assert not (tmp_path / "end").exists()
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
 def test_study_names_the_missing_data_sets_and_falls_back_on_stored_results(tmp_path, monkeypatch, capsys):
