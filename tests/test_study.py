@@ -19,7 +19,7 @@ from bsim.study.setup import Setup
     ("name", "tables"),
     [
         ("sample", ["curves", "variants", "grid", "factors"]),
-        ("filmtrust", ["statistics", "fair", "choices", "differences", "null", "calibration"]),
+        ("filmtrust", ["statistics", "curves", "fair", "choices", "differences", "null", "calibration", "top_n"]),
     ],
 )
 def test_stored_results_are_current(name, tables, tmp_path):
