@@ -122,11 +122,13 @@ show(ablation.drop(columns="p").rename(columns={"other": "model"}))
 # %%
 rmse = ablation.set_index("other")["rmse"]
 rival = rmse[["Blend, Baseline PCC for BS", "Blend, Centred COS for BS"]]
+gap = (svd["blend_rmse"] - svd["rmse"]).abs()
 finding(
     f"From the paper's predictor to the blend, RMSE goes from {rmse['Users, from means']:.4f} to {rmse['Blend']:.4f} "
     f"on the first fold. Without BS the blend has {rmse['Blend, overlap alone']:.4f}, and with the better rival in its "
     f"place {rival.min():.4f}. In the stored results it beats a tuned SVD on "
-    f"{(svd['blend_rmse'] < svd['rmse']).sum()} of {len(svd)} data sets."
+    f"{(svd['blend_rmse'] < svd['rmse']).sum()} of {len(svd)} data sets; the two are closest on {gap.idxmin()}, "
+    f"only {gap.min():.4f} apart."
 )
 
 # %% [markdown]
