@@ -7,26 +7,29 @@ __version__ = "0.1.0"
 
 # The public names. They load at first use, so that `bsim --help` does not wait for numba.
 _HOMES = {
-    "errors": ["InputError"],
+    "errors": ["InputError", "InputWarning"],
     "scale": ["Scale"],
     "ratings": ["Ratings"],
-    "reading": ["read_ratings"],
-    "datasets": ["load", "load_dataset"],
-    "measures": ["MEASURES", "Bayesian", "CentredCosine", "Cosine", "MSD", "Pearson", "PearsonBaseline"],
-    "measures.bayesian": ["beta_grid"],
-    "measures.custom": ["Custom"],
-    "pairs": ["similarity", "trace"],
-    "models.knn": ["KNN", "Baseline"],
-    "models.blend": ["Blend"],
-    "evaluation": ["evaluate"],
-    "evaluation.fair": ["compare"],
+    "reading": ["load", "load_dataset", "read_profile", "read_ratings"],
+    "measures": [
+        "MEASURES", "MSD", "Bayesian", "CentredCosine", "Cosine", "Custom", "LikedCosine", "Pearson",
+        "PearsonBaseline", "Posterior", "beta_grid", "measure",
+    ],
+    "measures.tracing": ["Trace", "pair", "similarity", "trace"],
+    "models": ["KNN", "Baseline", "Blend", "Recommender"],
+    "evaluation.result": ["Result", "evaluate"],
+    "evaluation.tuning": ["compare"],
+    "evaluation.comparison": ["Comparison"],
     "evaluation.ranking": ["evaluate_top_n"],
-}
+    "evaluation.significance": ["paired_differences"],
+}  # fmt: skip
 _HOME = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("measures", "notebook"):
+        return import_module(f".{name}", __name__)
     if name not in _HOME:
         raise AttributeError(f"module 'bsim' has no attribute {name!r}")
     return getattr(import_module(f".{_HOME[name]}", __name__), name)

@@ -1,14 +1,17 @@
 """The options of `read_ratings`, which the command line and the notebooks share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from .errors import InputError, check_choice
+from .errors import InputError, check_choice, check_flag, check_number
 
 MAX_BYTES = 4 * 2**30  # unpacked
 MAX_RATINGS = 250_000_000
 MAX_IDS = 16_000_000  # users, and items: the kernel keeps a position in 24 bits
+COLUMNS = ("user", "item", "rating", "timestamp", "title")
+TEXTS = ("sep", "quote", "date_format", "encoding", "sheet", "member")
 CHOICES = {"bad_rows": ["stop", "skip"], "decimal": [".", ","], "spaces": ["trim", "keep"]}
 
 
@@ -35,19 +38,28 @@ class Options:
     encoding: str | None = _option("the text encoding, if not UTF-8, UTF-16 or Windows-1252")
     sheet: str | None = _option("the sheet of a workbook")
     member: str | None = _option("the file inside a zip archive")
+    titles: Any = _option("a second file, of items and their titles")
+    wide: bool | None = _option("the table has a row for each user and a column for each item")
 
     @classmethod
     def checked(cls, options: dict[str, Any]) -> "Options":
         for name in options:
             check_choice("reading option", name, [option.name for option in fields(cls)])
         for name, known in CHOICES.items():
-            check_choice(name, options.get(name) or known[0], known)
+            check_choice(name, known[0] if options.get(name) is None else options[name], known)
+        for name, value in options.items():
+            if name in TEXTS and not isinstance(value, str | None):
+                raise InputError(f"{name} must be text, not {value!r}.")
+        check_flag("wide", False if options.get("wide") is None else options["wide"])
+        if options.get("unrated") is not None:
+            check_number("unrated", options["unrated"])
+        if options.get("wide") and (named := [role for role in COLUMNS if options.get(role) is not None]):
+            raise InputError(f"A wide table has no column of {named[0]}s, so it takes no {hint(named[0])}.")
+        if (form := options.get("date_format")) and "%" in re.sub("%[aAbBcdfGHIjmMpSuUVwWxXyYzZ%]", "", form):
+            raise InputError(f"date_format {form!r} has a code that dates do not use. An example: %d/%m/%Y.")
         if options.get("quote") not in (None, "none") and len(options["quote"]) != 1:
             raise InputError(f"quote must be one character or 'none', not {options['quote']!r}.")
         return cls(**options)
-
-
-COLUMNS = ("user", "item", "rating", "timestamp", "title")
 
 
 def flag(option: str) -> str:
@@ -58,4 +70,4 @@ def hint(option: str, value: object = ...) -> str:
     """An option as Python and the command line spell it."""
     if value is ...:
         return f"{option}= ({flag(option)})"
-    return f"{option}={value!r} ({flag(option)} {value})"
+    return f"{option}={value!r} ({flag(option)}{'' if value is True else f' {value}'})"

@@ -1,24 +1,74 @@
 """`Ratings`: clean ratings on a scale, in an order that does not depend on the input's."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .errors import InputError, check_count, check_number
-from .ids import Ids
-from .scale import Scale, refuse_one_value
+import bsim
+
+from .errors import InputError, check_count, check_flag, check_number
+from .scale import Scale
+from .storage import Stored
+
+LIKED = 0.75  # a liked rating is at least this far up the scale
+
+
+def as_text(value: object) -> str:
+    # A spreadsheet, or a column with a gap, turns the id 196 into 196.0.
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+class Ids:
+    """The distinct ids of users or items. They are text: `007` is not `7`, and 196 is "196".
+
+    A code is a position by length and then text, so 2 precedes 10.
+    """
+
+    def __init__(self, given: pd.Index, text: pd.Index) -> None:
+        self.given, self.text = given, text
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    @classmethod
+    def encode(cls, column: Any) -> tuple["Ids", np.ndarray]:
+        """The ids in a column, and each row's code."""
+        seen, given = pd.factorize(pd.Series(column))
+        given = pd.Index(np.asarray(given)) if isinstance(given, pd.CategoricalIndex) else given
+        rank, text = pd.factorize(_texts(given), sort=True)
+        order = np.argsort(text.str.len().to_numpy(), kind="stable")
+        rank, text = np.argsort(order)[rank], text[order]
+        first = np.unique(rank, return_index=True)[1]
+        return cls(given[first], text), rank.astype(np.int32)[seen]
+
+    def codes(self, ids: Any) -> np.ndarray:
+        """The code of each id, and -1 for a stranger."""
+        seen, distinct = pd.factorize(pd.Series(ids, dtype=object if isinstance(ids, list | tuple) else None))
+        text = _texts(distinct)
+        codes = self.text.get_indexer(text)
+        if (missing := codes < 0).any():  # reading turns a column of "196.0" into "196"
+            codes[missing] = self.text.get_indexer(text[missing].str.removesuffix(".0"))
+        return np.append(codes, -1).astype(np.int32)[seen]
+
+
+def _texts(ids: pd.Index) -> pd.Index:
+    if pd.api.types.is_integer_dtype(ids) or pd.api.types.is_string_dtype(ids):
+        return ids.astype(str)
+    return pd.Index([as_text(value) for value in ids], dtype=str)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ratings:
+class Ratings(Stored):
     """Made by `read_ratings`, `load_dataset`, `from_frame` or `from_sparse`.
 
-    `scale` is the rating scale, and `notes` says what reading assumed, merged or left out.
-    The arrays hold one entry a rating, sorted by user code and then item code.
+    `scale` is the rating scale, `notes` says what reading assumed, merged or left out, and
+    `warnings` what it doubted. The arrays hold one entry a rating, sorted by user and then item.
     """
 
     users: Ids
@@ -34,13 +84,12 @@ class Ratings:
     notes: tuple[str, ...] = ()
     dataset: str | None = None  # set for the named data sets alone
     c: float | None = None  # Table III's value, for a named data set
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, **options: Any) -> "Ratings":
         """Ratings from a DataFrame with one row a rating. The options are those of `read_ratings`."""
-        from .reading import read_ratings  # reading builds on this class
-
-        return read_ratings(frame, **options)
+        return bsim.read_ratings(frame, **options)
 
     @classmethod
     def from_sparse(cls, matrix: Any, **options: Any) -> "Ratings":
@@ -62,7 +111,7 @@ class Ratings:
 
     @cached_property
     def per_user(self) -> np.ndarray:
-        return np.bincount(self.user, minlength=len(self.users))
+        return np.diff(self.user.searchsorted(np.arange(len(self.users) + 1, dtype=np.int32)))
 
     @cached_property
     def per_item(self) -> np.ndarray:
@@ -71,6 +120,15 @@ class Ratings:
     @cached_property
     def per_level(self) -> np.ndarray:
         return np.bincount(self.level, minlength=len(self.scale))
+
+    @cached_property
+    def user_start(self) -> np.ndarray:
+        """User u's ratings are the entries user_start[u]:user_start[u + 1]."""
+        return np.append(0, self.per_user.cumsum())
+
+    @property
+    def liked(self) -> np.ndarray:
+        return self.level >= LIKED * (len(self.scale) - 1)
 
     @property
     def n_users(self) -> int:
@@ -96,11 +154,13 @@ class Ratings:
         return digest.hexdigest()
 
     def to_frame(self) -> pd.DataFrame:
-        """Columns user, item, rating, and timestamp if there is one; ids and row order as given."""
+        """Columns user, item, rating, and timestamp and title if there are any; ids and row order as given."""
         columns = {"user": self.users.given[self.user], "item": self.items.given[self.item]}
         frame = pd.DataFrame(columns).assign(rating=self.rating)
         if self.timestamp is not None:
             frame["timestamp"] = self.timestamp
+        if self.titles is not None:
+            frame["title"] = self.titles[self.item]
         return frame.iloc[np.argsort(self.position)].reset_index(drop=True)
 
     def transpose(self) -> "Ratings":
@@ -124,32 +184,35 @@ class Ratings:
 
     def split(self, fold: int = 0, folds: int = 5, seed: int = 0) -> tuple["Ratings", "Ratings"]:
         """(train, test) for one fold of the cross-validation that `evaluate` runs."""
+        numbers = self.fold_numbers(folds, seed)
         if fold not in range(folds):
             raise InputError(f"fold must be from 0 to {folds - 1}, not {fold!r}.")
-        tested = self.fold_numbers(folds, seed) == fold
-        return self.take(~tested), self.take(tested)
+        return self.take(numbers != fold), self.take(numbers == fold)
 
     def split_by_time(self, share: float = 0.2, *, per_user: bool = False) -> tuple["Ratings", "Ratings"]:
         """(train, test), testing the latest share of all ratings, or of each user's.
 
         Ratings with one timestamp stay on one side, so that training is strictly earlier.
+        The earliest always train, so a user with one rating is not tested.
         """
         check_number("share", share, 0, 1)
+        check_flag("per_user", per_user)
         if self.timestamp is None:
             raise InputError(f"{self.name} has no timestamps to split by.")
         times = pd.Series(self.timestamp).groupby(self.user if per_user else np.zeros(len(self)))
-        later = (times.rank(method="min", pct=True) > 1 - share).to_numpy()
-        if later.all() or not later.any():
+        rank = times.rank(method="min")
+        later = ((rank > 1) & (rank / times.transform("count") > 1 - share)).to_numpy()
+        if not later.any():
             raise InputError(f"The timestamps of {self.name} are too much alike to split by.")
         return self.take(~later), self.take(later)
 
+    def _state(self) -> dict[str, Any]:
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        ids = {"users": self.users.given.tolist(), "items": self.items.given.tolist()}
+        return state | ids | {"scale": astuple(self.scale)}
 
-def as_training(ratings: Ratings | pd.DataFrame) -> Ratings:
-    """Ratings that a model can learn from."""
-    if not isinstance(ratings, Ratings):
-        ratings = Ratings.from_frame(ratings)
-    used = ratings.scale.values[ratings.per_level > 0]
-    if not used.size:
-        raise InputError("There are no ratings: the data is empty.")
-    refuse_one_value(used[0], used[-1])
-    return ratings
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> "Ratings":
+        given = {role: pd.Index(state[role], tupleize_cols=False) for role in ("users", "items")}
+        ids = {role: Ids(index, _texts(index)) for role, index in given.items()}
+        return cls(**state | ids | {"scale": Scale(*state["scale"])})

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import InputError, check_count
+from .errors import InputError, check_count, check_number
 
 MAX_LEVELS = 256  # a level is stored in one byte
 TOLERANCE = 1e-4  # in steps; wide enough for ratings that were stored as float32
+
+
+class NoScale(InputError):
+    """No scale holds the ratings. The reader says what to do about it."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Scale:
 
     def __post_init__(self) -> None:
         for name in ("low", "high", "step"):
+            check_number(f"A scale's {name}", getattr(self, name))
             object.__setattr__(self, name, float(getattr(self, name)))
         if not (np.isfinite(self.span) and 0 < self.step <= self.span):
             raise InputError(f"A scale needs low < high and a step that fits between them, not {self}.")
@@ -60,7 +66,10 @@ class Scale:
         return np.rint((np.asarray(ratings, float) - self.low) / self.step).astype(np.uint8)
 
     def level(self, ratings: ArrayLike) -> np.ndarray:
-        off = np.asarray(ratings, float)[~self.holds(ratings)]
+        try:
+            off = np.asarray(ratings, float)[~self.holds(ratings)]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Ratings must be numbers: {error}.") from None
         if off.size:
             raise InputError(f"The rating {off[0]:g} is off the scale {self}.")
         return self.nearest_level(ratings)
@@ -73,16 +82,13 @@ def as_scale(given: ScaleLike) -> Scale:
     """From (low, high, step), from every level, or from (low, high) with the roundest step they allow."""
     if isinstance(given, Scale):
         return given
-    try:
-        numbers = [float(x) for x in ([] if isinstance(given, str) else given)]
-    except (TypeError, ValueError):
-        numbers = []
+    numbers = _numbers(given)
     if len(numbers) == 2:
         steps = [step for step in (1, 0.5, 0.25, 0.1, 0.05, 0.01) if _whole(np.divide(numbers, step)).all()]
         numbers.append(steps[0] if steps else 1)
-    if len(numbers) == 3:
+    if len(numbers) == 3 and (numbers[2] <= numbers[1] - numbers[0] or np.ptp(np.diff(numbers))):  # 1, 2, 3 are levels
         return Scale(*numbers)
-    if len(numbers) > 3 and np.allclose(np.diff(numbers), numbers[1] - numbers[0]):
+    if len(numbers) >= 3 and np.allclose(np.diff(numbers), numbers[1] - numbers[0]):
         return Scale(numbers[0], numbers[-1], numbers[1] - numbers[0])
     raise InputError(f"A scale is (low, high), (low, high, step) or equally spaced levels, not {given!r}.")
 
@@ -94,8 +100,8 @@ def choose_scale(distinct: np.ndarray, given: ScaleLike | None, levels: int | No
         refuse_one_value(low, high)
     if levels is not None:
         check_count("levels", levels, 2)
-        if given is not None:
-            low, high = (given.low, given.high) if isinstance(given, Scale) else (given[0], given[1])
+        if given is not None:  # with two ends alone, no step need fit
+            low, high = ends if len(ends := _numbers(given)) == 2 else as_scale(given).values[[0, -1]]
         return Scale(low, high, (high - low) / (levels - 1))
     if given is not None:
         return as_scale(given)
@@ -105,11 +111,7 @@ def choose_scale(distinct: np.ndarray, given: ScaleLike | None, levels: int | No
         scale = Scale(low, high, float(f"{(high - low) / steps:.15g}"))
         if scale.holds(distinct).all():
             return scale
-    raise InputError(
-        f"The ratings look continuous: {len(distinct):,} different values from {low:g} to {high:g} fit no "
-        f"scale of at most {MAX_LEVELS} equal levels. State a number of levels to round them to, such as "
-        "levels=10 (--levels 10), or the scale, such as scale=(1, 5) (--scale 1,5), to find stray values."
-    )
+    raise NoScale(f"{len(distinct):,} different values from {low:g} to {high:g} fit no scale of {MAX_LEVELS} levels or fewer")
 
 
 def refuse_one_value(low: float, high: float) -> None:
@@ -118,6 +120,13 @@ def refuse_one_value(low: float, high: float) -> None:
             f"Every rating is {low:g}. Data with one rating value is implicit feedback: these measures "
             "compare how far apart two ratings are, so they need at least two values."
         )
+
+
+def _numbers(given: Any) -> list[float]:
+    try:
+        return [float(x) for x in ([] if isinstance(given, str) else given)]
+    except (TypeError, ValueError):
+        return []
 
 
 def _whole(number: ArrayLike) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""One kernel for every measure: `layout` arranges ratings, `kernel` walks them, `search` drives it."""
+"""The neighbour search: `layout` arranges ratings, `kernel` walks them, and `search` or `pairs` drives it."""

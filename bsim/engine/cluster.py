@@ -25,6 +25,8 @@ def on_cluster(job: Callable[[Any], Any], tasks: Sequence[Any], client: Any) -> 
                 client = stack.enter_context(Client(client, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise InputError(f"No Dask scheduler answers at {client}: {error}") from None
+        if not hasattr(client, "submit"):
+            raise InputError(f"client must be a Dask client or a scheduler's address, not {client!r}.")
         client.register_plugin(Delivery(job), name=name)
         stack.callback(client.unregister_worker_plugin, name)
         # In order, so that a worker prepares each fold once.

@@ -1,10 +1,12 @@
 """The compiled core: walk one user's co-ratings, turn sums into similarities, select neighbours.
 
-A measure arrives as two function pointers, so this file compiles once for all of them.
+A built-in measure arrives as two function pointers, so this file compiles once for all of them.
 Everything that the kernels call stays in this file, because numba's cache watches no other.
 "User" and "item" name roles: item-based models pass the transposed ratings.
+Indices are unsigned in the hot loops, which spares a test for negative ones.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +15,24 @@ from numba import njit, types, uint64
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+
+def cached(decorator: Any = njit, *signature: Any, **options: Any) -> Callable[[Any], Any]:
+    """A numba decorator that keeps its code on disk, or in memory alone where no folder can be written."""
+
+    def decorate(function: Any) -> Any:
+        try:
+            return decorator(*signature, cache=True, error_model="numpy", **options)(function)
+        except RuntimeError:
+            return decorator(*signature, error_model="numpy", **options)(function)
+
+    return decorate
+
+
+# Three private options, each for speed alone; docs/maintaining.md says what to do if numba drops one.
 # Callers allocate, so reference counting (_nrt) can go: it costs more than a short inner loop.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-compiled: Any = njit(cache=True, **_OPTIONS)
-inlined: Any = njit(forceinline=True, **_OPTIONS)  # a call would copy every field of its tuples
+compiled = cached(nogil=True, _nrt=False, no_cfunc_wrapper=True)
+inner = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+inlined = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 
 TILE = 128  # users finished at a time; their sums stay in the first-level cache
 SAMPLE = 32  # similarities looked at to guess a threshold
@@ -29,7 +45,7 @@ HALF = 1 << 23
 INFINITY = 0x7FF << 52
 
 
-class Pair(NamedTuple):
+class CoRating(NamedTuple):
     """Two ratings of one item, as a measure's `terms` sees them."""
 
     a: float
@@ -71,12 +87,12 @@ class Raters(NamedTuple):
     step: float
 
 
-class Lenders(NamedTuple):
-    """Each item's raters in user order, which settles ties, with the deviation that each lends."""
+class Deviations(NamedTuple):
+    """Each item's raters in user order, which settles ties, and how far each rating is from its baseline."""
 
     start: np.ndarray
     user: np.ndarray
-    deviation: np.ndarray
+    value: np.ndarray
 
 
 class Recipe(NamedTuple):
@@ -86,26 +102,44 @@ class Recipe(NamedTuple):
     width: int
     walk: np.ndarray  # settings for `terms`
     settings: np.ndarray  # one row for each `finish` that shares the walk
+    strangers: bool  # a pair with nothing in common can be neighbours
 
 
 class Scratch(NamedTuple):
-    """One task's working memory. `sums` and `slot` are zero between users."""
+    """One task's working memory. `sums`, `place` and `marks` are zero between users.
 
-    sums: np.ndarray  # [width / lanes, user, lane], so that a group of raters stays in one small plane
-    slot: np.ndarray  # sparse rows: user -> place in `listed`; place 0 means absent
+    In a dense row a user's place is their code. A sparse row lists the few users that matter, from place 1.
+    """
+
+    sums: np.ndarray  # [width / lanes, place, lane], so that a group of raters stays in one small plane
+    place: np.ndarray
     listed: np.ndarray
+    marks: np.ndarray  # a bit a user: unlike `place`, it stays in the cache
+    among: np.ndarray  # the places of the marked users in one group or item
+    values: np.ndarray  # and their values
     coefficients: np.ndarray
     tile: np.ndarray
     others: np.ndarray
-    similarity: np.ndarray
+    similarity: np.ndarray  # [setting, place]
     keys: np.ndarray
     ranked: np.ndarray
-    sample: np.ndarray
+
+
+class Sums(NamedTuple):
+    """The two sums of Eq. 19 as [setting, pair, K], and the count of neighbours at the largest K."""
+
+    total: np.ndarray
+    weight: np.ndarray
+    found: np.ndarray
+
+    def offset(self, damping: np.ndarray | float = 0.0) -> np.ndarray:
+        """sum(s x deviation) / (sum(s) + damping), and 0 without neighbours."""
+        return self.total / np.maximum(self.weight + damping, np.finfo(float).tiny)
 
 
 _numbers, _vector, _table = types.CPointer(types.float64), types.float64[::1], types.float64[:, ::1]
 # terms(pair, settings, c) fills c and returns the first sum to add it to.
-TERMS = types.int64(types.NamedUniTuple(types.float64, len(Pair._fields), Pair), _numbers, _numbers)
+TERMS = types.int64(types.NamedUniTuple(types.float64, len(CoRating._fields), CoRating), _numbers, _numbers)
 # finish(sums[sum, j], stats of the user, stats[stat, j] of the others, settings, out[j])
 FINISH = types.void(_table, _vector, _table, _vector, _vector)
 
@@ -163,23 +197,62 @@ def _rank_pad(_: Any, keys: Any, at: Any, count: Any, ranks: Any) -> Any:
     return types.void(keys, types.int64, types.int64, ranks), emit
 
 
+@intrinsic
+def _lowest_bit(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+
+
 @inlined
-def _add_group(raters: Raters, group: int, recipe: Recipe, first: int, work: Scratch) -> None:
-    """The hot loop, once for each shape of terms. Unsigned indices spare a test for negative ones."""
-    sums, c, user, y = work.sums, work.coefficients, raters.user, raters.value
-    width, offset = uint64(recipe.lanes), uint64(first * len(work.listed))
-    members = range(uint64(raters.group_start[group]), uint64(raters.group_start[group + 1]))
+def _mark(users: np.ndarray, begin: int, end: int, marks: np.ndarray) -> None:
+    for p in range(uint64(begin), uint64(end)):
+        marks[users[p] >> uint64(6)] |= uint64(1) << (users[p] & uint64(63))
+
+
+@inlined
+def _marked(users: np.ndarray, begin: int, end: int, marks: np.ndarray, found: np.ndarray) -> int:
+    """The positions of the marked users, without a branch to mispredict."""
+    count = uint64(0)
+    for p in range(uint64(begin), uint64(end)):
+        found[count] = p
+        count += (marks[users[p] >> uint64(6)] >> (users[p] & uint64(63))) & uint64(1)
+    return np.int64(count)
+
+
+@inner
+def _list_marked(marks: np.ndarray, place: np.ndarray, listed: np.ndarray) -> int:
+    """Give every marked user a place, in user order. Returns the places in use, with place 0."""
+    places = 1
+    for at in range(len(marks)):
+        word = marks[at]
+        while word:
+            user = 64 * at + np.int64(_lowest_bit(word))
+            place[user], listed[places] = places, user
+            places += 1
+            word &= word - uint64(1)
+    return places
+
+
+@inlined
+def _clear(values: np.ndarray) -> None:
+    for at in range(uint64(len(values))):
+        values[at] = 0
+
+
+@inlined
+def _add(sums: np.ndarray, at: int, lanes: int, c: np.ndarray, user: np.ndarray, y: np.ndarray) -> None:
+    """The hot loop, once for each shape of terms."""
+    offset, width, members = uint64(at), uint64(lanes), range(uint64(len(user)))
     c0, c1, c2 = c[0], c[8], c[16]
-    if recipe.lanes == 1 and len(y):
+    if lanes == 1 and len(y):
         for p in members:
             sums[user[p] + offset] += c0 + y[p] * (c1 + y[p] * c2)
-    elif recipe.lanes == 1:
+    elif lanes == 1:
         for p in members:
             sums[user[p] + offset] += c0
     elif len(y):
         for p in members:
             _add_4_with_y(sums, user[p] * width + offset, c, y[p])
-    elif recipe.lanes == 4:
+    elif lanes == 4:
         for p in members:
             _add_4(sums, user[p] * width + offset, c, 0.0)
     else:
@@ -187,156 +260,128 @@ def _add_group(raters: Raters, group: int, recipe: Recipe, first: int, work: Scr
             _add_8(sums, user[p] * width + offset, c, 0.0)
 
 
-@inlined
-def _add_listed(raters: Raters, begin: int, end: int, recipe: Recipe, first: int, work: Scratch) -> None:
-    """The same additions, for the listed users alone."""
-    c = work.coefficients
-    for p in range(uint64(begin), uint64(end)):
-        place = work.slot[raters.user[p]]
-        if place:
-            y = raters.value[p] if len(raters.value) else 0.0
-            for j in range(recipe.lanes):
-                work.sums[uint64(first * len(work.listed) + place * recipe.lanes + j)] += c[j] + y * (
-                    c[8 + j] + y * c[16 + j]
-                )
-
-
 @compiled
-def _walk(terms: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, dense: bool, work: Scratch) -> None:
-    """Add every co-rating of one user into the sums."""
+def score_row(
+    terms: Any, finish: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, places: int, work: Scratch
+) -> int:
+    """Fill work.similarity for one user. A dense row has `places` = 0.
+
+    A sparse row scores the marked users alone, lists each at their first co-rating, and returns the places in use.
+    """
     for entry in range(who.start[row], who.start[row + 1]):
         item, a = who.item[entry], np.int64(who.level[entry])
-        own = who.value[entry] if len(who.value) else 0.0
+        own, scale = who.value[entry] if len(who.value) else 0.0, raters.ratings
         for group in range(raters.first_group[item], raters.first_group[item + 1]):
             begin, end = raters.group_start[group], raters.group_start[group + 1]
-            while not dense and begin < end and not work.slot[raters.user[uint64(begin)]]:
-                begin += 1
-            if begin == end:
-                continue
-            b, stats, scale = np.int64(raters.group_level[group]), raters.item_stats[item], raters.ratings
-            pair = Pair(
+            user, y = raters.user[begin:end], raters.value[begin:end]
+            if places:
+                count = _marked(user, 0, len(user), work.marks, work.among)
+                if not count:
+                    continue
+                for j in range(uint64(count)):
+                    other = user[work.among[j]]
+                    if len(y):
+                        work.values[j] = y[work.among[j]]
+                    if not work.place[other]:
+                        work.place[other], work.listed[places] = places, other
+                        places += 1
+                    work.among[j] = work.place[other]
+                user, y = work.among[:count], work.values[: min(count, len(y))]
+            b, stats = np.int64(raters.group_level[group]), raters.item_stats
+            pair = CoRating(
                 scale[a], scale[b], float(abs(a - b)), own,
-                raters.item_value[item], stats[1], stats[2], stats[0],
+                raters.item_value[item], stats[item, 1], stats[item, 2], stats[item, 0],
                 scale[0], scale[-1], raters.step,
             )  # fmt: skip
             first = terms(pair, recipe.walk.ctypes, work.coefficients.ctypes)
-            if dense:
-                _add_group(raters, group, recipe, first, work)
-            else:
-                _add_listed(raters, begin, end, recipe, first, work)
+            _add(work.sums, first * len(work.listed), recipe.lanes, work.coefficients, user, y)
 
-
-@compiled
-def _list_users(items: np.ndarray, start: np.ndarray, user: np.ndarray, work: Scratch) -> int:
-    """Give a place, from 1 up, to each rater of these items. Returns the places in use, with place 0."""
-    places = 1
-    for item in items:
-        if item < 0:
-            continue
-        for p in range(uint64(start[item]), uint64(start[item + 1])):
-            if not work.slot[user[p]]:
-                work.slot[user[p]], work.listed[places] = places, user[p]
-                places += 1
+    # Sums become similarities a tile at a time, once for each setting.
+    count, lanes = places or len(work.place), recipe.lanes
+    for begin in range(0, count, TILE):
+        size = min(TILE, count - begin)
+        for plane in range(recipe.width // lanes):
+            at = lanes * (plane * len(work.listed) + begin)
+            sums = work.sums[at : at + size * lanes]
+            for lane in range(lanes):
+                line = work.tile[plane * lanes + lane]
+                for j in range(uint64(size)):
+                    line[j] = sums[j * uint64(lanes) + uint64(lane)]
+            _clear(sums)
+        for stat in range(len(work.others)):
+            for j in range(size):
+                work.others[stat, j] = raters.user_stats[work.listed[begin + j] if places else begin + j, stat]
+        for setting in range(len(recipe.settings)):
+            out = work.similarity[setting][begin : begin + size]
+            finish(work.tile, who.stats[row], work.others, recipe.settings[setting], out)
     return places
 
 
-@compiled
-def _unlist_users(places: int, work: Scratch) -> None:
-    for place in range(1, places):
-        work.slot[work.listed[place]] = 0
-
-
-@compiled
-def _visits(items: np.ndarray, start: np.ndarray) -> int:
-    total = 0
-    for item in items:
-        total += start[item + 1] - start[item] if item >= 0 else 0
-    return total
-
-
-@compiled
-def _finish(
-    finish: Any, recipe: Recipe, own: np.ndarray, stats: np.ndarray, places: int, dense: bool, cut: bool, work: Scratch
-) -> None:
-    """Turn sums into similarities, a tile at a time and once for each setting, and clear the sums."""
-    lanes = uint64(recipe.lanes)
-    for begin in range(0, places, TILE):
-        size = min(TILE, places - begin)
-        for first in range(0, recipe.width, recipe.lanes):
-            at = first * len(work.listed) + begin * recipe.lanes
-            sums = work.sums[at : at + size * recipe.lanes]
-            for lane in range(recipe.lanes):
-                row = work.tile[first + lane]
-                for j in range(uint64(size)):
-                    row[j] = sums[j * lanes + uint64(lane)]
-            for j in range(uint64(len(sums))):
-                sums[j] = 0.0
-        if len(work.others):
-            for j in range(size):
-                for stat in range(3):
-                    work.others[stat, j] = stats[begin + j if dense else work.listed[begin + j], stat]
-        for setting in range(len(recipe.settings)):
-            out = work.similarity[setting][begin : begin + size]
-            finish(work.tile, own, work.others, recipe.settings[setting], out)
-            bits = out.view(np.int64)
-            for j in range(uint64(size * cut)):  # a mask in place of a branch that would be mispredicted
-                bits[j] &= -np.int64((bits[j] > 0) & (bits[j] < INFINITY))
-
-
-@compiled
-def similarities(
-    terms: Any,
-    finish: Any,
-    recipe: Recipe,
-    who: Profiles,
-    row: int,
-    raters: Raters,
-    places: int,
-    cut: bool,
-    work: Scratch,
-) -> None:
-    """Fill work.similarity for one user: by place if users are listed, by user if `places` is 0.
-
-    `cut` zeroes what cannot be a neighbour: undefined, not above 0, absent, or the user itself.
-    """
-    dense = places == 0
-    _walk(terms, recipe, who, row, raters, dense, work)
-    count = len(raters.user_stats) if dense else places
-    _finish(finish, recipe, who.stats[row], raters.user_stats, count, dense, cut, work)
-    for similarity in work.similarity:
-        if cut and places:
-            similarity[0] = 0.0
-        if cut and who.known:
-            similarity[work.slot[row] if places else row] = 0.0
+@inlined
+def _key(bits: int, position: int) -> int:
+    return ((bits + HALF) & ~PLACE) + (PLACE - position)
 
 
 @inlined
-def _key(similarity: float, position: int) -> np.int64:
-    return ((np.float64(similarity).view(np.int64) + HALF) & ~PLACE) + (PLACE - position)
-
-
-@inlined
-def _above(keys: np.ndarray, count: int, key: int) -> int:
-    above = 0
-    for j in range(uint64(count)):
-        above += keys[j] > key
-    return above
-
-
-@compiled
-def _sort(keys: np.ndarray, count: int, ranked: np.ndarray) -> None:
+def _sort_few(keys: np.ndarray, count: int, ranked: np.ndarray) -> None:
     """Largest first. Keys differ, so a key's rank is the count above it: no branch to mispredict."""
-    if count <= 512:
-        ranks = ranked[-PAD:]
-        for at in range(0, count, PAD):
-            _rank_pad(keys, at, count, ranks)  # type: ignore[call-arg]
-            for j in range(uint64(min(PAD, count - at))):
-                ranked[uint64(ranks[j])] = keys[uint64(at) + j]
-        return
-    for j in range(count):
+    ranks = ranked[-PAD:]
+    for at in range(0, count, PAD):
+        _rank_pad(keys, at, count, ranks)  # type: ignore[call-arg]
+        for j in range(uint64(min(PAD, count - at))):
+            ranked[uint64(ranks[j])] = keys[uint64(at) + j]
+
+
+@inner
+def _top(bits: np.ndarray, among: np.ndarray, k: int, keys: np.ndarray, ranked: np.ndarray) -> int:
+    """Rank the k largest similarities that are above 0 and defined; returns how many there are.
+
+    bits[among] are the similarities, as integers. A ranked key's position in `among` is PLACE - (key & PLACE).
+    """
+    size, rank = len(among), SAMPLE
+    if size > 2 * k + SAMPLE:
+        for j in range(SAMPLE):
+            value = bits[among[uint64(j * size // SAMPLE)]]
+            keys[j] = _key(value if 0 < value < INFINITY else 0, j)
+        _sort_few(keys, SAMPLE, ranked)
+        rank = (k + k // 4) * SAMPLE // size + 1
+    while True:  # one pass nearly always: a guessed floor that lets too few through is lowered
+        floor = max((ranked[rank] & ~PLACE) - HALF, 1) if rank < SAMPLE else 1
+        count, span = 0, uint64(INFINITY - floor)
+        for p in range(uint64(size)):
+            keys[uint64(count)] = p
+            count += uint64(bits[among[p]] - floor) < span
+        if count >= k or floor == 1:
+            break
+        rank += rank // 2 + 2
+    for j in range(uint64(count)):
+        keys[j] = _key(bits[among[uint64(keys[j])]], keys[j])
+
+    while count > k + k // 2 + 48:  # drop the keys below a sampled one while at least k stay
+        sample = keys[-PAD:]
+        for j in range(PAD):
+            sample[j] = keys[uint64(j * count // PAD)]
+        _sort_few(sample, PAD, ranked)
+        rank, kept = k * PAD // count - 1, 0
+        while kept < k and rank < PAD - 2:
+            rank, kept = rank + 1, 0
+            for j in range(uint64(count)):
+                kept += keys[j] > ranked[rank]
+        if kept < k:
+            break
+        kept, floor = 0, ranked[rank]
+        for j in range(uint64(count)):
+            key = keys[j]
+            keys[uint64(kept)] = key
+            kept += key > floor
+        count = kept
+
+    gap = count if count > 512 else 0  # Shell's sort, where counting would be quadratic
+    if not gap:
+        _sort_few(keys, count, ranked)
+    for j in range(gap):
         ranked[j] = keys[j]
-    gap = count
-    while gap > 1:  # Shell's sort, where counting would be quadratic
+    while gap > 1:
         gap = gap // 3 + 1 if gap > 2 else 1
         for j in range(gap, count):
             key = ranked[j]
@@ -344,130 +389,111 @@ def _sort(keys: np.ndarray, count: int, ranked: np.ndarray) -> None:
                 ranked[j] = ranked[j - gap]
                 j -= gap
             ranked[j] = key
-
-
-@inlined
-def _thin(count: int, k: int, work: Scratch) -> int:
-    """Drop keys below a sampled one while at least k stay, until few enough are left to sort."""
-    keys = work.keys
-    while count > k + k // 2 + 48:
-        for j in range(PAD):
-            work.sample[j] = keys[uint64(j * count // PAD)]
-        _sort(work.sample, PAD, work.ranked)
-        rank = k * PAD // count
-        while rank < PAD - 1 and _above(keys, count, work.ranked[rank]) < k:
-            rank += 1
-        if rank == PAD - 1:
-            break
-        kept, floor = 0, work.ranked[rank]
-        for j in range(uint64(count)):
-            key = keys[j]
-            keys[uint64(kept)] = key
-            kept += key > floor
-        count = kept
-    return count
-
-
-@compiled
-def top(similarity: np.ndarray, among: np.ndarray, k: int, work: Scratch) -> int:
-    """Rank the k largest positive values of similarity[among] into work.ranked; returns how many.
-
-    A ranked key's position in `among` is PLACE - (key & PLACE).
-    """
-    keys, size, bits = work.keys, len(among), similarity.view(np.int64)
-    rank = SAMPLE
-    if size > 2 * k + SAMPLE:
-        for j in range(SAMPLE):
-            work.sample[j] = _key(similarity[among[uint64(j * size // SAMPLE)]], j)
-        _sort(work.sample, SAMPLE, work.ranked)
-        rank = (k + k // 4) * SAMPLE // size + 1
-    while True:  # one pass nearly always: a guessed floor that lets too few through is lowered
-        floor = max((work.ranked[rank] & ~PLACE) - HALF, 1) if rank < SAMPLE else 1
-        count = 0
-        for p in range(uint64(size)):
-            keys[uint64(count)] = p
-            count += bits[among[p]] >= floor
-        if count >= k or floor == 1:
-            break
-        rank += rank // 2 + 2
-    for j in range(uint64(count)):
-        keys[j] = _key(similarity[among[uint64(keys[j])]], keys[j])
-    count = _thin(count, k, work)
-    _sort(keys, count, work.ranked)
     return min(count, k)
 
 
 @compiled
-def borrow(
-    terms: Any, finish: Any, recipe: Recipe, who: Profiles, raters: Raters, item_start: np.ndarray,
-    lenders: Lenders, rows: np.ndarray, items: np.ndarray, ks: np.ndarray, work: Scratch, among: np.ndarray,
-    total: np.ndarray, weight: np.ndarray, found: np.ndarray,
+def sum_nearest(
+    similarity: np.ndarray, deviations: Deviations, items: np.ndarray, begin: int, end: int, ks: np.ndarray,
+    sparse: bool, work: Scratch, out: Sums,
 ) -> None:  # fmt: skip
-    """The two sums of Eq. 19, as [setting, pair, K], for pairs sorted by row and ascending ks."""
-    end = 0
+    """Eq. 19's sums for one user's pairs, begin:end, at each of the ascending ks."""
+    everyone = ks[-1] >= len(work.place)  # a K without limit needs no ranking
+    ranked_ks = len(ks) - everyone
+    for setting in range(len(similarity)):
+        weights = similarity[setting]
+        for pair in range(begin, end):
+            if items[pair] < 0:
+                continue
+            first, last = deviations.start[items[pair]], deviations.start[items[pair] + 1]
+            users, values = deviations.user[first:last], deviations.value[first:last]
+            if sparse:
+                count = _marked(users, 0, len(users), work.marks, work.among)
+                for j in range(uint64(count)):
+                    work.values[j], work.among[j] = values[work.among[j]], work.place[users[work.among[j]]]
+                users, values = work.among[:count], work.values[:count]
+            count = _top(weights.view(np.int64), users, ks[ranked_ks - 1], work.keys, work.ranked) if ranked_ks else 0
+            taken, total, weight = 0, 0.0, 0.0
+            for column in range(ranked_ks):
+                while taken < min(ks[column], count):
+                    p = uint64(PLACE - (work.ranked[uint64(taken)] & PLACE))
+                    total += weights[users[p]] * values[p]
+                    weight += weights[users[p]]
+                    taken += 1
+                out.total[setting, pair, column], out.weight[setting, pair, column] = total, weight
+            if everyone:
+                count, total, weight = 0, 0.0, 0.0
+                for p in range(uint64(len(users))):
+                    s = weights[users[p]] if 0 < weights[users[p]] < np.inf else 0.0
+                    count, total, weight = count + (s > 0), total + s * values[p], weight + s
+                out.total[setting, pair, -1], out.weight[setting, pair, -1] = total, weight
+            out.found[setting, pair] = count
+
+
+@inlined
+def _co_ratings(who: Profiles, row: int, raters: Raters) -> int:
+    total = 0.0
+    for entry in range(who.start[row], who.start[row + 1]):
+        total += raters.item_stats[who.item[entry], 0]
+    return int(total)
+
+
+@compiled
+def predict(
+    terms: Any, finish: Any, recipe: Recipe, who: Profiles, raters: Raters, deviations: Deviations,
+    rows: np.ndarray, items: np.ndarray, ks: np.ndarray, work: Scratch, out: Sums,
+) -> None:  # fmt: skip
+    """Eq. 19's sums for pairs that are sorted by row. A row or an item of -1 is unknown."""
+    end, start = np.int64(0), deviations.start
     while end < len(rows):
-        begin, row = end, rows[end]
+        begin, row, asked = end, np.int64(rows[end]), 0
         while end < len(rows) and rows[end] == row:
+            asked += start[items[end] + 1] - start[items[end]] if items[end] >= 0 else 0
             end += 1
-        if row < 0:  # a stranger
+        walked = _co_ratings(who, row, raters) if row >= 0 else 0
+        if not walked or not asked:
             continue
-        rated, asked = who.item[who.start[row] : who.start[row + 1]], items[begin:end]
-        walked, lending = _visits(rated, item_start), _visits(asked, lenders.start)
-        if not walked or not lending:
-            continue
-        # A neighbour is among the raters of the user's items, and among those of the asked ones.
-        places = 0
-        if 2 * min(walked, lending) + walked // 4 < len(work.slot):
-            if walked < lending:
-                places = _list_users(rated, item_start, raters.user, work)
-            else:
-                places = _list_users(asked, lenders.start, lenders.user, work)
-        similarities(terms, finish, recipe, who, row, raters, places, True, work)
-        for setting in range(len(recipe.settings)):
-            similarity = work.similarity[setting]
+        # Only a rater of an asked item can be a neighbour. Where those are few, the row is sparse.
+        places = np.int64(asked + walked // 4 < len(work.place))
+        if places:
             for pair in range(begin, end):
-                if items[pair] < 0:
-                    continue
-                first, last = lenders.start[items[pair]], lenders.start[items[pair] + 1]
-                users, deviation = lenders.user[first:last], lenders.deviation[first:last]
-                if places:
-                    for p in range(len(users)):
-                        among[p] = work.slot[users[p]]
-                    users = among[: len(users)]
-                count = top(similarity, users, ks[-1], work)
-                found[setting, pair] = count
-                taken, weighted, weights = 0, 0.0, 0.0
-                for column in range(len(ks)):
-                    while taken < min(ks[column], count):
-                        p = uint64(PLACE - (work.ranked[uint64(taken)] & PLACE))
-                        weighted += similarity[users[p]] * deviation[p]
-                        weights += similarity[users[p]]
-                        taken += 1
-                    total[setting, pair, column], weight[setting, pair, column] = weighted, weights
-        _unlist_users(places, work)
+                if items[pair] >= 0:
+                    _mark(deviations.user, start[items[pair]], start[items[pair] + 1], work.marks)
+            if recipe.strangers:
+                places = _list_marked(work.marks, work.place, work.listed)
+        places = score_row(terms, finish, recipe, who, row, raters, places, work)
+        if who.known:
+            for setting in range(len(work.similarity)):
+                work.similarity[setting, work.place[row] if places else row] = 0.0
+        if places:
+            _clear(work.marks)
+            _mark(work.listed, 1, places, work.marks)
+        sum_nearest(work.similarity, deviations, items, begin, end, ks, places > 0, work, out)
+        for place in range(1, places):
+            work.place[work.listed[place]] = work.marks[work.listed[place] >> 6] = 0
 
 
 @compiled
 def nearest(
-    terms: Any, finish: Any, recipe: Recipe, who: Profiles, raters: Raters, item_start: np.ndarray,
-    rows: np.ndarray, k: int, work: Scratch, among: np.ndarray, neighbour: np.ndarray, score: np.ndarray,
+    terms: Any, finish: Any, recipe: Recipe, who: Profiles, raters: Raters, rows: np.ndarray, k: int,
+    work: Scratch, neighbour: np.ndarray, score: np.ndarray,
 ) -> None:  # fmt: skip
     """Each row's k most similar users, best first; the rest of its line is left as it was."""
-    for line, row in enumerate(rows):
-        rated = who.item[who.start[row] : who.start[row + 1]]
-        places, size = 0, len(work.slot)
-        if 16 * _visits(rated, item_start) < size:
-            places = _list_users(rated, item_start, raters.user, work)
-        similarities(terms, finish, recipe, who, row, raters, places, True, work)
-        if places:  # in user order, which settles ties
-            size = places - 1
-            for j in range(size):
-                work.keys[j] = np.int64(work.listed[j + 1]) + 1
-            _sort(work.keys, size, work.ranked)
-        for j in range(size):
-            among[j] = work.slot[work.ranked[size - 1 - j] - 1] if places else j
-        for j in range(top(work.similarity[0], among[:size], k, work)):
+    similarity, groups = work.similarity[0], raters.first_group
+    for line in range(len(rows)):
+        row, places = np.int64(rows[line]), np.int64(0)
+        if not recipe.strangers and 4 * _co_ratings(who, row, raters) < len(work.place):
+            for item in who.item[who.start[row] : who.start[row + 1]]:
+                _mark(raters.user, raters.group_start[groups[item]], raters.group_start[groups[item + 1]], work.marks)
+            places = _list_marked(work.marks, work.place, work.listed)
+        score_row(terms, finish, recipe, who, row, raters, places, work)
+        if who.known:
+            similarity[work.place[row] if places else row] = 0.0
+        among = work.among[: places - 1 if places else len(work.place)]
+        for j in range(len(among)):
+            among[j] = j + (places > 0)
+        for j in range(_top(similarity.view(np.int64), among, k, work.keys, work.ranked)):
             place = among[PLACE - (work.ranked[j] & PLACE)]
-            neighbour[line, j] = work.listed[place] if places else place
-            score[line, j] = work.similarity[0, place]
-        _unlist_users(places, work)
+            neighbour[line, j], score[line, j] = work.listed[place] if places else place, similarity[place]
+        for place in range(1, places):
+            work.place[work.listed[place]] = work.marks[work.listed[place] >> 6] = 0

@@ -3,27 +3,50 @@
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from ..ratings import Ratings
 from ..scale import Scale
+from .kernel import Profiles, Raters, compiled
 
 COUNT, MEAN, SD = range(3)
+NOTHING = np.empty(0)
 
 
 class Layout:
-    """One set of training ratings by user, by item, and by item and level. Memory follows their count."""
+    """One set of training ratings by user, by item, and by item and level."""
 
     def __init__(self, ratings: Ratings) -> None:
         self.ratings, self.scale = ratings, ratings.scale
-        self.user_stats = statistics(ratings.user, ratings.level, len(ratings.users), self.scale)
-        self.item_stats = statistics(ratings.item, ratings.level, len(ratings.items), self.scale)
-        self.user_start, self.item_start = starts(self.user_stats), starts(self.item_stats)
-        self.by_item, self.by_group, self.first_group, self.group_level, self.group_start = _arrange(
-            ratings.item, ratings.level, self.item_start, len(self.scale)
+        self.item_counts = level_counts(ratings.item, ratings.level, len(ratings.items), self.scale)
+        self.user_stats, self.item_stats = user_statistics(ratings), statistics(self.item_counts, self.scale)
+        self.item_start = np.append(0, self.item_counts.sum(axis=1).cumsum())
+        self.user_by_item = self.by_item(ratings.user.view(np.uint32))
+
+        item, level = np.nonzero(self.item_counts)
+        self.raters = Raters(
+            first_group=item.searchsorted(np.arange(len(ratings.items) + 1)),
+            group_level=level.astype(np.uint8),
+            group_start=np.append(0, self.item_counts[item, level].cumsum()),
+            user=self.by_group(ratings.user.view(np.uint32)),
+            value=NOTHING,
+            item_stats=self.item_stats,
+            item_value=np.zeros(len(ratings.items)),
+            user_stats=self.user_stats,
+            ratings=self.scale.values,
+            step=self.scale.step,
         )
-        self.user_by_item = ratings.user.view(np.uint32).take(self.by_item)
-        self.user_by_group = ratings.user.view(np.uint32).take(self.by_group)
+
+    def by_item(self, values: np.ndarray) -> np.ndarray:
+        """A value for each rating, sorted by item and then user."""
+        out = np.empty_like(values)
+        _deal(values, self.ratings.item, self.ratings.level, 0, self.item_start.copy(), out)
+        return out
+
+    def by_group(self, values: np.ndarray) -> np.ndarray:
+        """The same by item, level and user."""
+        out, start = np.empty_like(values), np.append(0, self.item_counts.cumsum())
+        _deal(values, self.ratings.item, self.ratings.level, len(self.scale), start, out)
+        return out
 
     @cached_property
     def mean(self) -> float:
@@ -33,58 +56,54 @@ class Layout:
     def transposed(self) -> "Layout":
         return Layout(self.ratings.transpose())
 
+    def profiles(self, ratings: Ratings) -> Profiles:
+        """Of the training users, or of new ones whose items are coded like these."""
+        known = ratings is self.ratings
+        stats = self.user_stats if known else user_statistics(ratings)
+        return Profiles(ratings.user_start, ratings.item, ratings.level, NOTHING, stats, known)
 
-def starts(stats: np.ndarray) -> np.ndarray:
-    return np.append(0, np.cumsum(stats[:, COUNT])).astype(np.int64)
+
+def level_counts(owner: np.ndarray, level: np.ndarray, size: int, scale: Scale) -> np.ndarray:
+    """[user or item, level]"""
+    counts = np.zeros((size, len(scale)), np.int32)
+    _count(owner, level, counts)
+    return counts
 
 
-def statistics(owner: np.ndarray, level: np.ndarray, size: int, scale: Scale) -> np.ndarray:
-    """Count, mean and sd (divided by n) for each user or item; NaN without ratings.
+def statistics(counts: np.ndarray, scale: Scale) -> np.ndarray:
+    """Count, mean and sd (divided by n) for each row of `level_counts`; NaN without ratings.
 
     The sums are whole numbers of levels, so a flat profile has an sd of exactly 0.
     """
-    count, total, squares = _moments(owner, level, size).T.astype(float)
+    count, total, squares = (np.einsum("ij,j", counts, np.arange(len(scale)) ** p).astype(float) for p in range(3))
     with np.errstate(invalid="ignore"):
         sd = scale.step * np.sqrt(count * squares - total**2) / count
         return np.column_stack([count, scale.value(total / count), sd])
 
 
-@njit(cache=True, nogil=True)
-def _moments(owner: np.ndarray, level: np.ndarray, size: int) -> np.ndarray:
-    moments = np.zeros((size, 3), np.int64)
+def user_statistics(ratings: Ratings) -> np.ndarray:
+    return statistics(level_counts(ratings.user, ratings.level, len(ratings.users), ratings.scale), ratings.scale)
+
+
+def walk_cost(ratings: Ratings) -> np.ndarray:
+    """The co-ratings that each user's walk visits."""
+    cost, rated = np.zeros(len(ratings.users), np.int64), ratings.per_user > 0
+    cost[rated] = np.add.reduceat(ratings.per_item.take(ratings.item), ratings.user_start[:-1][rated])
+    return cost
+
+
+@compiled
+def _count(owner: np.ndarray, level: np.ndarray, counts: np.ndarray) -> None:
     for entry in range(len(owner)):
-        row, value = np.uint64(owner[entry]), np.int64(level[entry])
-        moments[row, 0] += 1
-        moments[row, 1] += value
-        moments[row, 2] += value * value
-    return moments
+        counts[np.uint32(owner[entry]), level[entry]] += 1
 
 
-@njit(cache=True, nogil=True)
-def _arrange(item: np.ndarray, level: np.ndarray, start: np.ndarray, levels: int) -> tuple[np.ndarray, ...]:
-    """Two counting sorts: the ratings by item, then each item's by level."""
-    by_item, by_group = np.empty(len(item), np.int32), np.empty(len(item), np.int32)
-    cursor = start.copy()
+@compiled
+def _deal(
+    values: np.ndarray, item: np.ndarray, level: np.ndarray, levels: int, cursor: np.ndarray, out: np.ndarray
+) -> None:
+    """A counting sort: by item, and if `levels` is not 0 by level too."""
     for entry in range(len(item)):
-        by_item[cursor[item[entry]]] = entry
-        cursor[item[entry]] += 1
-
-    most = min(len(item), levels * len(start))
-    group_level, group_start = np.empty(most, np.uint8), np.empty(most + 1, np.int64)
-    first_group, place, groups = np.zeros(len(start), np.int64), np.empty(levels, np.int64), 0
-    for column in range(len(start) - 1):
-        entries, at = by_item[start[column] : start[column + 1]], start[column]
-        place[:] = 0
-        for entry in entries:
-            place[level[entry]] += 1
-        for value in range(levels):
-            if place[value]:
-                group_level[groups], group_start[groups] = value, at
-                place[value], at = at, at + place[value]
-                groups += 1
-        for entry in entries:
-            by_group[place[level[entry]]] = entry
-            place[level[entry]] += 1
-        first_group[column + 1] = groups
-    group_start[groups] = len(item)
-    return by_item, by_group, first_group, group_level[:groups], group_start[: groups + 1]
+        key = np.uint64(item[entry] * levels + level[entry] if levels else item[entry])
+        out[np.uint64(cursor[key])] = values[entry]
+        cursor[key] += 1

@@ -3,13 +3,13 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
+from tqdm import tqdm  # plain text: a widget would not survive in a saved notebook
 
 from ..errors import InputError, check_count
 
@@ -45,9 +45,13 @@ def run(
 
 
 def progress(steps: Iterable[Any], total: int | None = None) -> Iterable[Any]:
-    if os.environ.get("TQDM_DISABLE"):  # tqdm's notebook bar ignores it
-        return steps
     return tqdm(steps, total=total, unit="block", delay=2, leave=False, smoothing=0)
+
+
+def _wait(future: Future) -> Any:
+    while wait([future], timeout=0.2).not_done:  # on Windows, Ctrl-C cannot interrupt a wait without end
+        pass
+    return future.result()
 
 
 def _on_threads(job: Callable[[Any], Any], tasks: Sequence[Any], threads: int | None) -> Any:
@@ -63,8 +67,8 @@ def _on_threads(job: Callable[[Any], Any], tasks: Sequence[Any], threads: int | 
         for task in tasks:
             pending.append(pool.submit(job, task))
             if len(pending) > 4 * threads:  # bounds the results that wait in memory
-                yield pending.popleft().result()
+                yield _wait(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _wait(pending.popleft())
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -1,4 +1,8 @@
-"""The paper's baselines and their near relatives. Sums run over the n co-rated items; a, b are the ratings."""
+"""The paper's rivals, and strong ones that it leaves out.
+
+Sums run over the n co-rated items, and a, b are the ratings. `terms` adds one co-rating to a pair's sums,
+and `finish` turns the sums into similarities: see `Recipe` in the kernel.
+"""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -7,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.kernel import Pair
-from ..engine.layout import COUNT, Layout
+from ..engine.biases import Biases
+from ..engine.kernel import CoRating
+from ..engine.layout import COUNT, MEAN, SD, Layout
 from ..engine.search import Plan
-from ..errors import check_choice, check_number
+from ..errors import check_choice, check_flag, check_number
+from ..ratings import Ratings
 from .base import NOISE, Measure
 
 Array = np.ndarray
@@ -39,7 +45,7 @@ class Pearson(Measure):
         return Plan(_pearson_terms, _pearson, 8, 8, [[m.rho, m.significance, m.shrinkage] for m in group])
 
 
-def _pearson_terms(pair: Pair, _: Array, out: Array) -> int:
+def _pearson_terms(pair: CoRating, _: Array, out: Array) -> int:
     # In whole levels the sums are exact, so no variance is exactly none.
     a, b = np.rint((pair.a - pair.low) / pair.step), np.rint((pair.b - pair.low) / pair.step)
     out[0], out[1], out[2], out[3], out[4], out[5] = 1.0, a, b, a * a, b * b, a * b
@@ -51,19 +57,13 @@ def _pearson(sums: Array, _: Array, __: Array, setting: Array, out: Array) -> No
     for j in range(len(out)):
         n, a, b = sums[0, j], sums[1, j], sums[2, j]
         out[j] = (n * sums[5, j] - a * b) / math.sqrt((n * sums[3, j] - a * a) * (n * sums[4, j] - b * b))
-    if rho != 1:
-        power, whole = np.ones(len(out)), int(rho)
-        for _step in range(whole):  # the general power is ten times slower
-            for j in range(len(out)):
-                power[j] *= abs(out[j])
-        if rho - whole == 0.5:
-            for j in range(len(out)):
-                power[j] *= math.sqrt(abs(out[j]))
-        elif rho != whole:
-            for j in range(len(out)):
-                power[j] *= abs(out[j]) ** (rho - whole)
+    if rho == 0.5:  # the general power is ten times slower
         for j in range(len(out)):
-            out[j] = math.copysign(power[j], out[j])
+            out[j] = math.copysign(math.sqrt(abs(out[j])), out[j])
+    elif rho != 1:
+        for j in range(len(out)):
+            power = math.sqrt(abs(out[j])) ** int(2 * rho) if 2 * rho == int(2 * rho) else abs(out[j]) ** rho
+            out[j] = math.copysign(power, out[j])
     if significance > 1 or shrinkage > 0:
         for j in range(len(out)):
             n = sums[0, j]
@@ -76,13 +76,16 @@ class Cosine(Measure):
 
     iuf: bool = False
 
+    def __post_init__(self) -> None:
+        check_flag("iuf", self.iuf)
+
     def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
         raters = np.maximum(layout.item_stats[:, COUNT], 1)
         f = np.log(layout.ratings.n_users / raters) if self.iuf else np.ones(len(raters))
         return Plan(_cosine_terms, _cosine, 4, 4, [[]] * len(group), item_value=f)
 
 
-def _cosine_terms(pair: Pair, _: Array, out: Array) -> int:
+def _cosine_terms(pair: CoRating, _: Array, out: Array) -> int:
     f = pair.item_value
     out[0], out[1], out[2] = f * pair.a * pair.b, f * pair.a**2, f * pair.b**2
     return 0
@@ -116,7 +119,7 @@ class MSD(Measure):
         return Plan(_msd_terms, _msd, 4, 4, settings, reads_others=any(row[1] for row in settings))
 
 
-def _msd_terms(pair: Pair, _: Array, out: Array) -> int:
+def _msd_terms(pair: CoRating, _: Array, out: Array) -> int:
     out[0], out[1] = 1.0, pair.steps**2
     return 0
 
@@ -138,10 +141,10 @@ class PIP(Measure):
     """Ahn (2008): the sum of proximity x impact x popularity."""
 
     def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
-        return Plan(_pip_terms, _pip, 1, 1, [[]] * len(group))
+        return Plan(_pip_terms, _sum, 1, 1, [[]] * len(group))
 
 
-def _pip_terms(pair: Pair, _: Array, out: Array) -> int:
+def _pip_terms(pair: CoRating, _: Array, out: Array) -> int:
     a, b, middle, mean = pair.a, pair.b, (pair.low + pair.high) / 2, pair.item_mean
     agree = (a - middle) * (b - middle) >= -NOISE
     proximity = (2 * (pair.high - pair.low) + 1 - abs(a - b) * (1 if agree else 2)) ** 2
@@ -151,9 +154,9 @@ def _pip_terms(pair: Pair, _: Array, out: Array) -> int:
     return 0
 
 
-def _pip(sums: Array, _: Array, __: Array, ___: Array, out: Array) -> None:
+def _sum(sums: Array, _: Array, __: Array, ___: Array, out: Array) -> None:
     for j in range(len(out)):
-        out[j] = sums[0, j]
+        out[j] = 0.0 if abs(sums[0, j]) < NOISE else sums[0, j]
 
 
 @dataclass(frozen=True, repr=False)
@@ -172,7 +175,7 @@ class SM(Measure):
         return Plan(_sm_terms, _sm, 8, 8, [[]] * len(group), walk, item_value=liked.astype(float))
 
 
-def _sm_terms(pair: Pair, walk: Array, out: Array) -> int:
+def _sm_terms(pair: CoRating, walk: Array, out: Array) -> int:
     users, top, middle = walk[0], walk[1], (pair.low + pair.high) / 2 + NOISE
     positive, negative = 1 - pair.item_value / users, 1 - (pair.item_count - pair.item_value) / users
     a_likes, b_likes = pair.a > middle, pair.b > middle
@@ -188,3 +191,69 @@ def _sm(sums: Array, _: Array, __: Array, ___: Array, out: Array) -> None:
     for j in range(len(out)):
         s = sums[0, j] / max(sums[3, j], 1) + sums[1, j] / max(sums[4, j], 1) + sums[2, j] / max(sums[5, j], 1)
         out[j] = 0.0 if abs(s) < NOISE else s / 3
+
+
+@dataclass(frozen=True, repr=False)
+class CentredCosine(Measure):
+    """The cosine of two whole profiles, each centred on its user's mean: LensKit's default."""
+
+    def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
+        def unit_profiles(ratings: Ratings, stats: Array) -> Array:
+            norm = stats[:, SD] * np.sqrt(stats[:, COUNT])
+            return (ratings.rating - stats[ratings.user, MEAN]) / np.where(norm > 0, norm, np.nan)[ratings.user]
+
+        return Plan(_product_terms, _sum, 1, 1, [[]] * len(group), rating_value=unit_profiles)
+
+
+@dataclass(frozen=True, repr=False)
+class LikedCosine(Measure):
+    """The cosine of whole profiles: 1 for a liked item, 0.5 for another rated one, over its raters to the 1/4."""
+
+    def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
+        def unit_profiles(ratings: Ratings, _: Array) -> Array:
+            value = (0.5 + 0.5 * ratings.liked) / layout.item_stats[ratings.item, COUNT] ** 0.25
+            return value / np.sqrt(np.bincount(ratings.user, value**2))[ratings.user]
+
+        return Plan(_product_terms, _sum, 1, 1, [[]] * len(group), rating_value=unit_profiles)
+
+
+def _product_terms(pair: CoRating, _: Array, out: Array) -> int:
+    out[8] = pair.own
+    return 0
+
+
+@dataclass(frozen=True, repr=False)
+class PearsonBaseline(Measure):
+    """sum x y / sqrt(sum x^2 sum y^2) x (n - 1) / (n - 1 + shrinkage), on residuals x, y from the biases.
+
+    Koren (2010); Surprise's `pearson_baseline`.
+    """
+
+    shrinkage: float = 100
+
+    def __post_init__(self) -> None:
+        check_number("shrinkage", self.shrinkage, 0)
+
+    def walk_key(self) -> Hashable:
+        return PearsonBaseline
+
+    def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
+        biases = Biases.fit(layout.ratings)
+
+        def residuals(ratings: Ratings, _: Array) -> Array:  # users' biases afresh, so that a new user gets one too
+            return biases.refit_users(ratings).residuals(ratings)
+
+        return Plan(residual_terms, _shrunk, 4, 4, [[m.shrinkage] for m in group], rating_value=residuals)
+
+
+def residual_terms(pair: CoRating, _: Array, out: Array) -> int:
+    out[0], out[1], out[8 + 2], out[16 + 3] = 1.0, pair.own**2, pair.own, 1.0  # 1, x^2, x y, y^2
+    return 0
+
+
+def _shrunk(sums: Array, _: Array, __: Array, setting: Array, out: Array) -> None:
+    shrinkage = setting[0]
+    for j in range(len(out)):
+        more = sums[0, j] - 1
+        s = sums[2, j] * more / (math.sqrt(sums[1, j] * sums[3, j]) * (more + shrinkage))
+        out[j] = 0.0 if abs(s) < NOISE else s

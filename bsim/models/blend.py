@@ -1,55 +1,52 @@
 """`Blend`: biases, similar users and similar items, weighted on ratings held out of the training set."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..biases import PENALTY_GRID, Biases
+from ..engine.biases import PENALTIES, Biases
+from ..engine.kernel import Sums
 from ..engine.layout import Layout
-from ..engine.search import Borrowed
-from ..errors import check_count, check_number
-from ..measures import MEASURES, Bayesian, Measure, PearsonBaseline, as_measure, by_walk
+from ..errors import check_count, check_flag, check_number
+from ..measures import MEASURES, Bayesian, Measure, PearsonBaseline, Posterior, as_measure
 from ..ratings import Ratings
-from .fitted import Fitted, Side
-from .model import Model
-from .neighbourhood import Neighbourhood
-from .spread import Spread, clues_from
-from .standing import Standing, traits
+from .model import Learnt, Model
+from .predictor import Neighbours, Predictor, Side
 
 KS = np.array([10, 30, 100])
 DAMPINGS = np.array([2.0, 6.0, 12.0])  # in units of a near neighbour's typical similarity
+PENALTY_GRID = (PENALTIES, (5.0, 3.0), (2.0, 3.0), (8.0, 15.0))
 HELD_OUT = 30_000  # enough ratings to learn two dozen weights
 WEIGHT_SD = 0.3  # of the prior on each weight; with few ratings the blend falls back on the biases
+PRIOR_RATINGS = 5  # a user's or item's typical residual is shrunk as if this many more were average
 
 _BS = [(1, 0.05, 0), (1, 0.1, 0), (1, 0.2, 0.1), (0.5, 0.1, 0), (2, 0.3, 0), (0, 1, 0)]
 CANDIDATES: dict[str, list[Any]] = {
     "bs": [Bayesian(beta1, beta2, c, delta=0) for c, beta1, beta2 in _BS],
     "pearson_baseline": [PearsonBaseline(shrinkage) for shrinkage in (10, 25, 100, 400)],
+    "posterior": [Posterior(40.0, overlap, 5.0, stranger) for overlap in (0.1, 0.3, 1.0) for stranger in (0.0, 0.3)],
 }
 
 
-class Rehearsal(NamedTuple):
+class Validation(NamedTuple):
     """A part of the training ratings held out, and what is learnt without it."""
 
     layout: Layout
     biases: Biases
     held: Ratings
 
-    def borrow(self, measures: list[Measure], by_item: bool, threads: int | None) -> Borrowed:
-        hood = Neighbourhood(self.layout, measures, self.biases.residuals(self.layout.ratings), by_item)
-        return hood.borrow(self.held.user, self.held.item, KS, None, threads)
-
 
 @dataclass(eq=False, repr=False)
 class Blend(Model):
-    """The most accurate model here. It has no latent factors, so `explain` adds up.
+    """The most accurate predictor of ratings here. It has no latent factors, so `explain` adds up.
 
     measure: a name in CANDIDATES has its settings learnt for each side; any other is used as it is.
-    overlap: also borrow by Jaccard x MSD, which looks at which items were rated at all.
+    overlap: also use neighbours by Jaccard x MSD, which looks at which items were rated at all.
+    Its lists hold what a user would rate highly if they saw it. For what they will pick, use `Recommender`.
     """
 
     measure: Measure | str | None = "bs"
@@ -61,7 +58,7 @@ class Blend(Model):
     def sides_(self) -> pd.DataFrame:
         """What was learnt: each side's measure, and the weight of its offset at each K."""
         return pd.DataFrame(
-            {"by": "item" if side.hood.by_item else "user", "measure": repr(side.hood.measures[0])}
+            {"by": "item" if side.neighbours.by_item else "user", "measure": repr(side.neighbours.measures[0])}
             | {f"K = {k}": weight for k, weight in zip(side.ks, side.weights, strict=True)}
             for side in self._fitted.sides
         )
@@ -71,68 +68,85 @@ class Blend(Model):
 
         Several levels give one block of rows each.
         """
-        for each in (levels := np.atleast_1d(level).tolist()):
+        for each in (levels := np.atleast_1d(level).tolist() or [level]):
             check_number("level", each, 0, 1)
         fitted, user, item = self._pairs(users, items)
-        rating = fitted.estimate(user, item, self.threads).rating
-        clues = clues_from(self._fitted, fitted, user, item, rating)
+        rating, learnt = fitted.estimate(user, item, self.threads).rating, self._learnt
+        size = np.maximum(_clues(self._fitted, fitted, user, item, rating) @ learnt["size_weights"], learnt["least_size"])
         blocks = []
         for each in levels:
-            low, high = (rating + self.spread_.margins(clues, each)).clip(*fitted.train.scale.values[[0, -1]])
+            ends = np.quantile(learnt["scaled_errors"], [(1 - each) / 2, (1 + each) / 2])
+            low, high = (rating + np.outer(ends, size)).clip(*fitted.train.scale.values[[0, -1]])
             blocks.append(pd.DataFrame({"prediction": rating, "low": low, "high": high, "level": each}))
         return pd.concat(blocks, ignore_index=True)
 
     def _check(self) -> None:
+        super()._check()
         check_count("seed", self.seed, 0)
+        check_flag("overlap", self.overlap)
         if self.measure is not None:
             as_measure(self.measure)
 
-    def _fit(self, layout: Layout) -> Fitted:
+    def _learn(self, layout: Layout) -> Learnt:
         train, unit = layout.ratings, float(layout.ratings.rating.std())
-        rehearsals = _rehearsals(train, self.seed)
-        chosen = [(self._choose(rehearsals, by_item), by_item) for by_item in (False, True) if self.measure]
+        parts = _validations(train, self.seed)
+        chosen = [(self._choose(parts, by_item), by_item) for by_item in (False, True) if self.measure]
         chosen += [(MEASURES["jaccard_msd"], by_item) for by_item in (False, True) if self.overlap]
 
-        columns, dampings = ([np.vstack([traits(r.layout.ratings, r.biases, r.held, unit) for r in rehearsals])], [])
+        columns, dampings = [np.vstack([_trait_columns(part, unit) for part in parts])], []
         for measure, by_item in chosen:
-            borrowed = _joined([r.borrow([measure], by_item, self.threads) for r in rehearsals])
-            dampings.append(_dampings(borrowed, 0))
-            columns.append(borrowed.offset(dampings[-1])[0])
-        features, target = np.hstack(columns), _targets(rehearsals)
+            sums = self._sums(parts, [measure], by_item)
+            dampings.append(_dampings(sums, 0))
+            columns.append(sums.offset(dampings[-1])[0])
+        features, target = np.hstack(columns), _targets(parts)
         weights = _ridge(features, target)
+        own, *of_sides = np.split(weights, np.cumsum([column.shape[1] for column in columns[:-1]], dtype=int))
 
-        held = np.concatenate([r.held.rating for r in rehearsals])
+        held = np.concatenate([part.held.rating for part in parts])
         predicted = (held - target + features @ weights).clip(train.scale.low, train.scale.high)
-        self.spread_ = Spread.fit(_clues(rehearsals, predicted), held - predicted)
+        sides = [(*side, *learnt) for side, *learnt in zip(chosen, dampings, of_sides, strict=True)]
+        learnt = {"penalties": parts[0].biases.penalties, "trait_weights": own, "unit": unit, "ks": KS, "sides": sides}
+        return learnt | _error_model(parts, predicted, held - predicted)
 
-        own, *borrowed_weights = np.split(weights, np.cumsum([column.shape[1] for column in columns[:-1]], dtype=int))
-        start = Standing.correct(train, Biases.fit(train, rehearsals[0].biases.penalties), own, unit)
+    def _build(self, layout: Layout, learnt: Learnt) -> Predictor:
+        train = layout.ratings
+        biases = Corrected.of(train, Biases.fit(train, learnt["penalties"]), learnt["trait_weights"], learnt["unit"])
         sides = [
-            Side(Neighbourhood(layout, [measure], start.residuals(train), by_item), KS, damping, weight)
-            for (measure, by_item), damping, weight in zip(chosen, dampings, borrowed_weights, strict=True)
+            Side(Neighbours(layout, [measure], biases.residuals(train), by_item), learnt["ks"], dampings, weights)
+            for measure, by_item, dampings, weights in learnt["sides"]
         ]
-        return Fitted(train, train, start, sides)
+        return Predictor(train, train, biases, sides)
 
-    def _choose(self, rehearsals: list[Rehearsal], by_item: bool) -> Measure:
+    def _choose(self, parts: list[Validation], by_item: bool) -> Measure:
         """The candidate whose offsets explain most of what the biases miss."""
         candidates = CANDIDATES.get(self.measure.lower(), []) if isinstance(self.measure, str) else []
         if not candidates:
-            return as_measure(self.measure or "")
+            return as_measure(self.measure)
         # Whole users, or items, are passed over: each costs a walk.
-        every = max(sum(len(r.held) for r in rehearsals) // (HELD_OUT * 2 // 3), 1)
-        some = [
-            r._replace(held=r.held.take((r.held.item if by_item else r.held.user) % every == 0)) for r in rehearsals
-        ]
+        every = max(sum(len(part.held) for part in parts) // (HELD_OUT * 2 // 3), 1)
+        some = [p._replace(held=p.held.take((p.held.item if by_item else p.held.user) % every == 0)) for p in parts]
+        walks: dict[Hashable, list[Measure]] = {}
+        for measure in candidates:
+            walks.setdefault(measure.walk_key(), []).append(measure)
         target, loss = _targets(some), {}
-        for group in by_walk(candidates):
-            borrowed = _joined([r.borrow(group, by_item, self.threads) for r in some])
+        for group in walks.values():
+            sums = self._sums(some, group, by_item)
             for setting, measure in enumerate(group):
-                offsets = borrowed.offset(_dampings(borrowed, setting))[setting]
+                offsets = sums.offset(_dampings(sums, setting))[setting]
                 loss[measure] = np.square(target - offsets @ _ridge(offsets, target)).sum()
         return min(candidates, key=loss.__getitem__)
 
+    def _sums(self, parts: list[Validation], measures: list[Measure], by_item: bool) -> Sums:
+        found = [
+            Neighbours(layout, measures, biases.residuals(layout.ratings), by_item).sums(
+                held.user, held.item, KS, self.threads
+            )
+            for layout, biases, held in parts
+        ]
+        return Sums(*(np.concatenate(arrays, axis=1) for arrays in zip(*found, strict=True)))
 
-def _rehearsals(train: Ratings, seed: int) -> list[Rehearsal]:
+
+def _validations(train: Ratings, seed: int) -> list[Validation]:
     folds = min(len(train), 10 if len(train) > 10 * HELD_OUT else 5)
     splits = [train.split(fold, folds, seed) for fold in range(min(folds, math.ceil(HELD_OUT * folds / len(train))))]
     fits = [[Biases.fit(rest, penalties) for rest, _ in splits] for penalties in PENALTY_GRID]
@@ -141,32 +155,90 @@ def _rehearsals(train: Ratings, seed: int) -> list[Rehearsal]:
         return sum(np.square(b.residuals(held)).sum() for b, (_, held) in zip(fit, splits, strict=True))
 
     best = min(fits, key=loss)
-    return [Rehearsal(Layout(rest), biases, held) for (rest, held), biases in zip(splits, best, strict=True)]
+    return [Validation(Layout(rest), biases, held) for (rest, held), biases in zip(splits, best, strict=True)]
 
 
-def _targets(rehearsals: list[Rehearsal]) -> np.ndarray:
-    return np.concatenate([r.biases.residuals(r.held) for r in rehearsals])
+def _targets(parts: list[Validation]) -> np.ndarray:
+    return np.concatenate([part.biases.residuals(part.held) for part in parts])
 
 
-def _clues(rehearsals: list[Rehearsal], predicted: np.ndarray) -> np.ndarray:
-    clues = []
-    for layout, biases, held in rehearsals:
-        known = Fitted(layout.ratings, layout.ratings, biases, [])
-        clues.append(clues_from(known, known, held.user, held.item, predicted[: len(held)]))
-        predicted = predicted[len(held) :]
-    return np.vstack(clues)
-
-
-def _joined(parts: list[Borrowed]) -> Borrowed:
-    return Borrowed(*(np.concatenate(arrays, axis=1) for arrays in zip(*parts, strict=True)))
-
-
-def _dampings(borrowed: Borrowed, setting: int) -> np.ndarray:
-    found = np.minimum(borrowed.found[setting], KS[0])
-    near = borrowed.weight[setting, found > 0, 0] / found[found > 0]
+def _dampings(sums: Sums, setting: int) -> np.ndarray:
+    found = np.minimum(sums.found[setting], KS[0])
+    near = sums.weight[setting, found > 0, 0] / found[found > 0]
     return DAMPINGS * (np.median(near) if len(near) else 1)
 
 
 def _ridge(features: np.ndarray, target: np.ndarray) -> np.ndarray:
     penalty = max(np.square(target).sum() / max(len(target), 1), 1e-12) / WEIGHT_SD**2
     return np.linalg.solve(features.T @ features + penalty * np.eye(features.shape[1]), features.T @ target)
+
+
+@dataclass(frozen=True)
+class Corrected(Biases):
+    """Biases corrected by how much and what each user and item was rated. Residuals are from the `plain` ones."""
+
+    plain: Biases
+    weights: np.ndarray  # for a constant, the user's traits and the item's
+    unit: float  # puts counts on the ratings' scale
+
+    @classmethod
+    def of(cls, ratings: Ratings, plain: Biases, weights: np.ndarray, unit: float) -> "Corrected":
+        users, items = _traits(ratings, plain, unit)
+        of_users, of_items = np.split(weights[1:], 2)
+        user, item = plain.user + users @ of_users, plain.item + items @ of_items
+        return cls(plain.mean + unit * weights[0], user, item, plain.penalties, plain, weights, unit)
+
+    def refit_users(self, ratings: Ratings) -> "Corrected":
+        return replace(self.of(ratings, self.plain.refit_users(ratings), self.weights, self.unit), item=self.item)
+
+    def terms(self, user: int, item: int) -> dict[str, float]:
+        terms = super().terms(user, item)
+        return {"constant": terms.pop("global mean"), **terms}
+
+    def residuals(self, ratings: Ratings) -> np.ndarray:
+        return self.plain.residuals(ratings)
+
+
+def _trait_columns(part: Validation, unit: float) -> np.ndarray:
+    users, items = _traits(part.layout.ratings, part.biases, unit)
+    return np.column_stack([np.full(len(part.held), unit), users[part.held.user], items[part.held.item]])
+
+
+def _traits(ratings: Ratings, biases: Biases, unit: float) -> tuple[np.ndarray, np.ndarray]:
+    def table(owner: np.ndarray, bias: np.ndarray, met: np.ndarray, penalty: float) -> np.ndarray:
+        """All zero without ratings, so that a stranger has no bias."""
+        count = np.bincount(owner, minlength=len(bias))
+        trust = count / (count + penalty)
+        company = np.bincount(owner, met, len(bias)) / (count + 1)  # a user who picks well-liked items
+        return np.column_stack([bias, (1 - trust) * bias, unit * trust, unit * np.log1p(count), company])
+
+    return (
+        table(ratings.user, biases.user, biases.item[ratings.item], biases.penalties[0]),
+        table(ratings.item, biases.item, biases.user[ratings.user], biases.penalties[1]),
+    )
+
+
+def _error_model(parts: list[Validation], predicted: np.ndarray, errors: np.ndarray) -> Learnt:
+    """For intervals: a linear model of each error's size, and the held-out errors over their sizes."""
+    rows, ends = [], np.cumsum([len(part.held) for part in parts])
+    for (layout, biases, held), rating in zip(parts, np.split(predicted, ends[:-1]), strict=True):
+        known = Predictor(layout.ratings, layout.ratings, biases, [])
+        rows.append(_clues(known, known, held.user, held.item, rating))
+    clues = np.vstack(rows)
+    weights, least = np.linalg.lstsq(clues, abs(errors))[0], max(abs(errors).mean() / 4, 1e-9)
+    return {"size_weights": weights, "least_size": least, "scaled_errors": errors / np.maximum(clues @ weights, least)}
+
+
+def _clues(known: Predictor, asking: Predictor, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> np.ndarray:
+    """How erratic and how little known the user and the item are, and where on the scale the prediction is."""
+    train, own = known.train, asking.asking
+    sizes, own_sizes = abs(known.baseline.residuals(train)), abs(asking.baseline.residuals(own))
+    place = (rating - train.scale.low) / train.scale.span
+    columns = [np.ones(len(user)), place, place**2]
+    for code, owner, count, size in (
+        (user, own.user, own.per_user, own_sizes),
+        (item, train.item, train.per_item, sizes),
+    ):
+        excess = np.bincount(owner, size - sizes.mean(), len(count)) / (count + PRIOR_RATINGS)
+        columns += [np.append(excess, 0)[code], np.append(count + 1, 1)[code] ** -0.5]
+    return np.column_stack(columns)

@@ -1,27 +1,27 @@
 """`KNN`, the paper's predictor, and `Baseline`, the predictors that it has to beat."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..biases import PENALTIES, Biases
+from ..engine.biases import PENALTIES, Biases
 from ..engine.layout import Layout
-from ..errors import check_choice, check_count, check_number
+from ..errors import InputError, check_choice, check_count, check_number
 from ..measures import Measure, as_measure
-from .fitted import Fitted, Side, Start
-from .means import Means
-from .model import Model
-from .neighbourhood import Neighbourhood
+from .model import Learnt, Model
+from .predictor import Means, Neighbours, Predictor, Side
 
 
 @dataclass(eq=False, repr=False)
 class KNN(Model):
-    """Borrows from the k most similar users who rated the item, or with by="item" the other way round.
+    """Predicts from the k most similar users who rated the item, or with by="item" the other way round.
 
     predictor="mean" is Eq. 19: mean + sum(s x deviation from the neighbour's mean) / sum(s).
     predictor="residual" is biases + sum(s x residual from the biases) / (sum(s) + damping).
+    Its lists hold what a user would rate highly if they saw it. For what they will pick, use `Recommender`.
     """
 
     measure: Measure | str = "bs"
@@ -34,14 +34,13 @@ class KNN(Model):
     @property
     def ids_(self) -> pd.Index:
         """The ids along both axes of `neighbour_matrix`."""
-        return self._fitted.sides[0].hood.layout.ratings.users.given
+        return self._fitted.sides[0].neighbours.layout.ratings.users.given
 
     def neighbour_matrix(self, k: int | None = None) -> sparse.csr_array:
         """Row i holds the similarities of the k nearest neighbours of ids_[i]."""
         check_count("k", k := self.k if k is None else k)
-        size = len(self.ids_)
-        search = self._fitted.sides[0].hood.search
-        row, column, similarity = search.nearest(np.arange(size, dtype=np.int32), k, self.threads)
+        size, search = len(self.ids_), self._fitted.sides[0].neighbours.search
+        row, column, similarity = search.nearest(search.members, np.arange(size), k, self.threads)
         return sparse.csr_array((similarity, (row, column)), (size, size))
 
     @property
@@ -49,25 +48,30 @@ class KNN(Model):
         return float(self.damping) if self.predictor == "residual" else 0.0
 
     def _check(self) -> None:
+        super()._check()
         as_measure(self.measure)
         check_count("k", self.k)
         check_choice("by", self.by, ["user", "item"])
         check_choice("predictor", self.predictor, ["mean", "residual"])
         check_number("damping", self.damping, 0)
 
-    def _start(self, layout: Layout) -> Start:
-        if self.predictor == "residual":
-            if self.by == "item":  # the same code on the transpose, so the same sweeps and penalties
-                turned = Biases.fit(layout.transposed.ratings)
-                return Biases(turned.mean, turned.item, turned.user, PENALTIES[::-1])
-            return Biases.fit(layout.ratings)
-        return Means.fit(layout, ("item", "user") if self.by == "item" else ("user", "item"))
+    def _learn(self, layout: Layout) -> Learnt:
+        return self.get_params(deep=False) | {"measure": as_measure(self.measure), "damping": self._damping}
 
-    def _fit(self, layout: Layout) -> Fitted:
-        start, train = self._start(layout), layout.ratings
-        hood = Neighbourhood(layout, [as_measure(self.measure)], start.residuals(train), self.by == "item")
-        side = Side(hood, np.array([self.k]), np.array([self._damping]), np.ones(1))
-        return Fitted(train, train, start, [side])
+    def _build(self, layout: Layout, learnt: Learnt) -> Predictor:
+        baseline, train = knn_baseline(layout, learnt["by"], learnt["predictor"]), layout.ratings
+        neighbours = Neighbours(layout, [learnt["measure"]], baseline.residuals(train), learnt["by"] == "item")
+        side = Side(neighbours, np.array([min(learnt["k"], 2**31)]), np.array([learnt["damping"]]), np.ones(1))
+        return Predictor(train, train, baseline, [side])
+
+
+def knn_baseline(layout: Layout, by: str, predictor: str) -> Means | Biases:
+    if predictor == "mean":
+        return Means.fit(layout, BASELINES[f"{by}_mean"])
+    if by == "user":
+        return Biases.fit(layout.ratings)
+    turned = Biases.fit(layout.transposed.ratings)  # the same code on the transpose, so the same sweeps and penalties
+    return Biases(turned.mean, turned.item, turned.user, PENALTIES[::-1])
 
 
 BASELINES = {"global_mean": (), "user_mean": ("user", "item"), "item_mean": ("item", "user"), "biases": ()}
@@ -77,16 +81,22 @@ BASELINES = {"global_mean": (), "user_mean": ("user", "item"), "item_mean": ("it
 class Baseline(Model):
     """No neighbours: "global_mean", "user_mean", "item_mean", or "biases" with (user, item) penalties."""
 
+    ORDERS: ClassVar[tuple[str, ...]] = ("rating",)
+
     kind: str = "biases"
     penalties: tuple[float, float] = PENALTIES
 
     def _check(self) -> None:
         check_choice("baseline", self.kind, BASELINES)
+        if not pd.api.types.is_list_like(self.penalties) or len(self.penalties) != 2:
+            raise InputError(f"penalties must be two numbers, for users and for items, not {self.penalties!r}.")
         for penalty in self.penalties:
             check_number("a penalty", penalty, 0.001)
 
-    def _fit(self, layout: Layout) -> Fitted:
-        train = layout.ratings
-        if self.kind == "biases":
-            return Fitted(train, train, Biases.fit(train, self.penalties), [])
-        return Fitted(train, train, Means.fit(layout, BASELINES[self.kind]), [])
+    def _learn(self, layout: Layout) -> Learnt:
+        return self.get_params()
+
+    def _build(self, layout: Layout, learnt: Learnt) -> Predictor:
+        train, kind = layout.ratings, learnt["kind"]
+        baseline = Biases.fit(train, learnt["penalties"]) if kind == "biases" else Means.fit(layout, BASELINES[kind])
+        return Predictor(train, train, baseline, [])

@@ -1,113 +1,158 @@
-"""`Model`: the methods that KNN, Blend and Baseline share. It turns ids into codes and back."""
+"""`Model`: the methods that all models share. It turns ids into codes and back."""
 
 import html
-import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from ..engine.layout import Layout
-from ..errors import InputError, check_choice, check_count
-from ..ids import Ids
-from ..measures import as_measure
+from ..errors import InputError, check_choice, check_count, check_flag, warn
+from ..measures import Measure, as_measure
 from ..measures.base import call_text
-from ..pairs import Trace, trace_fitted
-from ..ratings import Ratings, as_training
-from . import recommending
-from .fitted import Fitted, Side
+from ..measures.tracing import Trace, trace_fitted
+from ..ratings import Ratings
+from ..reading import as_training, pair_columns
+from ..storage import Stored
+from . import lists
+from .predictor import Neighbours, Predictor
+from .queries import find_items, is_profile, known_items, listed, newcomer
+
+Learnt = dict[str, Any]  # numbers, arrays and measures: all that a pickle keeps of a fit
 
 
 @dataclass(eq=False, repr=False)
-class Model:
+class Model(Stored):
     """Wherever a method takes a user, {item: rating} stands for a new one; nothing is refitted."""
 
-    def fit(self, ratings: Ratings | pd.DataFrame) -> Self:
-        self._check()
-        self.fitted_ = self._fit(Layout(as_training(ratings)))
-        return self
+    ORDERS: ClassVar[tuple[str, ...]] = ("rating", "votes")
 
-    def predict(self, users: Any, items: Any, *, details: bool = False) -> Any:
+    def __new__(cls, *_: Any, **settings: Any) -> Self:
+        for name in settings if cls.__module__.startswith("bsim.") else ():
+            check_choice(f"{cls.__name__} parameter", name, [field.name for field in fields(cls)])
+        return super().__new__(cls)
+
+    def fit(self, ratings: Any, y: Any = None) -> Self:
+        """On `Ratings` or a table of them; or as in scikit-learn, on a table of (user, item) with ratings y."""
+        self._check()
+        return self._fit(Layout(as_training(ratings, y)))
+
+    def predict(self, users: Any, items: Any = None, *, details: bool = False) -> Any:
         """One value a pair; a single user or item is repeated to match the other side.
 
+        Without `items`, `users` is a table of (user, item).
         With `details`, a table that also counts each prediction's neighbours and names its fallback.
         """
+        check_flag("details", details)
         fitted, user, item = self._pairs(users, items)
         rating, neighbours, _ = fitted.estimate(user, item, self._threads)
         if not details:
             return rating
-        source = np.where(neighbours > 0, "neighbours", fitted.start.source(user, item))
+        source = np.where(neighbours > 0, "neighbours", fitted.baseline.source(user, item))
         return pd.DataFrame({"prediction": rating, "neighbours": neighbours, "source": source})
 
     def recommend(
         self,
         user: Any = None,
         n: int = 10,
+        items: Any = None,
+        exclude: Any = None,
         *,
-        min_neighbours: int = recommending.MIN_NEIGHBOURS,
-        rank_by: str = "rating",
+        min_neighbours: int = lists.MIN_NEIGHBOURS,
+        rank_by: str | None = None,
     ) -> pd.DataFrame:
         """n unrated items for one user, a list of users or, with None, everyone.
 
-        With rank_by="rating", `score` is the prediction drawn towards the user's mean where few
-        neighbours support it. With "votes" it is the neighbours' total similarity. A list that is short
-        of items with `min_neighbours` ends with the best-liked ones, as `source` says.
+        items: rank these alone. exclude: leave these out. Both take ids or titles.
+        An unknown user or an empty profile gets the most rated items, as `source` says.
+        KNN and Blend rank by the predicted "rating", drawn towards the user's mean where few neighbours support
+        it, or by "votes", the neighbours' total similarity. They end a short list with the best-liked items.
         """
         check_count("n", n)
         check_count("min_neighbours", min_neighbours, 0)
-        if user is None:
-            fitted, users = self._fitted, np.flatnonzero(self._fitted.train.per_user)
-        elif _is_profile(user):
-            fitted, users = self._users(user)
-        else:
-            fitted, users = self._fitted, pd.unique(self._known("user", user))
-        (table,) = recommending.recommend(fitted, users, n, min_neighbours, [rank_by], self._threads)
-        user, item = table["user"].to_numpy(), table["item"].to_numpy()
-        if fitted.train.titles is not None:
-            table.insert(3, "title", fitted.train.titles[item])
-        return table.assign(user=fitted.asking.users.given[user], item=fitted.train.items.given[item])
+        check_choice("rank_by", order := self.ORDERS[0] if rank_by is None else rank_by, self.ORDERS)
+        train = self._fitted.train
+        fitted, codes = self._users(train.users.given[train.per_user > 0] if user is None else user)
+        names = fitted.asking.users.given[codes.clip(0)]
+        if user is not None and fitted.asking is train and (codes < 0).any():
+            names = pd.Index(np.where(codes < 0, pd.Index(listed(user), dtype=object), names.astype(object)))
+            warn(f"Users without ratings in {train.name} get the most rated items: {names[codes < 0][:20].tolist()}")
+        codes, names = codes[~names.duplicated()], names.unique()
+
+        allowed = train.per_item > 0
+        if items is not None:
+            allowed &= np.isin(np.arange(len(allowed)), known_items(train, items))
+        if exclude is not None:
+            allowed &= ~np.isin(np.arange(len(allowed)), known_items(train, exclude))
+        n = min(n, len(allowed))
+        (table,) = self._lists(fitted, codes[codes >= 0], n, allowed, min_neighbours, [order])
+        table["user"] = np.flatnonzero(codes >= 0)[table["user"]]
+        if (codes < 0).any():
+            table = pd.concat([table, lists.for_strangers(self._fitted, np.flatnonzero(codes < 0), n, allowed)])
+            table = table.sort_values("user", kind="stable", ignore_index=True)
+        table.insert(1, "rank", table.groupby("user").cumcount() + 1)
+        if train.titles is not None:
+            table.insert(3, "title", train.titles[table["item"]])
+        return table.assign(user=names[table["user"]], item=train.items.given[table["item"]])
 
     def explain(self, user: Any, item: Any) -> pd.DataFrame:
         """The terms of one prediction: `contribution` adds up to it. `trace` opens a neighbour's row."""
-        fitted, users, items = self._pairs(user, item)
-        if len(users) != 1:
-            raise InputError("explain takes one user and one item.")
-        return fitted.explain(users[0], items[0])
+        fitted, user, item = self._one_pair(user, item)
+        return fitted.explain(user, item)
+
+    def why(self, user: Any, item: Any) -> pd.DataFrame:
+        """Why an item is on a user's list: `contribution` adds up to its `score`."""
+        fitted, user, code = self._one_pair(user, item)
+        if code < 0:
+            raise InputError(f"The item {item!r} has no ratings in {fitted.train.name}, so it is on no list.")
+        return self._why(fitted, user, code) if user >= 0 else pd.DataFrame({"term": ["popular"], "contribution": 0.0})
 
     def neighbours(self, subject: Any, n: int | None = None, *, by: str | None = None) -> pd.DataFrame:
         """The n users most like a user (items like an item, on the item side), with similarity and overlap."""
-        side, row, ids = self._subject(subject, by)
-        check_count("n", n := int(side.ks[-1]) if n is None else n)
-        table = side.hood.nearest_to(row, n, side.audience)
+        side, row, k = self._subject(subject, by)
+        check_count("n", n := k if n is None else n)
+        table, train = side.nearest_to(row, n).reset_index(drop=True), self._fitted.train
         code = table.pop("code").to_numpy()
-        table.insert(0, "neighbour", ids.given[code])
-        if side.hood.by_item and self._fitted.train.titles is not None:
-            table.insert(1, "title", self._fitted.train.titles[code])
+        table.insert(0, "neighbour", (train.items if side.by_item else train.users).given[code])
+        if side.by_item and train.titles is not None:
+            table.insert(1, "title", train.titles[code])
         return table
+
+    def similar_items(self, item: Any, n: int = 10) -> pd.DataFrame:
+        """The n items most like one, given by id or title, under this model's measure."""
+        return self.neighbours(item, n, by="item").rename(columns={"neighbour": "item"})
 
     def trace(self, subject: Any, neighbour: Any, *, by: str | None = None) -> Trace:
         """The co-ratings behind one similarity, and for BS every step from them to it."""
         side, row, _ = self._subject(subject, by)
-        other = self._known("item" if side.hood.by_item else "user", neighbour)[0]
-        return trace_fitted(side.hood, (side.audience or side.hood.members).who, row, other)
+        other = self._known(side.by_item, neighbour)
+        return trace_fitted(side.measures[0], side.search, side.who, row, other, "user" if side.by_item else "item")
+
+    def score(self, X: Any, y: Any) -> float:
+        """R^2 on a table of (user, item), as scikit-learn's regressors give it."""
+        truth = np.asarray(y, float).ravel()
+        return float(1 - np.mean((self.predict(X) - truth) ** 2) / truth.var())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params = {field.name: getattr(self, field.name) for field in fields(self)}
-        if deep and hasattr(params.get("measure"), "plan"):
-            params |= {f"measure__{name}": value for name, value in vars(params["measure"]).items()}
+        if deep and isinstance(params.get("measure"), Measure):
+            params |= {f"measure__{name}": value for name, value in params["measure"].settings.items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
-        nested = {name: params.pop(name) for name in list(params) if name.startswith("measure__")}
-        if nested:
-            measure = as_measure(params.get("measure", getattr(self, "measure", "")))
-            params["measure"] = replace(measure, **{name[9:]: value for name, value in nested.items()})
+        if nested := {name[9:]: params.pop(name) for name in list(params) if name.startswith("measure__")}:
+            params["measure"] = as_measure(params.get("measure", getattr(self, "measure", "")))(**nested)
         for name in params:
             check_choice(f"{type(self).__name__} parameter", name, self.get_params(deep=False))
         vars(self).update(params)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags, Tags, TargetTags  # only scikit-learn calls this
+
+        return Tags("regressor", TargetTags(required=False), None, None, RegressorTags())
 
     def __repr__(self) -> str:
         return call_text(self)
@@ -119,73 +164,103 @@ class Model:
         return f'<b>{type(self).__name__}</b><table class="dataframe mathjax_ignore">{rows}</table>'
 
     def _check(self) -> None:
+        if self._threads is not None:
+            check_count("threads", self._threads)
+
+    def _learn(self, layout: Layout) -> Learnt:
         raise NotImplementedError
 
-    def _fit(self, layout: Layout) -> Fitted:
+    def _build(self, layout: Layout, learnt: Learnt) -> Predictor:
         raise NotImplementedError
+
+    def _fit(self, layout: Layout, learnt: Learnt | None = None) -> Self:
+        learnt = self._learn(layout) if learnt is None else learnt
+        self.fitted_, self._learnt, self._layout = self._build(layout, learnt), learnt, layout
+        return self
+
+    def _lists(
+        self, fitted: Predictor, users: np.ndarray, n: int, allowed: np.ndarray, least: int, orders: Sequence[str]
+    ) -> list[pd.DataFrame]:
+        """A table for each order, with item codes and positions in `users`."""
+        return lists.by_prediction(fitted, users, n, allowed, least, orders, self._threads)
+
+    def _why(self, fitted: Predictor, user: int, item: int) -> pd.DataFrame:
+        return lists.why(fitted, user, item)
+
+    def _state(self) -> dict[str, Any]:
+        fit = {"ratings": self.fitted_.train, "learnt": self._learnt} if hasattr(self, "fitted_") else {}
+        settings = {name: value for name, value in vars(self).items() if name not in ("fitted_", "_learnt", "_layout")}
+        return {"settings": settings} | fit
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        vars(model := cls.__new__(cls)).update(state["settings"])
+        return model._fit(Layout(state["ratings"]), state["learnt"]) if "ratings" in state else model
+
+    def __setstate__(self, unversioned: dict[str, Any]) -> None:
+        """Only a pickle without a format number comes here. It is fitted again to the ratings inside."""
+        vars(self).update({name: value for name, value in unversioned.items() if name not in ("fitted_", "spread_")})
+        if "fitted_" in unversioned:
+            self.fit(unversioned["fitted_"].train)
 
     @property
     def _threads(self) -> int | None:
         return getattr(self, "threads", None)
 
     @property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> Predictor:
         if not hasattr(self, "fitted_"):
             raise InputError(f"This {type(self).__name__} is not fitted yet: call fit(ratings) first.")
         return self.fitted_
 
-    def _users(self, users: Any) -> tuple[Fitted, np.ndarray]:
-        if not _is_profile(users):
-            return self._fitted, self._fitted.train.users.codes(_listed(users))
-        return self._fitted.for_newcomers(_newcomer(self._fitted.train, users)), np.zeros(1, np.int32)
+    def _users(self, users: Any, as_ids: bool = False) -> tuple[Predictor, np.ndarray]:
+        fitted = self._fitted
+        if as_ids or not is_profile(users, fitted.train):
+            codes = fitted.train.users.codes(listed(users))
+            return fitted, np.where(fitted.train.per_user[codes] > 0, codes, -1).astype(np.int32)
+        if len(ratings := newcomer(fitted.train, users)):
+            return fitted.for_newcomers(ratings), np.zeros(1, np.int32)
+        return Predictor(fitted.train, ratings, fitted.baseline, fitted.sides), np.full(1, -1, np.int32)
 
-    def _pairs(self, users: Any, items: Any) -> tuple[Fitted, np.ndarray, np.ndarray]:
-        fitted, user = self._users(users)
-        item = fitted.train.items.codes(_listed(items))
-        if _is_profile(users) or not pd.api.types.is_list_like(users):
+    def _pairs(self, users: Any, items: Any) -> tuple[Predictor, np.ndarray, np.ndarray]:
+        if items is None:
+            users, items = pair_columns(users)
+        item = self._fitted.train.items.codes(listed(items))
+        fitted, user = self._users(users, as_ids=isinstance(users, pd.Series) and len(users) == len(item))
+        if fitted.asking is not fitted.train or not pd.api.types.is_list_like(users):
             user = user.repeat(len(item))
         elif not pd.api.types.is_list_like(items):
             item = item.repeat(len(user))
         if len(user) != len(item):
             raise InputError(f"{len(user)} users and {len(item)} items do not make pairs.")
+        lost = [name for name, codes in {"user": user, "item": item}.items() if len(codes) and codes.max() < 0]
+        if len(lost) == 2 or (lost and len(set(listed(users if lost == ["user"] else items))) > 1):
+            warn(f"No {' and no '.join(lost)} of this query is known in {fitted.train.name}. Are the ids right?")
         return fitted, user, item
 
-    def _known(self, role: str, given: Any) -> np.ndarray:
-        train, given = self._fitted.train, list(_listed(given))
-        ids, count = (train.users, train.per_user) if role == "user" else (train.items, train.per_item)
-        codes = ids.codes(given)
-        if (unknown := (codes < 0) | (count[codes] == 0)).any():
-            raise InputError(f"The {role} {given[unknown.argmax()]!r} has no ratings in {train.name}.")
-        return codes
+    def _one_pair(self, user: Any, item: Any) -> tuple[Predictor, int, int]:
+        fitted, users = self._users(user)
+        if len(users) != 1 or len(items := find_items(fitted.train, item)) != 1:
+            raise InputError("An explanation takes one user and one item.")
+        return fitted, users[0], items[0]
 
-    def _subject(self, subject: Any, by: str | None) -> tuple[Side, int, Ids]:
-        fitted = self._users(subject)[0] if _is_profile(subject) else self._fitted
-        sides = {"item" if side.hood.by_item else "user": side for side in reversed(fitted.sides)}
-        by = by or ("user" if "user" in sides else "item")
-        if by not in sides or (by == "item" and _is_profile(subject)):
-            raise InputError(f"{self!r} has no {by} neighbours for {subject!r}.")
-        row = 0 if _is_profile(subject) else self._known(by, subject)[0]
-        return sides[by], row, fitted.train.users if by == "user" else fitted.train.items
+    def _known(self, is_item: bool, given: Any) -> int:
+        codes = find_items(self._fitted.train, given) if is_item else self._users(given)[1]
+        if len(codes) != 1 or codes[0] < 0:
+            raise InputError(f"The {'item' if is_item else 'user'} {given!r} has no ratings in {self._fitted.train.name}.")
+        return codes[0]
 
+    def _sides(self, fitted: Predictor) -> list[tuple[Neighbours, int]]:
+        return [(side.neighbours, int(side.ks[-1])) for side in fitted.sides]
 
-def _is_profile(user: Any) -> bool:
-    return isinstance(user, Mapping)
-
-
-def _listed(ids: Any) -> Any:
-    if not pd.api.types.is_list_like(ids):
-        return [ids]
-    return ids if hasattr(ids, "dtype") else list(ids)
-
-
-def _newcomer(train: Ratings, profile: Mapping[Any, float]) -> Ratings:
-    item, level = train.items.codes(list(profile)), train.scale.level(list(profile.values()))
-    known = (item >= 0) & (train.per_item[item] > 0)
-    if not known.any():
-        raise InputError(f"None of the new user's {len(profile)} items has ratings in {train.name}.")
-    if not known.all():
-        unknown = [name for name, found in zip(profile, known, strict=True) if not found]
-        warnings.warn(f"Items without ratings in {train.name} are left out: {unknown}", stacklevel=4)
-    item, last = np.unique(item[known][::-1], return_index=True)
-    users, user = Ids.encode(["new user"] * len(item))
-    return Ratings(users, train.items, user, item, level[known][::-1][last], train.scale, np.arange(len(item)))
+    def _subject(self, subject: Any, by: str | None) -> tuple[Neighbours, int, int]:
+        """The side to search, the subject's row there, and the side's K."""
+        new = is_profile(subject, self._fitted.train)
+        sides = self._sides(self._users(subject)[0] if new else self._fitted)
+        by_item = all(side.by_item for side, _ in sides) if by is None else by == "item"
+        if not sides or by not in (None, "user", "item") or (new and all(side.by_item or by_item for side, _ in sides)):
+            raise InputError(f"{self!r} has no neighbours of {subject!r} for by={by!r}.")
+        side, k = next((each for each in sides if each[0].by_item == by_item), sides[0])
+        if side.by_item != by_item:  # the same measure serves the other side
+            side = Neighbours(self._layout, side.measures, np.zeros(len(self._fitted.train)), by_item)
+        return side, self._known(by_item, subject), k

@@ -1,22 +1,49 @@
 """From cells to values: ids, numbers and times. Each distinct cell is looked at once."""
 
+import re
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from ..options import hint
 
 # In the rating column alone: an id is never taken for a missing value.
 NO_VALUE = {"", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
+NUMBER = re.compile(r"\s*[-+−]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
-def trimmed(column: pd.Series) -> pd.Series:
-    """A file's cells without the spaces around them."""
-    codes, distinct = pd.factorize(column)
-    merged, distinct = pd.factorize(distinct.str.strip())
-    return pd.Series(pd.Categorical.from_codes(merged[codes], distinct), index=column.index)
+def is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and cell.lower() not in NO_VALUE
+
+
+def numbers_among(cells: Iterable[str]) -> list[float]:
+    return [float(cell.replace(",", ".").replace("−", "-")) for cell in cells if is_number(cell)]
+
+
+def trimmed(cells: pa.ChunkedArray, trim: bool) -> pd.Series:
+    """A file's column as categories, without the spaces around them."""
+    encoded = cells.dictionary_encode().combine_chunks()
+    distinct = encoded.dictionary.to_pandas().astype(str)
+    merged, distinct = pd.factorize(distinct.str.strip() if trim else distinct)
+    return pd.Series(pd.Categorical.from_codes(merged.astype(np.int32)[encoded.indices.to_numpy()], distinct))
+
+
+def ids(column: pd.Series) -> pd.Series:
+    """A column of whole numbers that was saved with a gap reads 1.0, 2.0, ...: those are the ids 1, 2, ..."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        names = column.cat.categories.astype(str)
+        used = names[np.bincount(column.cat.codes.clip(0), minlength=len(names)) > 0]
+        if used[0].endswith(".0") and used.str.fullmatch(r"-?\d+\.0").all():
+            return column.cat.remove_unused_categories().cat.rename_categories(used.str.removesuffix(".0"))
+    return column
 
 
 def is_empty(column: pd.Series) -> np.ndarray:
@@ -39,10 +66,12 @@ def numbers(column: pd.Series, decimal: str | None) -> tuple[np.ndarray, np.ndar
 
 def times(column: pd.Series, date_format: str | None) -> tuple[np.ndarray | None, str | None]:
     """Times as numbers or dates, with a note if they are incomplete or cannot be used. They are optional."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    column = pd.Series(distinct.astype(distinct.categories.dtype) if hasattr(distinct, "categories") else distinct)
     if pd.api.types.is_numeric_dtype(column) or pd.api.types.is_datetime64_any_dtype(column):
         readings, given = [column], column.notna()
     else:
-        text = column.astype(object).where(column.notna(), "").astype(str)
+        text = column.astype(str).where(column.notna(), "")
         given = ~text.str.lower().isin(NO_VALUE)
         readings = _readings(text.where(given), date_format) if given.any() else []
     if not given.any():
@@ -55,8 +84,8 @@ def times(column: pd.Series, date_format: str | None) -> tuple[np.ndarray | None
     if not whole[0].equals(whole[-1]):
         return None, f"The times are not used: they could have the day or the month first. {mend}"
     values = whole[0].dt.tz_convert(None) if isinstance(whole[0].dtype, pd.DatetimeTZDtype) else whole[0]
-    missing = int((~given).sum())
-    return values.to_numpy(), f"Ratings without a time, kept: {missing:,}." if missing else None
+    missing = int((~given).to_numpy()[codes].sum())
+    return values.to_numpy()[codes], f"Ratings without a time, kept: {missing:,}." if missing else None
 
 
 def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:

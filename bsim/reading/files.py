@@ -1,86 +1,103 @@
-"""From a file to a grid of cells, in which nothing is interpreted yet."""
+"""From a file or a Python object to a `Table` of cells, in which nothing is interpreted yet."""
 
 import bz2
 import codecs
 import csv
 import gzip
 import io
+import json
 import lzma
+import os
 import zipfile
 import zlib
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-import clevercsv
+import numpy as np
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from ..errors import InputError, check_choice
 from ..options import MAX_BYTES, Options, hint
+from ..ratings import as_text
+from .cells import is_number
+from .columns import HEAD, role_of
+from .tables import FrameTable, RowTable, Table
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-HEAD = 60  # lines in which the dialect and the header are looked for
+DELIMITERS = ("::", "\t", ";", "|", ",", " ")  # spaces come last: dates and titles are full of them
 
 
-@dataclass
-class Grid:
-    """Cells under numbered columns, indexed by row from 0. `header` is set if the source names its columns."""
-
-    cells: pd.DataFrame
-    source: str
-    header: list[str] | None = None
-    notes: list[str] = field(default_factory=list)
-    is_text: bool = False
-
-    @classmethod
-    def of_frame(cls, frame: pd.DataFrame, source: str) -> "Grid":
-        keys = [name for name in frame.index.names if name is not None and name not in frame.columns]
-        frame = (frame.reset_index(keys) if keys else frame).reset_index(drop=True)
-        return cls(frame.set_axis(range(frame.shape[1]), axis=1), source, [str(c) for c in frame.columns])
-
-    def where(self, row: int) -> str:
-        if not self.is_text:
-            return f"{self.source}, row {row + 1}"
-        breaks = sum(column.iloc[:row].str.count("\n").sum() for _, column in self.cells.items())
-        return f"{self.source}, line {row + 1 + int(breaks)}"
-
-
-def read_grid(path: Path, options: Options) -> Grid:
+def open_table(source: Any, options: Options) -> Table:
+    if not isinstance(source, str | os.PathLike):
+        return FrameTable(_frame(source), "the matrix" if hasattr(source, "tocoo") else "the DataFrame")
+    path = Path(source).expanduser()
     try:
+        if path.is_dir():
+            if not any(path.rglob("*.parquet")):
+                raise InputError(f"{path} is a folder without Parquet files. Name the file with the ratings.")
+            return FrameTable(pd.read_parquet(path), path.name)
         name, content = _unpack(path, options)
         if name.endswith((".parquet", ".pq")):
-            return Grid.of_frame(pd.read_parquet(io.BytesIO(content)), path.name)
+            return FrameTable(pd.read_parquet(io.BytesIO(content)), path.name)
         if name.endswith((".xlsx", ".xlsm")):
-            return _spreadsheet(content, path.name, options)
-        if name.endswith((".xls", ".ods", ".json", ".jsonl", ".tar")):
+            return _spreadsheet(content, path, options)
+        if name.endswith((".xls", ".ods", ".tar")):
             raise InputError(f"{path.name}: save it as CSV, xlsx or Parquet; bsim does not read this format.")
+        content = _as_utf8(content, path.name, options)
+        if name.endswith((".json", ".jsonl", ".ndjson")) or content.startswith(b'{"'):
+            return FrameTable(_json(content, path.name), path.name)
         return _delimited(content, path.name, options)
     except InputError:
         raise
-    except (OSError, EOFError, ValueError, LookupError, RuntimeError) as error:
+    except MemoryError:
+        raise InputError(f"{path.name} does not fit in memory. Take a sample of users.") from None
+    except (OSError, EOFError, ValueError, LookupError, RuntimeError, SyntaxError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"Cannot read {path}: the archive is damaged ({error}).") from None
+
+
+def _frame(source: Any) -> pd.DataFrame:
+    if hasattr(source, "tocoo"):
+        entries = source.tocoo()
+        return pd.DataFrame({"user": entries.row, "item": entries.col, "rating": entries.data})
+    if hasattr(source, "to_pandas"):  # Polars and Arrow
+        source = source.to_pandas()
+    if isinstance(source, Mapping) and all(isinstance(own, Mapping) for own in source.values()):
+        triples = [(user, item, rating) for user, own in source.items() for item, rating in own.items()]
+        return pd.DataFrame(triples, columns=["user", "item", "rating"])
+    try:
+        return pd.DataFrame(source if isinstance(source, Iterable) else 0)
+    except (TypeError, ValueError):
+        raise InputError(
+            "Ratings come from a path, a DataFrame, a list of (user, item, rating), {user: {item: rating}}, "
+            f"an array or a sparse matrix, not from this {type(source).__name__}."
+        ) from None
 
 
 def _unpack(path: Path, options: Options) -> tuple[str, bytes]:
     suffix = path.suffix.lower()
     _check_size(path, path.stat().st_size)
     if suffix in OPENERS:
-        with OPENERS[suffix](path) as packed:
-            content = bytearray()
-            while piece := packed.read(2**24):
-                content += piece
-                _check_size(path, len(content))
-        return path.stem.lower(), bytes(content)
+        with OPENERS[suffix](path) as packed:  # measured first, so that nothing past the limit is held
+            _check_size(path, size := packed.seek(MAX_BYTES + 1))
+            packed.seek(0)
+            return path.stem.lower(), packed.read(size)
     if suffix != ".zip":
         return path.name.lower(), path.read_bytes()
     with zipfile.ZipFile(path) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and not Path(n).name.startswith(".")]
-        member = _pick(path.name, names, "member", options.member)
+        member = find_member(archive, path.name, options.member)
         _check_size(path, archive.getinfo(member).file_size)
         return member.lower(), archive.read(member)
+
+
+def find_member(archive: zipfile.ZipFile, source: str, given: str | None) -> str:
+    """By its path or its base name."""
+    names = [n for n in archive.namelist() if not n.endswith("/") and not PurePosixPath(n).name.startswith(".")]
+    same = [name for name in names if PurePosixPath(name).name == given]
+    return _pick(source, names, "member", same[0] if len(same) == 1 else given)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -101,65 +118,92 @@ def _pick(source: str, names: list[str], option: str, given: str | None) -> str:
     return likely[0]
 
 
-def _spreadsheet(content: bytes, source: str, options: Options) -> Grid:
-    sheets = pd.read_excel(io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False)
-    filled = [name for name, cells in sheets.items() if not cells.empty]
-    name = _pick(source, filled, "sheet", options.sheet)
-    return Grid(sheets[name].astype(str), source, notes=[f"Read the sheet {name!r}."])
+def _spreadsheet(content: bytes, path: Path, options: Options) -> Table:
+    import openpyxl  # slow to import
+
+    _check_size(path, sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # or one stray cell would widen every row
+    filled = [sheet.title for sheet in book.worksheets if any(map(any, sheet.values))]
+    name, blank = _pick(path.name, filled, "sheet", options.sheet), {None, *openpyxl.cell.cell.ERROR_CODES}
+    rows = [["" if cell in blank else as_text(cell) for cell in row] or () for row in book[name].values]
+    return RowTable(lambda: iter(rows), path.name, f"Read the sheet {name!r}.")
 
 
-def _delimited(content: bytes, source: str, options: Options) -> Grid:
+def _as_utf8(content: bytes, source: str, options: Options) -> bytes:
+    from bs4 import UnicodeDammit
+
     given = [codecs.lookup(options.encoding).name] if options.encoding else []
-    decoded = UnicodeDammit(content, given, user_encodings=["utf-8", "windows-1252"])
-    text = (decoded.unicode_markup or "") if content else ""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    if not text.strip():
+    text = UnicodeDammit(content, given, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
+    if not text or text.isspace():
         raise InputError(f"{source} is empty: there are no ratings.")
     if "\0" in text:
-        raise InputError(
-            f"{source} holds NUL bytes, so it is damaged, is not text, or needs {hint('encoding', 'utf-16-le')}."
-        )
-
-    shown = sep = {"\\t": "\t", "tab": "\t"}.get(options.sep or "", options.sep) or _delimiter(text)
-    if len(sep) > 1:  # pandas is fast on one character alone
-        text, sep = text.replace(sep, "\x1f"), "\x1f"
-    elif sep == " ":
-        text = text.replace("\t", " ")
-    dialect: dict[str, Any] = {"delimiter": sep, "skipinitialspace": True}
-    dialect |= {"quoting": csv.QUOTE_NONE} if options.quote == "none" else {"quotechar": options.quote or '"'}
-    content = text.encode()
-    del text, decoded
-    cells = pd.read_csv(
-        io.BytesIO(content), header=None, names=range(_width(content, source, dialect)),
-        dtype=str, na_filter=False, skip_blank_lines=False, **dialect,
-    )  # fmt: skip
-    return Grid(cells, source, notes=[f"Read as text, split at {shown!r}."], is_text=True)
+        raise InputError(f"{source} holds NUL bytes: it is damaged, is not text, or needs {hint('encoding', 'utf-16-le')}.")
+    return text.rstrip("\x1a").encode()
 
 
-def _delimiter(text: str) -> str:
-    lines = [line for line in text[:200_000].split("\n") if line.strip(",; \t")][:HEAD]
-    lines = lines[len(lines) // 3 :]  # a title above the table would mislead the detector
-    if 2 * sum(line.count("::") >= 2 for line in lines) > len(lines):
-        return "::"
-    # Spaces come last: dates and titles are full of them. A rating needs three cells.
-    for candidates in ("\t", ";|", ",", " "):
-        present = [d for d in candidates if 2 * sum(line.count(d) >= 2 for line in lines) > len(lines)]
-        dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=present) if present else None
-        if dialect and dialect.delimiter in present:
-            return dialect.delimiter
-    return ","
-
-
-def _width(content: bytes, source: str, dialect: dict[str, Any]) -> int:
-    """The most cells in a row. Strict, because one stray quote would swallow the rows after it."""
-    reader = csv.reader(io.TextIOWrapper(io.BytesIO(content), "utf-8"), strict=True, **dialect)
-    width = line = 0
+def _json(content: bytes, source: str) -> pd.DataFrame:
+    """One record a line, or one document."""
     try:
-        for row in reader:
-            width, line = max(width, len(row)), reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"{source}, line {line + 1}: a quote is not closed properly ({error}). "
-            f"If quotes are plain text here, use {hint('quote', 'none')}."
-        ) from None
-    return width
+        found = json.loads(content)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise
+        found = []
+        for number, line in enumerate(content.splitlines(), 1):
+            try:
+                found += [json.loads(line)] if line.strip() else []
+            except json.JSONDecodeError as broken:
+                raise InputError(f"{source}, line {number}: this is not JSON ({broken.msg}).") from None
+    return _frame(found) if isinstance(found, Mapping) else pd.DataFrame(found, dtype=object).infer_objects()
+
+
+def _delimited(content: bytes, source: str, options: Options) -> Table:
+    csv.field_size_limit(np.iinfo(np.int32).max)
+    dialect: dict[str, Any] = {"skipinitialspace": True}
+    dialect |= {"quoting": csv.QUOTE_NONE} if options.quote == "none" else {"quotechar": options.quote or '"'}
+    sep = {"\\t": "\t", "tab": "\t"}.get(options.sep or "", options.sep) or _delimiter(content, dialect, options)
+
+    def rows() -> Iterator[list[str]]:
+        """Strict, because one stray quote would swallow the rows after it."""
+        reader, line = _reader(content, sep, dialect | {"strict": True}), 0
+        try:
+            for row in reader:
+                line = reader.line_num
+                yield row
+        except csv.Error as error:
+            raise InputError(
+                f"{source}, line {line + 1}: a quote is not closed properly ({error}). "
+                f"Mend it, or if no cell of this file is quoted, use {hint('quote', 'none')}."
+            ) from None
+
+    if b'\\"' in content:
+        try:
+            deque(rows(), 0)
+        except InputError:
+            dialect["escapechar"] = "\\"
+    return RowTable(rows, source, f"Read as text, split at {sep!r}.", is_text=True)
+
+
+def _reader(content: bytes, sep: str, dialect: dict[str, Any]) -> Any:
+    lines: Any = io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace")
+    if len(sep) > 1 or sep == " ":
+        old, sep = ("\t", " ") if sep == " " else (sep, "\x1f")
+        lines = (line.replace(old, sep) for line in lines)
+    return csv.reader(lines, delimiter=sep, **dialect)
+
+
+def _delimiter(content: bytes, dialect: dict[str, Any], options: Options) -> str:
+    """The one that shows a usual header; else the first to give most rows three cells and a number, or three cells."""
+
+    def merit(sep: str) -> tuple[Any, ...]:
+        rows = [row for row in _reader(content[:200_000], sep, dialect) if any(row)][:HEAD] or [[]]
+        names = max(sum(bool(role_of(cell, options)) for cell in set(row[:200])) for row in rows)
+        body = rows[len(rows) // 3 :]  # below any title
+        kinds = [(len(row) >= 3 and any(map(is_number, row[1:])), len(row) >= 3, len(row) >= 2) for row in body]
+        most = np.mean(kinds, axis=0) > 0.5
+        return names if names >= 2 + (sep == " ") and (most[2] or len(rows) < 3) else 0, *most
+
+    best = max(DELIMITERS, key=merit)
+    return best if any(merit(best)) else ","

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
-from .ratings import Ratings
+from ..ratings import Ratings
+from .kernel import compiled
 
 PENALTIES = (3.0, 8.0)  # a bias is shrunk as if this many more ratings, of the user or the item, said 0
-PENALTY_GRID = (PENALTIES, (5.0, 3.0), (2.0, 3.0), (8.0, 15.0))
 SWEEPS = 15
 
 
@@ -22,8 +21,12 @@ class Biases:
     @classmethod
     def fit(cls, ratings: Ratings, penalties: tuple[float, float] = PENALTIES) -> "Biases":
         mean = float(np.average(ratings.scale.values, weights=ratings.per_level))
-        shrunk = ratings.per_user + float(penalties[0]), ratings.per_item + float(penalties[1])
-        return cls(mean, *_alternate(ratings.user, ratings.item, ratings.rating - mean, *shrunk), penalties)
+        rest, user, item = ratings.rating - mean, np.zeros(len(ratings.users)), np.zeros(len(ratings.items))
+        per_user, per_item = ratings.per_user + float(penalties[0]), ratings.per_item + float(penalties[1])
+        for _ in range(SWEEPS):  # alternating least squares
+            _solve(item, ratings.item, per_item, user, ratings.user, rest)
+            _solve(user, ratings.user, per_user, item, ratings.item, rest)
+        return cls(mean, user, item, penalties)
 
     def refit_users(self, ratings: Ratings) -> "Biases":
         """The biases of these ratings' users, with the items' held still: how a new user gets one."""
@@ -46,23 +49,12 @@ class Biases:
         return ratings.rating - self.mean - self.user.take(ratings.user) - self.item.take(ratings.item)
 
 
-@njit(cache=True, nogil=True)
-def _alternate(
-    user: np.ndarray, item: np.ndarray, rest: np.ndarray, per_user: np.ndarray, per_item: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Alternating least squares."""
-    user_bias, item_bias = np.zeros(len(per_user)), np.zeros(len(per_item))
-    for _ in range(SWEEPS):
-        _solve(item_bias, item, per_item, user_bias, user, rest)
-        _solve(user_bias, user, per_user, item_bias, item, rest)
-    return user_bias, item_bias
-
-
-@njit(cache=True, nogil=True)
+@compiled
 def _solve(
     bias: np.ndarray, owner: np.ndarray, count: np.ndarray, held: np.ndarray, other: np.ndarray, rest: np.ndarray
 ) -> None:
-    bias[:] = 0
+    for j in range(len(bias)):
+        bias[j] = 0
     for j in range(len(rest)):
         bias[np.uint64(owner[j])] += rest[j] - held[np.uint64(other[j])]
     for j in range(len(bias)):

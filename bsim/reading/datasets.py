@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import pooch
-
-from .errors import InputError, check_choice
-from .paths import DATA, WORKBOOK
-from .ratings import Ratings
-from .reading import read_ratings
+from ..errors import InputError, check_choice
+from ..paths import DATA, WORKBOOK
+from ..ratings import Ratings
+from .files import find_member
+from .rows import read_ratings
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,6 @@ class Source:
     url: str | None = None
     archive_hash: str | None = None
     file_sha256: str | None = None
-    member: str | None = None  # the file's path in the archive, if not just its name
     archive: str | None = None  # an archive that users may place instead of the file
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -44,7 +42,6 @@ SOURCES = {
         0.9,
         "https://files.grouplens.org/datasets/movielens/ml-100k.zip",
         "sha256:50d2a982c66986937beb9ffb3aa76efe955bf3d5c6b761f4e3a7cd717c6a3229",
-        member="ml-100k/u.data",
     ),
     "ml-1m": Source(
         "MovieLens 1M",
@@ -52,7 +49,6 @@ SOURCES = {
         0.9,
         "https://files.grouplens.org/datasets/movielens/ml-1m.zip",
         "sha256:a6898adb50b9ca05aa231689da44c217cb524e7ebd39d264c56e2832f2c54e20",
-        member="ml-1m/ratings.dat",
     ),
     "epinions": Source(
         "Epinions",
@@ -81,7 +77,11 @@ def data_home() -> Path:
 
 
 def _download_home() -> Path:
-    return DATA if (WORKBOOK / "pyproject.toml").exists() else Path(pooch.os_cache("bsim"))
+    if (WORKBOOK / "pyproject.toml").exists():
+        return DATA
+    import pooch  # slow to import, and the sample does without
+
+    return Path(pooch.os_cache("bsim"))
 
 
 def locate(name: str) -> Path | None:
@@ -101,7 +101,7 @@ def load_dataset(name: str) -> Ratings:
     path, options = locate(name) or _download(name), source.options
     if path.name == source.archive:
         algorithm, _, expected = str(source.archive_hash).partition(":")
-        if pooch.file_hash(str(path), algorithm) != expected:
+        if hashlib.new(algorithm, path.read_bytes()).hexdigest() != expected:
             raise InputError(f"{path} is damaged: its {algorithm} is not {expected}. {by_hand(name)}")
         options = options | {"member": source.file}
     return replace(read_ratings(path, **options), name=source.title, dataset=name, c=source.c)
@@ -109,12 +109,15 @@ def load_dataset(name: str) -> Ratings:
 
 def load(data: str | os.PathLike, **options: Any) -> Ratings:
     """DATA as the command line and the notebooks take it: a data set's name, or a file."""
+    if not isinstance(data, str | os.PathLike):
+        raise InputError(f"Give a data set's name or a file, not {data!r}.")
     if data in SOURCES:
         if options:
             raise InputError(f"Reading options ({', '.join(options)}) are for files, and {data} is a data set.")
         return load_dataset(str(data))
     if not Path(data).expanduser().exists():
-        raise InputError(f"{data} is neither a file nor a data set ({', '.join(SOURCES)}).")
+        where = "" if Path(data).expanduser().is_absolute() else f" A relative path starts from {Path.cwd()}."
+        raise InputError(f"{data} is neither a file nor a data set ({', '.join(SOURCES)}).{where}")
     return read_ratings(data, **options)
 
 
@@ -126,18 +129,22 @@ def by_hand(name: str) -> str:
 
 def _download(name: str) -> Path:
     """The file gets its name last, after every check, so a broken download never passes for the data."""
+    import pooch
+
     source = SOURCES[name]
     if source.url is None:
         raise InputError(f"{source.title} is not here, and has no public download. {by_hand(name)}")
-    # $BSIM_DATA may be shared and read-only.
-    home = data_home() if os.access(data_home(), os.W_OK) else _download_home()
+    try:  # $BSIM_DATA may be shared and read-only
+        tempfile.TemporaryFile(dir=(home := data_home())).close()
+    except OSError:
+        home = _download_home()
     try:
         (home / name).mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home / name) as scratch:
             fetch = pooch.HTTPDownloader(timeout=30)
             archive = pooch.retrieve(source.url, source.archive_hash, "data.zip", scratch, downloader=fetch)
             with zipfile.ZipFile(archive) as opened:
-                content = opened.read(source.member or source.file)
+                content = opened.read(find_member(opened, source.title, source.file))
             if source.file_sha256 not in (None, hashlib.sha256(content).hexdigest()):
                 raise ValueError("its checksum is wrong")
             whole = Path(scratch, source.file)

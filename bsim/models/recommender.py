@@ -1,0 +1,268 @@
+"""`Recommender`: what to show a user, from the items that they rated and from what their neighbours liked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..engine import kernel, workers
+from ..engine.biases import Biases
+from ..engine.layout import Layout
+from ..errors import InputError, check_count
+from ..measures import LikedCosine, Measure, as_measure
+from ..ratings import Ratings
+from . import lists
+from .model import Learnt, Model
+from .predictor import Neighbours, Predictor
+
+RATED_INPUT, RATED_TARGET = 0.5, 0.2  # what an item counts for that was rated but not liked; a liked one is 1
+# The neighbours' share in the score of a head item, and their weight for any other item.
+MIXES = [(share, weight) for share in (0.1, 0.3, 0.6) for weight in (share, 1.0)]
+TUNING_HEAD, TUNING_USERS = 1500, 3000
+CELLS = 4_000_000  # scores held at a time
+
+
+@dataclass(eq=False, repr=False)
+class Recommender(Model):
+    """The model for top-n lists. It has no latent factors, so `why` adds up. Chapter 16 derives it.
+
+    A ridge regression from the items that a user rated to those that they like covers the `head` most rated
+    items. The k nearest users by `measure` cover all items. The penalty and the mix of the two are learnt on a
+    part of the training ratings; `settings_` shows them. Its `prediction` of a rating is just the biases'.
+    """
+
+    ORDERS: ClassVar[tuple[str, ...]] = ("score",)
+
+    measure: Measure | str | None = None
+    k: int = 200
+    head: int = 4000
+    seed: int = 0
+    threads: int | None = None
+
+    @property
+    def settings_(self) -> dict[str, float]:
+        share, weight = self._scores.mix
+        return {"penalty": self._learnt["penalty"], "neighbours' share": share, "tail weight": weight}
+
+    def _check(self) -> None:
+        super()._check()
+        for name in ("k", "head", "seed"):
+            check_count(name, getattr(self, name), 0)
+        if not self.k and not self.head:
+            raise InputError("With k = 0 and head = 0 nothing is left to recommend from.")
+        as_measure(self.measure or "cos")
+
+    def _learn(self, layout: Layout) -> Learnt:
+        measure = LikedCosine() if self.measure is None else as_measure(self.measure)
+        learnt: Learnt = {"measure": measure, "k": self.k, "penalty": 120.0, "mix": MIXES[2]}
+        rest, held = layout.ratings.split(0, min(10 if len(layout.ratings) > 300_000 else 5, len(layout.ratings)), self.seed)
+        held = held.take(held.liked & (rest.per_user[held.user] > 0))
+        if len(held):
+            learnt |= self._tuned(Layout(rest), held, learnt)
+        return learnt | {"weights": _ridge(*_moments(layout.ratings, self.head, self.threads), learnt["penalty"])}
+
+    def _tuned(self, rest: Layout, held: Ratings, learnt: Learnt) -> Learnt:
+        """By NDCG@10 on the held-out likes: the penalty in steps of 4 while that helps, and then the mix."""
+        users = np.sort(np.random.default_rng(self.seed).permutation(np.flatnonzero(held.per_user))[:TUNING_USERS])
+        moments = _moments(rest.ratings, min(self.head, TUNING_HEAD), self.threads)
+        scores = Scores(rest, learnt | {"weights": moments[0]})
+        inputs, liked = scores.inputs(rest.ratings, users), lists.matrix(held)[users]
+        votes = scores.votes(scores.nearest(scores.neighbours, users, self.threads))
+        from_own = cache(lambda penalty: inputs[:, : len(moments[0])] @ _ridge(*moments, penalty))
+        ideal = np.cumsum(1 / np.log2(np.arange(2, 12)))[np.minimum(held.per_user[users], 10) - 1]
+
+        @cache
+        def ndcg(penalty: float, mix: tuple[float, float]) -> float:
+            row, item, _ = scores.top(from_own(penalty), votes, inputs, mix, 10, np.ones(inputs.shape[1], bool))
+            rank = np.arange(len(row)) - row.searchsorted(row)
+            return float((_at(liked, row, item) / np.log2(rank + 2) / ideal[row]).sum())
+
+        penalty, mix = learnt["penalty"], learnt["mix"]
+        for step in 4, 1 / 4:
+            while 1 < penalty * step < 1e6 and ndcg(penalty * step, mix) > ndcg(penalty, mix):
+                penalty *= step
+        return {"penalty": penalty, "mix": max([mix, *MIXES], key=lambda mix: ndcg(penalty, mix))}
+
+    def _build(self, layout: Layout, learnt: Learnt) -> Predictor:
+        scores = Scores(layout, learnt)
+        return Fitted(layout.ratings, layout.ratings, Biases.fit(layout.ratings), [], scores, scores.neighbours)
+
+    @property
+    def _scores(self) -> "Scores":
+        return self._fitted.scores  # type: ignore[attr-defined]
+
+    def _sides(self, fitted: Any) -> list[tuple[Neighbours, int]]:
+        return [(fitted.neighbours, max(self._scores.k, 1))]
+
+    def _lists(
+        self, fitted: Any, users: np.ndarray, n: int, allowed: np.ndarray, least: int, orders: Sequence[str]
+    ) -> list[pd.DataFrame]:
+        scores, size = self._scores, max(CELLS // max(len(self._scores.weights), 2000), 1)
+
+        def batch(first: int) -> pd.DataFrame:
+            some = users[first : first + size]
+            nearest, inputs = scores.nearest(fitted.neighbours, some, 1), scores.inputs(fitted.asking, some)
+            votes, from_own = scores.votes(nearest), inputs[:, : len(scores.weights)] @ scores.weights
+            row, item, score = scores.top(from_own, votes, inputs, scores.mix, n, allowed)
+            place = scores.place[item]
+            raters = _at(nearest.astype(bool).astype(np.int32) @ scores.targets.astype(bool), row, place)
+            by_votes = scores.vote_weight(place) * _at(votes, row, place) > score / 2
+            source = np.where(by_votes, "neighbours", "own ratings")
+            return pd.DataFrame({"user": first + row, "item": item, "score": score, "neighbours": raters, "source": source})
+
+        table = pd.concat(workers.run(batch, range(0, max(len(users), 1), size), self.threads), ignore_index=True)
+        if len(extra := lists.fillers(fitted.asking, users, table, n, fitted.train.per_item, allowed)):
+            table = pd.concat([table, extra.assign(score=0.0, neighbours=0, source="popular")])
+            table = table.sort_values("user", kind="stable", ignore_index=True)
+        table.insert(3, "prediction", fitted.estimate(users[table["user"]], table["item"].to_numpy(), 1).rating)
+        return [table]
+
+    def _why(self, fitted: Any, user: int, item: int) -> pd.DataFrame:
+        scores, train, own = self._scores, fitted.train, fitted.asking.take(fitted.asking.user == user)
+        place, head = scores.place[item], len(scores.weights)
+        own = own.take((scores.place[own.item] < head) & (place < head) & (own.item != item))
+        weights = scores.weights[scores.place[own.item], place] if len(own) else np.zeros(0)
+        mine = {"term": "own rating", "neighbour": train.items.given[own.item].astype(object), "rating": own.rating}
+        mine |= {} if train.titles is None else {"title": train.titles[own.item]}
+        mine |= {"weight": weights, "contribution": (1 - scores.mix[0]) * _values(own, RATED_INPUT) * weights}
+
+        raters = train.take(train.item == item)
+        shares = scores.nearest(fitted.neighbours, np.array([user]), 1).toarray()[0, raters.user]
+        raters, shares = raters.take(shares > 0), shares[shares > 0]
+        theirs = {"term": "similar user", "neighbour": train.users.given[raters.user].astype(object)}
+        theirs |= {"rating": raters.rating, "weight": shares}
+        theirs["contribution"] = scores.vote_weight(place) * _values(raters, RATED_TARGET) * shares
+
+        table = pd.concat(map(pd.DataFrame, [mine, theirs])).sort_values("contribution", ascending=False, kind="stable")
+        if (total := table["contribution"].sum()) <= 0:
+            table = pd.concat([table, pd.DataFrame({"term": ["popular"], "contribution": 0 - total})])
+        return table.reset_index(drop=True)
+
+
+class Scores:
+    """The two parts of a score. Its matrices have the items in order of popularity, so the head comes first."""
+
+    def __init__(self, layout: Layout, learnt: Learnt) -> None:
+        train, self.k, self.mix = layout.ratings, learnt["k"], learnt["mix"]
+        self.order = np.argsort(-train.per_item, kind="stable")
+        self.place, self.weights = np.argsort(self.order), learnt["weights"].astype(float)
+        self.targets = lists.matrix(train, _values(train, RATED_TARGET))[:, self.order]
+        self.neighbours = Neighbours(layout, [learnt["measure"]], np.zeros(len(train)), by_item=False)
+
+    def inputs(self, asking: Ratings, users: np.ndarray) -> sparse.csr_array:
+        return lists.matrix(asking, _values(asking, RATED_INPUT))[users][:, self.order]
+
+    def nearest(self, neighbours: Neighbours, users: np.ndarray, threads: int | None) -> sparse.csr_array:
+        """Each neighbour's share in a user's total similarity."""
+        row, other, similarity = neighbours.search.nearest(neighbours.who, users[: len(users) * bool(self.k)], self.k, threads)
+        shares = similarity / np.bincount(row, similarity, len(users))[row]
+        return sparse.csr_array((shares, other, row.searchsorted(np.arange(len(users) + 1))), (len(users), self.targets.shape[0]))
+
+    def votes(self, nearest: sparse.csr_array) -> sparse.csr_array:
+        return nearest @ self.targets
+
+    def vote_weight(self, place: Any) -> Any:
+        return np.where(place < len(self.weights), *self.mix)
+
+    def top(
+        self, from_own: np.ndarray, votes: Any, inputs: Any, mix: tuple[float, float], n: int, allowed: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """(row, item, score) for each row's n best unrated items that score above 0."""
+        place, score = np.zeros((len(from_own), n), np.int64), np.zeros((len(from_own), n))
+        sparse_parts = (_arrays(part) for part in (votes, inputs))
+        _top(from_own.astype(float, copy=False), *sparse_parts, *mix, allowed[self.order], np.zeros(len(allowed)), place, score)
+        return np.nonzero(score)[0], self.order[place[score > 0]], score[score > 0]
+
+
+@dataclass(frozen=True)
+class Fitted(Predictor):
+    scores: Scores
+    neighbours: Neighbours
+
+    def for_newcomers(self, ratings: Ratings) -> "Fitted":
+        neighbours = self.neighbours.for_newcomers(ratings, np.zeros(0))
+        return Fitted(self.train, ratings, self.baseline.refit_users(ratings), [], self.scores, neighbours)
+
+
+def _values(ratings: Ratings, merely_rated: float) -> np.ndarray:
+    return np.where(ratings.liked, 1.0, merely_rated)
+
+
+def _arrays(matrix: Any) -> tuple[np.ndarray, ...]:
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+
+
+def _at(matrix: sparse.csr_array, row: np.ndarray, column: np.ndarray) -> np.ndarray:
+    return matrix[row, column] if len(row) else np.zeros(0, matrix.dtype)
+
+
+def _moments(train: Ratings, head: int, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """X'WX and X'WY over the head, for inputs X and targets Y. W plays down the users who rate most."""
+    items = np.argsort(-train.per_item, kind="stable")[: min(head, train.n_items)]
+    inputs = lists.matrix(train, _values(train, RATED_INPUT))[:, items]
+    weight = np.maximum(train.per_user, 1) ** -0.5
+    by_item = _arrays((inputs * (weight / np.average(weight, weights=train.per_user))[:, None]).tocsc())
+    start, item, x = _arrays(inputs)
+    by_user = start, item, x.astype(np.float32), np.where(x == 1, 1, RATED_TARGET).astype(np.float32)
+    gram, cross = np.zeros((2, len(items), len(items)), np.float32)
+    list(workers.run(lambda first: _add_moments(by_item, by_user, first, 8, gram, cross), range(8), threads))
+    return gram, cross
+
+
+def _ridge(gram: np.ndarray, cross: np.ndarray, penalty: float) -> np.ndarray:
+    """The weights from each item to each other. None leads from an item to itself, as in Steck's EASE (2019)."""
+    from scipy.linalg import lapack  # slow to import, and only this needs it
+
+    if not len(gram):
+        return gram
+    shrunk = gram.copy()
+    np.fill_diagonal(shrunk, 2 * gram.diagonal() + penalty)  # a popular item's weights are shrunk more
+    inverse = lapack.spotri(lapack.spotrf(shrunk.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    inverse += np.triu(inverse, 1).T
+    weights = inverse @ cross
+    inverse *= weights.diagonal() / inverse.diagonal()
+    weights -= inverse
+    return weights
+
+
+@kernel.compiled
+def _add_moments(by_item: tuple, by_user: tuple, first: int, step: int, gram: np.ndarray, cross: np.ndarray) -> None:
+    (item_start, raters, weighted), (user_start, items, x, y) = by_item, by_user
+    for item in range(first, len(gram), step):
+        gram_row, cross_row = gram[item], cross[item]
+        for p in range(item_start[item], item_start[item + 1]):
+            weight = np.float32(weighted[p])
+            for q in range(np.uint64(user_start[raters[p]]), np.uint64(user_start[raters[p] + 1])):
+                gram_row[items[q]] += weight * x[q]
+                cross_row[items[q]] += weight * y[q]
+
+
+@kernel.compiled
+def _top(
+    from_own: np.ndarray, votes: tuple, rated: tuple, share: float, weight: float, allowed: np.ndarray,
+    total: np.ndarray, place: np.ndarray, score: np.ndarray,
+) -> None:  # fmt: skip
+    """Each row's best items by insertion, from the head and from what neighbours rated. The earlier wins a tie."""
+    head, last = from_own.shape[1], score.shape[1] - 1
+    for row in range(len(from_own)):
+        voted = votes[1][votes[0][row] : votes[0][row + 1]]
+        for item in range(head):
+            total[item] = (1 - share) * from_own[row, item]
+        for j in range(len(voted)):
+            total[voted[j]] += (share if voted[j] < head else weight) * votes[2][votes[0][row] + j]
+        for item in rated[1][rated[0][row] : rated[0][row + 1]]:
+            total[item] = 0.0
+        for j in range(head + len(voted)):
+            item = j if j < head else np.int64(voted[j - head])
+            value, total[item], at = total[item], 0.0, last + 1
+            if value > 1e-9 and value >= score[row, last] and allowed[item]:
+                while at and (value, -item) > (score[row, at - 1], -place[row, at - 1]):
+                    at -= 1
+                    if at < last:
+                        place[row, at + 1], score[row, at + 1] = place[row, at], score[row, at]
+                if at <= last:
+                    place[row, at], score[row, at] = item, value
