@@ -4,13 +4,14 @@ import argparse
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from . import __version__
-from .errors import ChapterError, InputError
+from .errors import ChapterError, InputError, printable
 from .options import Options, flag
 
 DATA = "a file of ratings, or a data set: sample, filmtrust, ml-100k, ml-1m, epinions, bookcrossing, flixster"
@@ -25,20 +26,27 @@ def main(argv: Sequence[str] | None = None) -> int:
     given = {option.name: getattr(args, f"reading_{option.name}", None) for option in fields(Options)}
     args.reading = {name: value for name, value in given.items() if value is not None}
     if isinstance(sys.stdout, io.TextIOWrapper):  # a title that the terminal cannot show must not stop the table
-        sys.stdout.reconfigure(errors="backslashreplace")
+        as_file = getattr(args, "csv", None) == "-" and not sys.stdout.isatty()
+        sys.stdout.reconfigure(encoding="utf-8" if as_file else None, errors="backslashreplace")
     try:
-        from . import commands
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
+            from . import commands
 
-        getattr(commands, args.command)(args)
+            getattr(commands, args.command)(args)
     except BrokenPipeError:  # piped into head
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, ChapterError, OSError) as error:
-        print(f"bsim: {error}", file=sys.stderr)
+        _complain(error)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        print("bsim: interrupted", file=sys.stderr)
+        _complain("interrupted")
         return 130
     return 0
+
+
+def _complain(message: object) -> None:
+    print(f"bsim: {printable(message)}", file=sys.stderr)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -54,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
     study = command("study", "the report on every data set at hand")
     study.add_argument("--download", action="store_true", help="first fetch those that have a public download")
     for each in report, study:
-        each.add_argument("--out", type=Path, default=Path("reports"), metavar="DIR", help="default: reports")
+        each.add_argument("--out", type=_path, default=Path("reports"), metavar="DIR", help="default: reports")
         each.add_argument("--chapters", type=_words, default=[], help="numbers or parts: method,paper,using,beyond")
         each.add_argument("--notebooks", metavar="DIR", help="run the chapters in this folder instead")
         each.add_argument("--measure", action="append", default=[], metavar="FILE.py:NAME", help="add your own")
@@ -62,13 +70,15 @@ def _parser() -> argparse.ArgumentParser:
     evaluate = command("evaluate", "print the comparison table")
     evaluate.add_argument("data", metavar="DATA", help=DATA)
     evaluate.add_argument(
-        "--measures", type=_words, help="such as bs,pcc,biases,blend,mine.py:name (default: the paper's)"
+        "--measures", type=_words, help="such as bs,pcc,biases,blend,mine.py:name or all (default: the paper's)"
     )
     evaluate.add_argument("--k", type=_counts, help="neighbours, such as 10,50 (default: 50)")
     evaluate.add_argument("--view", choices=["all", "cold_users", "niche_items"], default="all")
     evaluate.add_argument("--test", metavar="FILE", help="score on this file instead of cross-validating")
     evaluate.add_argument("--fair", action="store_true", help="tune every measure inside the folds, and advise")
+    evaluate.add_argument("--predictor", choices=["mean", "residual"], help="for every measure (default: mean)")
     for each in report, study, evaluate:
+        each.add_argument("--repeats", type=int, help="seeds for the tuned comparison (default: 1; a study has more)")
         each.add_argument("--folds", type=int, default=5, help="default: 5")
         each.add_argument("--seed", type=int, default=0, help="default: 0")
         each.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
@@ -76,11 +86,14 @@ def _parser() -> argparse.ArgumentParser:
     recommend = command("recommend", "print a user's top items")
     recommend.add_argument("data", metavar="DATA", help=DATA)
     recommend.add_argument("--user", metavar="ID", help="default: every user")
+    recommend.add_argument("--profile", metavar="FILE", help="one person's exported list, in place of --user")
+    recommend.add_argument("--profile-scale", type=_numbers, metavar="LOW,HIGH", help="its scale, if not the data's")
     recommend.add_argument("-n", "--n", type=int, default=10, help="items for each user (default: 10)")
-    recommend.add_argument("--measure", default="bs", help="a measure, blend, or FILE.py:NAME (default: bs)")
-    recommend.add_argument("--k", type=int, default=30, help="neighbours (default: 30)")
-    recommend.add_argument("--by", choices=["user", "item"], default="user")
-    recommend.add_argument("--rank-by", choices=["rating", "votes"], default="rating")
+    knn = recommend.add_argument_group("ranking with a rating predictor, in place of bsim.Recommender")
+    knn.add_argument("--measure", help="a measure, blend, biases or FILE.py:NAME (default: bs)")
+    knn.add_argument("--k", type=int, help="neighbours (default: 30)")
+    knn.add_argument("--by", choices=["user", "item"], help="default: user")
+    knn.add_argument("--rank-by", choices=["rating", "votes"], help="default: rating")
     for each in evaluate, recommend:
         each.add_argument("--csv", nargs="?", const="-", metavar="FILE", help="write CSV, to the screen without FILE")
         each.add_argument("--threads", type=int, help="default: every core")
@@ -90,10 +103,15 @@ def _parser() -> argparse.ArgumentParser:
         for option in fields(Options):
             kind: Any = {"scale": _numbers, "levels": int, "unrated": float}.get(option.name, str)
             meaning = option.metadata["help"].replace("%", "%%")
-            group.add_argument(flag(option.name), dest=f"reading_{option.name}", type=kind, metavar="X", help=meaning)
+            how: Any = {"action": "store_true", "default": None} if option.name == "wide" else {"type": kind, "metavar": "X"}
+            group.add_argument(flag(option.name), dest=f"reading_{option.name}", help=meaning, **how)
 
-    command("init", "copy the workbook into a folder, for editing").add_argument("folder", type=Path, metavar="DIR")
+    command("init", "copy the workbook into a folder, for editing").add_argument("folder", type=_path, metavar="DIR")
     return parser
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
 def _words(text: str) -> list[str]:

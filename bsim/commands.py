@@ -7,18 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from . import datasets, evaluation, paths
-from .errors import InputError
-from .evaluation.fair import compare
-from .measures import PAPER
-from .measures.custom import from_files
-from .models.knn import KNN
+from . import paths
+from .errors import InputError, printable
+from .evaluation import result
+from .measures import MEASURES, PAPER
+from .models import KNN, as_model
 from .ratings import Ratings
+from .reading import datasets, read_profile
 from .spreadsheets import write_csv
+
+# What `bsim init` copies: the chapters, and the files that they link to.
+COPIED = ["notebooks/*.*", "docs/*.md", "data/README.md", "data/published/*", "data/sample/*.md", "reports/results/**/*"]
 
 
 def report(args: Namespace) -> None:
-    _write_report(args, args.data or ["sample"], [])
+    _write_report(args, args.data or ["sample"], [], [])
 
 
 def study(args: Namespace) -> None:
@@ -32,79 +35,97 @@ def study(args: Namespace) -> None:
         except InputError as error:
             missing.append(name)
             print(f"{name} is missing. {error}", file=sys.stderr)
-    _write_report(args, [name for name in datasets.SOURCES if name not in missing], missing)
+    at_hand = [name for name in datasets.SOURCES if name not in missing]
+    _write_report(args, at_hand, at_hand, missing)
 
 
 def evaluate(args: Namespace) -> None:
-    ratings = _load(args, args.data)
-    measures = {label: method for name in args.measures or [] for label, method in _named(name).items()}
+    measures = result.labelled(list(dict.fromkeys(args.measures))) if args.measures else {}
     workers = {"threads": args.threads, "client": args.scheduler}
-    if args.fair:
-        if args.test or args.k:
-            raise InputError("--fair cross-validates and tunes K itself, so it takes neither --test nor --k.")
-        found = compare(ratings, measures, args.folds, args.seed, **workers)
-        print(found.advice(), file=sys.stderr if args.csv == "-" else sys.stdout)
-        return _output(args, found.table(args.view), found.scores)
-    test = None
+    if args.fair and args.k:
+        raise InputError("--fair tunes K itself, so it takes no --k.")
+    if args.repeats is not None and not args.fair:
+        raise InputError("--repeats is for the tuned comparison: add --fair.")
+    ratings, test = _load(args, args.data), None
     if args.test:
         args.reading.setdefault("scale", ratings.scale)
         test = _load(args, args.test)
-    ks = sorted(set(args.k or [50]))
-    measures = measures or PAPER | {"User mean": "user_mean", "Biases": "biases"}
-    result = evaluation.evaluate(ratings, measures, ks, args.folds, args.seed, test=test, **workers)
-    for label, c in result.c_used().groupby("measure")["c"]:
+    if args.fair:
+        from .evaluation.tuning import compare
+
+        how = {"predictor": args.predictor or "mean", "repeats": 1 if args.repeats is None else args.repeats}
+        found = compare(ratings, measures, args.folds, args.seed, test=test, **how, **workers)
+        print(printable(found.advice()), file=sys.stderr if args.csv == "-" else sys.stdout)
+        return _output(args, found.table(args.view), found.scores)
+
+    if measures.pop("all", None):
+        measures = MEASURES | measures
+    measures, ks = measures or PAPER | {"User mean": "user_mean", "Biases": "biases"}, sorted(set(args.k or [50]))
+    models = {label: as_model(method) for label, method in measures.items()}
+    for model in models.values():
+        if isinstance(model, KNN) and args.predictor:
+            model.predictor = args.predictor
+    scores = result.evaluate(ratings, models, ks, args.folds, args.seed, test=test, **workers)
+    for label, c in scores.c_used().groupby("measure")["c"]:
         print(f"  c of {label} in each fold: {', '.join(f'{value:.2f}' for value in c)}", file=sys.stderr)
-    table = pd.concat(result.table(k, args.view).assign(k=k) for k in ks)
+    table = pd.concat(scores.table(k, args.view).assign(k=k) for k in ks)
     if table["mae"].isna().all():
         print(f"The view {args.view} is empty: no test rating belongs to it.", file=sys.stderr)
-    _output(args, table[["measure", "k", *table.columns[1:-1]]], result.summary())
+    _output(args, table[["measure", "k", *table.columns[1:-1]]], scores.summary())
 
 
 def recommend(args: Namespace) -> None:
-    (method,) = _named(args.measure).values()
-    model = evaluation.as_model(method, args.threads)
-    if isinstance(model, KNN):
-        model.set_params(k=args.k, by=args.by)
-    table = model.fit(_load(args, args.data)).recommend(args.user, args.n, rank_by=args.rank_by)
+    given = {name: getattr(args, name) for name in ("k", "by") if getattr(args, name) is not None}
+    model = as_model(args.measure or ("bs" if given or args.rank_by else "recommender"), args.threads)
+    if given and not isinstance(model, KNN):
+        raise InputError(f"--{' and --'.join(given)}: only a similarity measure takes that, and {args.measure} is none.")
+    if (args.profile and args.user is not None) or (args.profile_scale and not args.profile):
+        raise InputError("Give --user, or --profile with or without --profile-scale.")
+    ratings = _load(args, args.data)
+    user = read_profile(args.profile, ratings, args.profile_scale) if args.profile else args.user
+    table = model.set_params(**given).fit(ratings).recommend(user, args.n, rank_by=args.rank_by)
     _output(args, table, table)
 
 
 def init(args: Namespace) -> None:
-    sources = [*paths.NOTEBOOKS.glob("*.*"), paths.DATA / "README.md"]
-    copies = {source: args.folder / source.relative_to(paths.WORKBOOK) for source in sources if source.is_file()}
+    sources = [path for pattern in COPIED for path in paths.WORKBOOK.glob(pattern) if path.is_file()]
+    copies = {source: args.folder / source.relative_to(paths.WORKBOOK) for source in sources}
     if taken := [copy for copy in copies.values() if copy.exists()]:
         raise InputError(f"{taken[0]} exists, and bsim init overwrites nothing. Choose another folder.")
     for source, copy in copies.items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)
-    print(f"Edit the chapters in {args.folder / 'notebooks'} with JupyterLab. To run them:")
-    print(f"bsim report --notebooks {args.folder / 'notebooks'}")
+    print(f"The contents page is {args.folder / 'notebooks' / 'README.md'}.")
+    print(f"To edit the chapters: pip install jupyterlab, and then jupyter lab {args.folder}")
+    print(f"To run them: bsim report --notebooks {args.folder / 'notebooks'}")
 
 
-def _write_report(args: Namespace, data: list[str], missing: list[str]) -> None:
+def _write_report(args: Namespace, data: list[str], recompute: list[str], missing: list[str]) -> None:
     from .report.chapters import find_chapters
     from .report.runner import write_report
 
     chapters = find_chapters(args.chapters, args.notebooks)
-    settings = {name: getattr(args, name) for name in ("reading", "folds", "seed", "scheduler")}
-    settings["measures"] = args.measure
-    print(write_report(data, args.out, chapters, settings, missing))
-
-
-def _named(name: str) -> dict[str, evaluation.Method]:
-    return dict(from_files([name])) if ":" in name else {name: name}
+    settings = {name: getattr(args, name) for name in ("reading", "folds", "seed", "scheduler", "repeats")}
+    print(write_report(data, args.out, chapters, settings | {"measures": args.measure, "recompute": recompute}, missing))
 
 
 def _load(args: Namespace, data: str) -> Ratings:
-    if args.csv and Path(args.csv).resolve() == Path(data).resolve():
-        raise InputError(f"--csv {args.csv} would overwrite the ratings.")
+    own = [name.rpartition(":")[0] for name in getattr(args, "measures", None) or [getattr(args, "measure", None) or ""]]
+    inputs = [datasets.locate(data) if data in datasets.SOURCES else data, args.reading.get("titles"), *own]
+    target = Path(args.csv or "-").expanduser().resolve()
+    touched = [path for path in [target, *target.parents] if args.csv not in (None, "-") and path.exists()]
+    for source in (Path(name).expanduser() for name in [*inputs, getattr(args, "profile", None)] if name):
+        if source.exists() and any(map(source.samefile, touched)):
+            raise InputError(f"--csv {args.csv} would overwrite {source}.")
     ratings = datasets.load(data, **args.reading)
-    print(ratings, *ratings.notes, sep="\n  ", file=sys.stderr)
+    notes = [note for note in ratings.notes if note not in ratings.warnings]
+    print(*map(printable, [ratings, *notes]), sep="\n  ", file=sys.stderr)
     return ratings
 
 
 def _output(args: Namespace, shown: pd.DataFrame, whole: pd.DataFrame) -> None:
     if args.csv:
-        write_csv(whole, sys.stdout if args.csv == "-" else args.csv)
+        write_csv(whole, sys.stdout if args.csv == "-" else Path(args.csv).expanduser())
     if args.csv != "-":
+        shown = shown.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
         print(shown.to_string(index=False, float_format="{:.4f}".format, na_rep="-") if len(shown) else "Nothing.")

@@ -2,9 +2,13 @@
 
 import difflib
 import math
+import re
 import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
+
+# Terminal escapes, and the marks that reverse the direction of what follows.
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
@@ -19,8 +23,13 @@ class ChapterError(RuntimeError):
     """A notebook failed. The message names the cell."""
 
 
+def printable(text: object) -> str:
+    """Control characters spelt out, so that they show and do nothing."""
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=3)
+    warnings.warn(printable(message), InputWarning, stacklevel=3)
 
 
 def check_choice(what: str, value: object, known: Iterable[object]) -> None:

@@ -305,8 +305,8 @@ def score_row(
             sums = work.sums[at : at + size * lanes]
             for lane in range(lanes):
                 line = work.tile[plane * lanes + lane]
-                for j in range(uint64(size)):
-                    line[j] = sums[j * uint64(lanes) + uint64(lane)]
+                for j in range(uint64(size)):  # the test lets the commonest case compile to vector instructions
+                    line[j] = sums[j] if lanes == 1 else sums[j * uint64(lanes) + uint64(lane)]
             _clear(sums)
         for stat in range(len(work.others)):
             for j in range(size):

@@ -1,5 +1,6 @@
 """`Search`: measures fitted to training ratings. Python prepares arrays and makes one call a block."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -63,21 +64,26 @@ class Search:
 
     def _scratch(self, width: int = 0, spare: int = 0, others: int = 0) -> Scratch:
         users = len(self.layout.user_stats)
-        sums = np.zeros((users + 1) * width + 8)
         return Scratch(
-            sums=sums[-sums.ctypes.data % 64 // 8 :],  # so that no vector straddles two cache lines
+            sums=_aligned((users + 1) * width),
             place=np.zeros(users, np.uint32),
             listed=np.zeros(users + 1, np.uint32),
             marks=np.zeros(users // 64 + 1, np.uint64),
             among=np.empty(users + 1, np.uint32),
             values=np.empty(users),
             coefficients=np.zeros(24),
-            tile=np.zeros((width + spare, kernel.TILE + 8)),  # the 8 keep the rows off each other's cache sets
-            others=np.zeros((others, kernel.TILE)),
-            similarity=np.zeros((self.size, users + 1)),
+            tile=_aligned(width + spare, kernel.TILE + 8),  # the 8 keep the rows off each other's cache sets
+            others=_aligned(others, kernel.TILE),
+            similarity=_aligned(self.size, users // 8 * 8 + 8),
             keys=np.empty(users + kernel.SAMPLE + 2 * kernel.PAD, np.int64),
             ranked=np.empty(users + kernel.SAMPLE + kernel.PAD, np.int64),
         )
+
+
+def _aligned(*shape: int) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    zeros = np.zeros(math.prod(shape) + 8)
+    return zeros[-zeros.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
 def zero_sums(*shape: int) -> Sums:
@@ -97,14 +103,14 @@ class Plan:
     item_value: np.ndarray | None = None
     # A number for each rating, from the ratings and their users' statistics.
     rating_value: Callable[[Ratings, np.ndarray], np.ndarray] | None = None
-    spare: int = 0  # rows after the sums in which finish may work; they last from setting to setting
+    spare: int = 0  # rows after the sums in which finish may work
     reads_others: bool = False  # finish needs the other users' counts of ratings
     strangers: bool = False
 
 
 @cache
 def _pointer(function: Any, signature: Any) -> Any:
-    return kernel.cached(numba.cfunc, signature, fastmath={"contract"})(function)
+    return kernel.cached(numba.cfunc, signature, fastmath={"contract"}, _nrt=False)(function)
 
 
 class SumSearch(Search):
@@ -128,7 +134,7 @@ class SumSearch(Search):
 
     def similarities(self, row: int, who: Profiles) -> np.ndarray:
         kernel.score_row(*self.measure, who, int(row), self.raters, 0, work := self._work())
-        return work.similarity[0, :-1]
+        return work.similarity[0, : len(work.place)]
 
     def predict(
         self, who: Profiles, deviations: Deviations, rows: np.ndarray, items: np.ndarray, ks: np.ndarray

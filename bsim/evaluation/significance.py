@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, check_choice, check_count
+from ..errors import InputError, check_choice, check_count, check_flag
 
 ALPHA = 0.05
 RESAMPLES = 1000
@@ -69,15 +69,18 @@ def holm(p: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)[np.argsort(order)]
 
 
-def paired_differences(sums: pd.DataFrame, count: Any, reference: Any, seed: int = 0) -> pd.DataFrame:
+def paired_differences(sums: pd.DataFrame, count: Any, reference: Any, seed: int = 0, *, root: bool = False) -> pd.DataFrame:
     """The bootstrap for errors of your own: `sums` has a row for each user and a column for each method.
 
-    A method's score is its column's total over the total of `count`, the users' numbers of ratings.
+    A method's score is its column's total over the total of `count`, the users' numbers of ratings;
+    with `root`, the square root of that, which makes an RMSE of squared errors.
     """
     check_count("seed", seed, 0)
+    check_flag("root", root)
     if not isinstance(sums, pd.DataFrame) or np.shape(count) != (len(sums),):
         raise InputError("sums must be a DataFrame with a row for each user, and count one number for each.")
-    return Bootstrap(sums.columns, sums.to_numpy(float)[None], np.asarray(count)[None], seed=seed).differences(reference)
+    bootstrap = Bootstrap(sums.columns, sums.to_numpy(float)[None], np.asarray(count)[None], 0.5 if root else 1, seed)
+    return bootstrap.differences(reference)
 
 
 class UserErrors:

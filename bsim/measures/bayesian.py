@@ -192,18 +192,17 @@ class Bayesian(Measure):
         apart = len({measure.betas for measure in group}) > 1
         lanes, by_user = 4 if apart else 1, self.singularity == "user"
         settings = []
-        for at, measure in enumerate(group):
+        for measure in group:
             alpha = measure.alpha_for(layout.ratings)
             shares = alpha / alpha.sum()
-            new_prior = at == 0 or measure.prior != group[at - 1].prior
-            head = [*(measure.betas if apart else (1, 0, 0)), measure.delta, measure.chance, new_prior, lanes]
+            head = [*measure.betas, measure.delta, measure.chance, lanes]
             settings.append([*head, *shares, *np.log(np.maximum(shares, NEVER))])
         return Plan(
             _terms,
             finish,
             width=lanes * len(layout.scale),
             lanes=lanes,
-            spare=3 * len(layout.scale) + 8,
+            spare=len(layout.scale) + 4,
             settings=settings,
             walk=[*self.betas, self.c_for(layout.ratings), apart, by_user],
             rating_value=_singularities if by_user and (apart or self.beta2) else None,

@@ -20,6 +20,7 @@ def listed(**options: Any) -> Callable[[Any], Plain]:
 
 
 def cosine(x: np.ndarray, y: np.ndarray) -> float:
+    """0 if either vector is all zeros."""
     xy = xx = yy = 0.0
     for j in range(len(x)):
         xy, xx, yy = xy + x[j] * y[j], xx + x[j] ** 2, yy + y[j] ** 2
@@ -42,7 +43,8 @@ def jaccard(pair: Pair) -> float:
 @listed()
 def spearman(pair: Pair) -> float:
     """Pearson's correlation of the ranks of the co-ratings. Spearman (1904); Herlocker et al. (1999)."""
-    return cosine(ranks(pair.a, pair.data.levels), ranks(pair.b, pair.data.levels))
+    x, y = ranks(pair.a, pair.data.levels), ranks(pair.b, pair.data.levels)
+    return cosine(x, y) if x.any() and y.any() else np.nan
 
 
 @listed()

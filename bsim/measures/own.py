@@ -103,6 +103,16 @@ class Plain(Measure):
     def settings(self) -> dict[str, Any]:
         return dict(self.values)
 
+    def in_python(self, pair: Pair) -> float:
+        """The similarity of one `bsim.pair` without compiling, so that print and a debugger work."""
+        if not len(pair.a) and self.source.overlap:
+            return np.nan
+        if summary := self.source.summary:
+            user, other = (own._replace(summary=summary(own, pair.data)) for own in (pair.user, pair.other))
+            pair = pair._replace(user=user, other=other)
+        with np.errstate(all="ignore"):
+            return float(self.function(pair, *self.values.values()))
+
     def walk_key(self) -> Hashable:
         return self.source
 

@@ -1,7 +1,7 @@
 """`KNN`, the paper's predictor, and `Baseline`, the predictors that it has to beat."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -85,6 +85,11 @@ class Baseline(Model):
 
     kind: str = "biases"
     penalties: tuple[float, float] = PENALTIES
+
+    def unclipped(self, users: Any, items: Any) -> np.ndarray:
+        """`predict` before it is clipped to the scale: what residuals are taken from."""
+        fitted, user, item = self._pairs(users, items)
+        return fitted.baseline.predict(user, item)
 
     def _check(self) -> None:
         check_choice("baseline", self.kind, BASELINES)

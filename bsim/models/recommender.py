@@ -61,7 +61,7 @@ class Recommender(Model):
         learnt: Learnt = {"measure": measure, "k": self.k, "penalty": 120.0, "mix": MIXES[2]}
         rest, held = layout.ratings.split(0, min(10 if len(layout.ratings) > 300_000 else 5, len(layout.ratings)), self.seed)
         held = held.take(held.liked & (rest.per_user[held.user] > 0))
-        if len(held):
+        if len(held) and self.head:
             learnt |= self._tuned(Layout(rest), held, learnt)
         return learnt | {"weights": _ridge(*_moments(layout.ratings, self.head, self.threads), learnt["penalty"])}
 

@@ -1,7 +1,8 @@
-"""Self-contained HTML: a page for an executed chapter, and the index."""
+"""Self-contained HTML: a page for an executed chapter or a doc, and the index."""
 
+import base64
 import re
-from copy import deepcopy
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,17 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from nbconvert import HTMLExporter
 from nbformat import NotebookNode
+from pygments import highlight
 from pygments.formatters import HtmlFormatter
+from pygments.lexers.python import PythonLexer
 
-TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
+from ..errors import printable
+
+FOLDER = Path(__file__).with_name("templates")
+TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(FOLDER), autoescape=True)
+TEMPLATES.globals["code_style"] = lambda name: HtmlFormatter(style=name).get_token_style_defs("pre")
+TEMPLATES.globals["inline"] = lambda path: base64.b64encode(Path(FOLDER, path).read_bytes()).decode()
+TEMPLATES.filters["printable"] = printable
 
 
 def _mathml(tex: str, options: dict[str, Any]) -> str:
@@ -24,7 +33,11 @@ def _mathml(tex: str, options: dict[str, Any]) -> str:
     return math + "".join(f'<span class="number">({each})</span>' for each in number)
 
 
-MARKDOWN = MarkdownIt("commonmark").enable("table").use(dollarmath_plugin, renderer=_mathml)
+def _code(code: str, language: str, _: str) -> str:
+    return highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)) if language == "python" else ""
+
+
+MARKDOWN = MarkdownIt("commonmark", {"highlight": _code}).enable("table").use(dollarmath_plugin, renderer=_mathml)
 
 
 class _Exporter(HTMLExporter):
@@ -32,25 +45,30 @@ class _Exporter(HTMLExporter):
         return MARKDOWN.render(source)
 
 
-def chapter_page(notebook: NotebookNode, **context: Any) -> str:
-    notebook = deepcopy(notebook)
-    # The header states the run; these cells would show the defaults, and paths of the machine.
-    hidden = {"parameters", "injected-parameters"}
-    notebook.cells = [cell for cell in notebook.cells if not hidden & set(cell.metadata.get("tags", []))]
-    exporter = _Exporter(template_name="basic", exclude_input_prompt=True, exclude_output_prompt=True)
-    exporter.log.setLevel("ERROR")
-    body = BeautifulSoup(exporter.from_notebook_node(notebook)[0], "html.parser")
-    contents = []
-    for number, heading in enumerate(body.find_all("h2"), 1):
-        heading["id"] = f"section-{number}"
-        contents.append((heading["id"], heading.get_text()))
-    for image in body.find_all("img"):
-        before = image.find_previous(["h1", "h2"])
+_exporter = _Exporter(template_name="basic", exclude_input_prompt=True, exclude_output_prompt=True)
+_exporter.log.setLevel("ERROR")
+
+
+def notebook_html(notebook: NotebookNode) -> str:
+    return _exporter.from_notebook_node(notebook)[0]
+
+
+def page(body: str, resolve: Callable[[str], str | None], **context: Any) -> str:
+    """resolve: from a link of the workbook to that in the report, or None if the report lacks its target."""
+    soup = BeautifulSoup(body, "html.parser")
+    for heading in soup.find_all(["h2", "h3"]):
+        heading["id"] = heading.get_text().replace(" ", "-")  # as in JupyterLab, so that one link serves both
+    for image in soup.find_all("img"):
+        before = image.find_previous(["h1", "h2", "h3"])
         image["alt"] = f"Figure: {before.get_text() if before else ''}"
-    code_style = HtmlFormatter(style="friendly").get_style_defs(".highlight")
-    return TEMPLATES.get_template("chapter.html").render(
-        body=str(body), contents=contents, code_style=code_style, **context
-    )
+    for link in soup.find_all("a", href=re.compile(r"^(?!#|\w+:)")):
+        path, mark, anchor = str(link["href"]).partition("#")
+        if target := resolve(path):
+            link["href"] = target + mark + anchor
+        else:
+            link.unwrap()
+    contents = [(heading["id"], heading.get_text()) for heading in soup.find_all("h2")]
+    return TEMPLATES.get_template("chapter.html").render(body=str(soup), contents=contents, **context)
 
 
 def index_page(**context: Any) -> str:

@@ -1,15 +1,12 @@
 """For maintainers: `python -m bsim.report.refresh` rewrites the committed notebooks and the README's figure."""
 
+import base64
 import sys
-from unittest import mock
 
-import matplotlib.pyplot as plt
 import nbformat
 
 from ..paths import STORED_RESULTS
-from ..study import ledger, protocols, store
-from . import figures
-from .chapters import Chapter, find_chapters
+from .chapters import Chapter, find_chapters, in_parallel
 
 
 def refresh_notebook(chapter: Chapter) -> None:
@@ -22,17 +19,12 @@ def refresh_notebook(chapter: Chapter) -> None:
     clean.metadata["jupytext"].pop("text_representation", None)
     nbformat.write(clean, chapter.path.with_suffix(".ipynb"))
     chapter.path.touch()  # Jupytext takes the newer of a pair for the source
-
-
-def refresh_figure() -> None:
-    with mock.patch.object(plt, "show"):
-        figures.overview(ledger.overview(store.gather(None, protocols.NEEDED)))
-    (folder := STORED_RESULTS.with_name("figures")).mkdir(exist_ok=True)
-    plt.savefig(folder / "overview.png", dpi=120)
+    if chapter.number == 11:
+        outputs = (output.get("data", {}) for cell in clean.cells for output in cell.get("outputs", []))
+        overview = next(data["image/png"] for data in outputs if "image/png" in data)
+        (STORED_RESULTS.with_name("figures") / "overview.png").write_bytes(base64.b64decode(overview))
+    print(chapter.name, flush=True)
 
 
 if __name__ == "__main__":
-    for each in find_chapters(sys.argv[1:]):
-        print(each.name, flush=True)
-        refresh_notebook(each)
-    refresh_figure()
+    in_parallel(refresh_notebook, find_chapters(sys.argv[1:]), 2)

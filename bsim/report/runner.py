@@ -1,136 +1,96 @@
-"""A whole report. Pages are published only once every chapter has run, so a failure leaves the last one whole."""
+"""Running a report's chapters. One whose code, parameters, data and package are unchanged is not run again."""
 
+import hashlib
+import json
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+from uuid import uuid4
 
-from nbformat import NotebookNode
-from tqdm import tqdm
+import numpy as np
+from filelock import FileLock, Timeout
 
-from ..study import Study
-from .chapters import PARTS, Chapter
-from .kernels import in_lanes
-from .pages import chapter_page, index_page
+from ..errors import InputError, check_count
+from ..evaluation.runs import Run
+from ..paths import STORED_RESULTS
+from .chapters import Chapter, in_parallel
+from .site import Page, Site, merge_tables
 
-HEADINGS = {
-    "method": "The method",
-    "paper": "The paper's experiments",
-    "using": "Using a measure",
-    "beyond": "Beyond the paper (our own work)",
-}
-ACROSS = "Across the data sets"
-LARGE = 2_000_000  # ratings
-
-
-class Data(NamedTuple):
-    given: str
-    name: str
-    folder: str
-    is_file: bool
-    size: int
-
-
-@dataclass
-class Page:
-    chapter: Chapter
-    data: Data | None
-    findings: list[dict[str, Any]] = field(default_factory=list)
-
-    @property
-    def link(self) -> str:
-        return f"{self.data.folder}/{self.chapter.name}.html" if self.data else f"{self.chapter.name}.html"
-
-    @property
-    def heading(self) -> str:
-        if "workspace" in self.chapter.parameters and not self.data:
-            return ACROSS
-        part = HEADINGS[next((part for part in PARTS if self.chapter.number in PARTS[part]), "beyond")]
-        return f"{part}: {self.data.name}" if self.data else part
+LARGE = 2_000_000  # ratings: above this there is memory for one chapter at a time
+SMALL = 200_000  # up to this, a study repeats its comparisons
+STUDY_REPEATS = 3
 
 
 def write_report(
-    data: Sequence[str],
-    out: Path,
-    chapters: Sequence[Chapter],
-    settings: Mapping[str, Any],
-    missing: Sequence[str] = (),
+    data: Sequence[str], out: Path, chapters: Sequence[Chapter], settings: Mapping[str, Any], missing: Sequence[str] = ()
 ) -> Path:
     """`settings` are notebook parameters; each chapter gets those that it has."""
-    sets = [_checked(given, settings) for given in dict.fromkeys(data)]
-    pages = [
-        Page(chapter, each) for chapter in chapters for each in (sets if "dataset" in chapter.parameters else [None])
-    ]
-    first_page = {page.heading: None for page in pages}
-    pages.sort(key=lambda page: list(first_page).index(page.heading))
+    sets = list({each["folder"]: each for each in (_checked(given, settings) for given in data)}.values())
+    jobs = [(chapter, each) for chapter in chapters for each in (sets if "dataset" in chapter.parameters else [None])]
+    (work := out / ".work").mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(work / "report.lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another report is being written to {out}. Wait for it, or choose another --out.") from None
+    with lock:
+        site = Site(out)
+        site.check_free(["index.html", *(Page.link_of(chapter.name, each) for chapter, each in jobs)])
+        package, started, done = _package(), count(1), dict[int, Page]()
 
-    workspace = out / ".work"
-    for leftover in ("pages", "tables"):
-        shutil.rmtree(workspace / leftover, ignore_errors=True)
-    (staging := workspace / "pages").mkdir(parents=True)
-    for at, notebook in _executed(pages, {**settings, "workspace": str(workspace)}):
-        page = pages[at]
-        page.findings = _findings(notebook)
-        about = page.data and f"{page.data.name}; {settings['folds']} folds, seed {settings['seed']}"
-        around = {"before": pages[at - 1] if at else None, "after": pages[at + 1] if at + 1 < len(pages) else None}
-        text = chapter_page(notebook, title=page.chapter.title, about=about, root="../" * bool(page.data), **around)
-        (staging / page.link).parent.mkdir(exist_ok=True)
-        (staging / page.link).write_text(text, "utf-8")
+        def run(at: int) -> None:
+            (chapter, each), inputs = jobs[at], [page for page in [*done.values()] if page.data]
+            own = {"dataset": each["given"], "repeats": each["repeats"]} if each else {}
+            parameters = {name: value for name, value in {**settings, **own}.items() if name in chapter.parameters}
+            reads = sorted(page.key for page in inputs) if _is_across(chapter) else []
+            # A measure of your own can depend on anything, so its results are never reused.
+            key = _hash(package, chapter.sources(), parameters, each, reads, parameters.get("measures") and uuid4().hex)
+            link, folder = Page.link_of(chapter.name, each), work / "chapters" / key
+            finished = (folder / "page.json").exists()
+            print(f"[{next(started)}/{len(jobs)}] {link}{' (unchanged)' * finished}", file=sys.stderr, flush=True)
+            if not finished:
+                shutil.rmtree(folder, ignore_errors=True)
+                merge_tables(inputs if reads else [], folder / "tables")
+                parameters |= {"workspace": str(folder)} if "workspace" in chapter.parameters else {}
+                Page.write(folder, chapter, each, _is_across(chapter), parameters, chapter.execute(**parameters))
+            done[at] = Page.read(folder)
 
-    (staging / "index.html").write_text(_index(pages, missing), "utf-8")
-    for folder in workspace.glob("tables/*"):
-        shutil.rmtree(out / "tables" / folder.name, ignore_errors=True)
-        shutil.copytree(folder, out / "tables" / folder.name)
-    for link in [*(page.link for page in pages), "index.html"]:
-        (out / link).parent.mkdir(exist_ok=True)
-        (staging / link).replace(out / link)
-    return out / "index.html"
-
-
-def _executed(pages: list[Page], settings: Mapping[str, Any]) -> Iterator[tuple[int, NotebookNode]]:
-    """Two chapters run at a time, because starting and drawing use one core. Large data has memory for one."""
-    started, bar = count(1), tqdm(total=len(pages), unit="chapter", smoothing=0, leave=False, disable=None)
-
-    def execute(at: int) -> NotebookNode:
-        page = pages[at]
-        tqdm.write(f"[{next(started)}/{len(pages)}] {page.link}", sys.stderr)
-        offered = {**settings, "dataset": page.data and page.data.given}
-        notebook = page.chapter.execute(**{name: offered[name] for name in page.chapter.parameters if name in offered})
-        bar.update()
-        return notebook
-
-    large = any(page.data.size > LARGE for page in pages if page.data)
-    with bar:
-        for across in False, True:  # chapters across data sets read the others' tables
-            lanes: dict[Any, list[int]] = {}
-            for at, page in enumerate(pages):
-                if across == (page.heading == ACROSS):
-                    # Chapters that share experiments share a lane, so that each experiment runs once.
-                    lane = (page.data, page.chapter.number in PARTS["beyond"]) if page.data else at
-                    lanes.setdefault(lane, []).append(at)
-            yield from in_lanes(execute, sorted(lanes.values(), key=len, reverse=True), 1 if large else 2)
+        at_once = 1 if any(each["size"] > LARGE for each in sets) else 2  # starting and drawing use one core
+        first = [at for at, (chapter, _) in enumerate(jobs) if not (sets and _is_across(chapter))]
+        in_parallel(run, sorted(first, key=lambda at: jobs[at][0].number != 9), at_once)  # the longest leads
+        in_parallel(run, [at for at in range(len(jobs)) if at not in first], at_once)
+        return site.publish([done[at] for at in range(len(jobs))], missing)
 
 
-def _checked(given: str, settings: Mapping[str, Any]) -> Data:
+def _is_across(chapter: Chapter) -> bool:
+    """It reads the tables of the other chapters."""
+    return "workspace" in chapter.parameters and "dataset" not in chapter.parameters
+
+
+def _checked(given: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Bad input should fail now, and not after five chapters."""
-    study = Study(given, **{name: settings[name] for name in ("reading", "folds", "seed", "measures")})
-    study.check_size()
-    return Data(given, study.ratings.name, study.folder, study.ratings.dataset is None, len(study.ratings))
+    run = Run(given, **{name: settings[name] for name in ("reading", "folds", "seed", "measures")})
+    run.check_size()
+    ratings, repeats = run.ratings, settings.get("repeats")
+    if repeats is None:
+        repeats = STUDY_REPEATS if settings.get("recompute") and len(ratings) <= SMALL else 1
+    check_count("repeats", repeats)
+    rest = _hash(*(np.asarray(part).tolist() for part in (ratings.titles, ratings.notes)), ratings.position.tobytes())
+    about = {"given": given, "folder": run.folder, "size": len(ratings), "repeats": repeats, "warnings": ratings.warnings}
+    return run.facts | about | {"rest": _hash(rest, np.asarray(ratings.timestamp, float).tobytes())}
 
 
-def _findings(notebook: NotebookNode) -> list[dict[str, Any]]:
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    return [output.metadata["bsim"] for output in outputs if "bsim" in output.get("metadata", {})]
+def _package() -> str:
+    sources = [path for path in Path(__file__).parents[1].rglob("*.py") if "workbook" not in path.parts[-3:]]
+    files = [path.read_bytes() for path in sorted([*sources, *STORED_RESULTS.rglob("*.csv")])]
+    return _hash(*files, *map(version, ["numpy", "pandas", "numba", "scipy"]))
 
 
-def _index(pages: list[Page], missing: Sequence[str]) -> str:
-    sections: dict[str, list[Page]] = {}
-    for page in pages:
-        sections.setdefault(page.heading, []).append(page)
-    headlines = [page for page in pages if any(found["headline"] for found in page.findings)]
-    # Advice on the reader's own file comes first, then the verdict on the paper.
-    headlines.sort(key=lambda page: 1 if page.data is None else 0 if page.data.is_file else 2)
-    return index_page(title="Bayesian similarity, on trial", headlines=headlines, sections=sections, missing=missing)
+def _hash(*parts: Any) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else json.dumps(part).encode())
+    return digest.hexdigest()[:20]
