@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+from . import compat
+
+__version__ = "0.2.0"
+compat.install()
 
 # The public names. They load at first use, so that `bsim --help` does not wait for numba.
 _HOMES = {
@@ -28,7 +31,7 @@ __all__ = list(_HOME)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("measures", "notebook"):
+    if name in ("measures", "notebook", "datasets"):
         return import_module(f".{name}", __name__)
     if name not in _HOME:
         raise AttributeError(f"module 'bsim' has no attribute {name!r}")

@@ -16,83 +16,88 @@
 # %% [markdown]
 # # 3. A worked example
 #
-# Section 3.6 of the paper follows one pair of users through the algorithm. We do the same in plain NumPy,
-# small enough to check by hand, and then ask the package.
+# Section 3.6 of the paper follows one pair of users through the algorithm. We do the same with the functions of
+# [chapter 2](02_derivation.ipynb), as last saved, on numbers small enough to check by hand.
 #
-# The users rated four items on a scale of 1 to 5. Nothing else is known, so the prior is uniform and $c = 0$.
-# With consistency as the only factor, every co-rating then has weight 1.
+# The users rated four items on a scale of 1 to 5. Nothing else is known, so the prior is uniform and $c = 0$. With
+# consistency as the only factor, every co-rating then has weight 1.
 
 # %%
 import numpy as np
 import pandas as pd
 
 import bsim
-from bsim.report import sketches
-from bsim.report.display import finding, say, show
+from bsim.notebook import definitions, finding, say, show
 
-u, v = np.array([2, 4, 4, 1]), np.array([4, 2, 2, 5])
-levels, distance = np.arange(1, 6), np.arange(5)
+ours = definitions(2)
+u, v = [2, 4, 4, 1], [4, 2, 2, 5]
+pair = bsim.pair(u, v)
 
 # %% [markdown]
 # ## Prior
 #
-# Count the 25 cells of Table I by their distance (Equation 3).
+# [Equation 3](02_derivation.ipynb#The-prior:-what-strangers-do) counts the 25 cells of Table I by their distance.
 
 # %%
-alpha = np.bincount(abs(levels[:, None] - levels).ravel())
-prior = alpha / alpha.sum()
-show(pd.DataFrame({"distance": distance, "alpha": alpha, "prior": prior}), 2)
+alpha = ours.prior(np.full(5, 0.2))
+show(pd.DataFrame({"distance": range(5), "alpha": alpha, "prior": alpha / alpha.sum()}), 2)
 
 # %% [markdown]
 # ## Evidence and posterior
 #
-# Three pairs lie 2 apart and one lies 4 apart. Add them to the prior's counts (Equation 13), and keep the
-# increases (Equation 15).
+# Each co-rating adds 1 at its distance. [Equation 13](02_derivation.ipynb#The-posterior) adds these to the prior's counts, and
+# [Equation 15](02_derivation.ipynb#From-the-posterior-to-a-similarity) keeps the increases.
 
 # %%
-gamma = np.bincount(abs(u - v), minlength=5)
-posterior = (alpha + gamma) / (alpha.sum() + gamma.sum())
-weight = np.maximum(posterior - prior, 0)
-columns = {"evidence": gamma, "posterior × 29": 29 * posterior, "change × 725": 725 * (posterior - prior)}
-show(pd.DataFrame({"distance": distance, **columns, "weight": weight}))
+gamma = ours.evidence(pair, beta1=1, beta2=0, c=0)
+posterior, w = ours.posterior(alpha, gamma), ours.importance(alpha, gamma)
+show(pd.DataFrame({"distance": range(5), "evidence": gamma, "posterior": posterior, "w": w}))
+ours.draw_posterior(u, v)
 
 # %% [markdown]
 # ## Distance, chance and similarity
 #
-# Equations 14, 16, 17 and 18, in that order.
+# These are [Equations 14 and 16 to 18](02_derivation.ipynb#From-the-posterior-to-a-similarity).
 
 # %%
-user_distance = np.average(distance, weights=weight)
-raw = 1 - user_distance / distance.max()
-chance = np.prod(prior**gamma)
-by_hand = max(raw - chance - 0.04, 0)
-say(f"distance {user_distance:g}; raw {raw:g}; chance {chance:.8f}; similarity {by_hand:.8f}")
+raw, chance, similarity = ours.raw_similarity(w), ours.chance_correlation(alpha, gamma), ours.bs(pair, alpha)
+say(f"User distance {4 * (1 - raw):g}; raw similarity {raw:g}; chance correlation {chance:.8f}; similarity {similarity:.8f}.")
 
 # %% [markdown]
 # ## The same from the package
 #
-# `bsim.trace` gives every intermediate value as a table. It also shows the two factors that have no weight
-# here.
+# `bsim.trace` gives every intermediate value of the built-in measure as a table. It also shows the two factors that
+# have no weight here.
 
 # %%
 trace = bsim.trace(u, v)
 show(trace.evidence, 3)
-show(trace.distances)
 show(trace.steps.to_frame().T, 8)
-sketches.posteriors({"a6": trace})
 
 # %% [markdown]
 # `bsim.similarity` takes another road, through the compiled engine that evaluates whole data sets.
 
 # %%
-compiled, printed = bsim.similarity(u, v), 0.33389408
-assert np.allclose([by_hand, trace.similarity, compiled], printed, rtol=0, atol=1e-12)
+PRINTED = 0.33389408  # for [2, 4, 4, 1] and [4, 2, 2, 5]
 finding(
-    f"By hand, traced and compiled, the similarity is {compiled:.8f}, as printed. "
-    f"For the same pair PCC is {bsim.similarity(u, v, 'pcc'):g} and COS is {bsim.similarity(u, v, 'cos'):.3f}."
+    f"For {u} and {v}, chapter 2's functions give {similarity:.8f} and the engine {bsim.similarity(u, v):.8f}. "
+    f"The paper's example has {PRINTED}. PCC is {bsim.similarity(u, v, 'pcc'):.3g} and COS {bsim.similarity(u, v, 'cos'):.3f}."
 )
 
 # %% [markdown]
-# ## Exercise
+# ## Exercises
 #
-# Add a fifth item that both users rate 3. Work out the similarity by hand, then check it.
+# **1.** Add a fifth item that both users rate 3. Work out the similarity by hand, then put the new ratings in the
+# first cell to check it.
+#
+# <details><summary>Solution</summary>
+#
+# The evidence is $(1, 0, 3, 0, 1)$. The share at distance 0 stays at $6/30$, so the weights are 0.06 at distance 2 and
+# 0.02 at distance 4. The user distance is still 2.5, and only chance correlation changes.
+#
+# ```python
+# by_hand = 1 - 2.5 / 4 - 0.2 * 0.24**3 * 0.08 - 0.04
+# assert np.isclose(ours.bs(bsim.pair([2, 4, 4, 1, 3], [4, 2, 2, 5, 3]), alpha), by_hand)
+# ```
+#
+# </details>

@@ -79,17 +79,21 @@ grid, factors, used = tables["grid"], tables["factors"], paper.paper_bs(run.rati
 # Darker is worse. The corners are the single factors: semantics at the origin, consistency on the right, singularity
 # at the top.
 
+# %% tags=["definitions"]
+def draw_grid(grid, in_chapter_6):
+    axes = panels(1, 2, height=3.6)
+    for ax, scored in zip(axes, ["covered", "all"], strict=True):
+        errors = grid[grid["scored"] == scored].set_index(["beta2", "beta1"])["mae"]
+        if errors.notna().any():
+            sns.heatmap(errors.unstack(), cmap="mako_r", robust=True, square=True, cbar_kws={"shrink": 0.8}, ax=ax)
+            ax.scatter(*(np.array(errors.idxmin()[::-1]) * 10 + 0.5), 110, colour("BS"), marker="*", label="our best")
+            ax.scatter(*(np.array(in_chapter_6) * 10 + 0.5), 190, "none", edgecolors="#ff7f0e", lw=2, label="chapter 6")
+        ax.set(title=f"MAE at K = 10, {scored} ratings", ylim=(0, 11))
+        ax.grid(False)
+    finish(axes)
+
 # %%
-axes = panels(1, 2, height=3.6)
-for ax, scored in zip(axes, ["covered", "all"], strict=True):
-    errors = grid[grid["scored"] == scored].set_index(["beta2", "beta1"])["mae"]
-    if errors.notna().any():
-        sns.heatmap(errors.unstack(), cmap="mako_r", robust=True, square=True, cbar_kws={"shrink": 0.8}, ax=ax)
-        ax.scatter(*(np.array(errors.idxmin()[::-1]) * 10 + 0.5), 110, colour("BS"), marker="*", label="our best")
-        ax.scatter(*(np.array(used.betas[:2]) * 10 + 0.5), 190, "none", edgecolors="#ff7f0e", lw=2, label="chapter 6")
-    ax.set(title=f"MAE at K = 10, {scored} ratings", ylim=(0, 11))
-    ax.grid(False)
-finish(axes)
+draw_grid(grid, used.betas[:2])
 
 # %%
 best = grid.dropna().sort_values("mae", kind="stable").groupby("scored").head(1)

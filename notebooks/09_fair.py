@@ -127,7 +127,7 @@ against_bs("all")
 # %% [markdown]
 # ### Cold users
 #
-# [Chapter 11](11_ledger.ipynb#The-fair-results) has this view for the paper's data sets.
+# [Chapter 11](11_ledger.ipynb#Figure-7-and-Table-VI) has this view for the paper's data sets.
 
 # %%
 against_bs("cold_users")

@@ -81,8 +81,6 @@ def keeps_own_k(methods: Mapping[Any, Any], ks: Sequence[int] | None) -> dict[An
 class Result:
     """The errors of an evaluation, as tidy tables."""
 
-    _own_k: Mapping[Any, int] = {}
-
     def __init__(
         self,
         folds: Sequence[FoldMaker],
@@ -169,6 +167,10 @@ class Result:
                 if isinstance(model, KNN) and isinstance(measure := as_measure(model.measure), Bayesian):
                     rows.append((fold, label, measure.c_for(train.transpose() if model.by == "item" else train)))
         return pd.DataFrame(rows, columns=["fold", "measure", "c"])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """With what a pickle of release 0.1.0 lacks."""
+        vars(self).update({"_folds": state.get("_exams"), "_own_k": {}, "_few": (FEW, FEW), "_errors": {}} | state)
 
     def __repr__(self) -> str:
         own = ", or a model's own k" * bool(self._own_k)

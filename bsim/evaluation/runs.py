@@ -20,6 +20,7 @@ from ..ratings import Ratings
 from ..reading import as_training, load
 from ..spreadsheets import read_csv, write_csv
 from .result import labelled
+from .significance import verdicts
 from .tuning import FAMILIES, FIELD_GUIDE
 
 FORMAT = 1
@@ -127,7 +128,9 @@ class Results:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
-            self._tables[name] = read_csv(self.folder / f"{name}.csv")
+            self._tables[name] = table = read_csv(self.folder / f"{name}.csv")
+            if name == "differences" and "verdict" not in table:  # as release 0.1.0 wrote it
+                table["verdict"], table["verdict_alone"] = (verdicts(table["difference"], table[p]) for p in ("p_holm", "p"))
         return self._tables[name]
 
 

@@ -54,13 +54,17 @@ class Bootstrap:
         corrected = np.array([holm(row) for row in p])
 
         def verdict(p: np.ndarray) -> np.ndarray:
-            each = np.where(p < ALPHA, np.where((gap < 0) == lower_is_better, "better", "worse"), "tie")
+            each = verdicts(gap if lower_is_better else -gap, p)
             return np.where((each == each[0]).all(axis=0), each[0], "unsettled")
 
         low, high = np.quantile(resampled[0], [ALPHA / 2, 1 - ALPHA / 2], axis=0).reshape(2, -1)
         columns = {"other": others, "difference": gap[0], "low": low, "high": high, "p": p[0], "p_holm": corrected[0]}
-        verdicts = {"significant": corrected[0] < ALPHA, "verdict": verdict(corrected), "verdict_alone": verdict(p)}
-        return pd.DataFrame(columns | verdicts)
+        judged = {"significant": corrected[0] < ALPHA, "verdict": verdict(corrected), "verdict_alone": verdict(p)}
+        return pd.DataFrame(columns | judged)
+
+
+def verdicts(gap: Any, p: Any) -> np.ndarray:
+    return np.where(p < ALPHA, np.where(gap < 0, "better", "worse"), "tie")
 
 
 def holm(p: np.ndarray) -> np.ndarray:

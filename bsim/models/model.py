@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -220,7 +220,7 @@ class Model(Stored):
             return fitted, np.where(fitted.train.per_user[codes] > 0, codes, -1).astype(np.int32)
         if len(ratings := newcomer(fitted.train, users)):
             return fitted.for_newcomers(ratings), np.zeros(1, np.int32)
-        return Predictor(fitted.train, ratings, fitted.baseline, fitted.sides), np.full(1, -1, np.int32)
+        return replace(fitted, asking=ratings), np.full(1, -1, np.int32)
 
     def _pairs(self, users: Any, items: Any) -> tuple[Predictor, np.ndarray, np.ndarray]:
         if items is None:
