@@ -1,22 +1,23 @@
-"""Blend beside Surprise's SVD, on the same five folds and all test ratings.
+"""Blend beside matrix factorisation, on all test ratings: python benchmarks/accuracy.py svd|bayesian_svd [DATA ...]
 
-Like Blend, SVD is tuned inside each fold's training ratings: one coordinate search on a held-out part.
+svd is Surprise's, on the same five folds. Like Blend, it is tuned inside each fold's training ratings.
 On MovieLens 1M, to save a quarter of an hour, the first fold's settings serve all five.
-Writes reports/results/svd.csv, which the ledger and chapter 14 read.
+bayesian_svd is myfm's SVD++ with both sides implicit, on the first fold. It learns its own penalties.
+Each writes its table in reports/results, which chapters 11 and 14 read.
 """
 
 import sys
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import surprise
-from joblib import Parallel, delayed
+from common import FULL, coordinate_search, store
+from scipy import sparse
 
 import bsim
-from bsim.paths import STORED_RESULTS
-from bsim.study.printed import FULL
 
 START = {"n_factors": 100, "n_epochs": 40, "lr_all": 0.005, "reg_all": 0.05, "init_std_dev": 0.02}
 SEARCH = {
@@ -26,6 +27,7 @@ SEARCH = {
     "n_factors": [10, 150],
     "init_std_dev": [0.005, 0.1],
 }
+RANK, SAMPLES, BURN_IN = 32, 200, 20
 
 
 def svd_predictor(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> Callable[[], list[float]]:
@@ -48,31 +50,52 @@ def svd_errors(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]
 
 def tuned(train: bsim.Ratings) -> dict[str, Any]:
     inner = train.split(0, 10 if len(train) > 300_000 else 5)
-    best, lowest = START, svd_errors(*inner, START)[1]
-    for name, values in SEARCH.items():
-        for settings in [best | {name: value} for value in values]:
-            if (rmse := svd_errors(*inner, settings)[1]) < lowest:
-                best, lowest = settings, rmse
-    return best
+    return coordinate_search(lambda settings: svd_errors(*inner, settings)[1], START, SEARCH)
 
 
-def compare(name: str) -> dict[str, Any]:
+def svd(name: str) -> dict[str, Any]:
     ratings = bsim.load_dataset(name)
     folds = [ratings.split(fold) for fold in range(5)]
     if name == "ml-1m":
         settings = [tuned(folds[0][0])] * 5
     else:
-        settings = Parallel(-1)(delayed(tuned)(train) for train, _ in folds)
+        with ProcessPoolExecutor() as pool:
+            settings = list(pool.map(tuned, [train for train, _ in folds]))
     mae, rmse = np.mean([svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0)
     blend = bsim.evaluate(ratings, "blend", k=1).table().iloc[0]
     row = {"dataset": name, "mae": mae, "rmse": rmse, "blend_mae": blend["mae"], "blend_rmse": blend["rmse"]}
     return row | {"first_fold_settings": settings[0], "checksum": ratings.checksum}
 
 
+def bayesian_svd(name: str) -> dict[str, Any]:
+    import myfm
+
+    train, test = bsim.load_dataset(name).split()
+    rated = sparse.csr_matrix((np.ones(len(train)), (train.user, train.item)), (len(train.users), len(train.items)))
+
+    def side(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
+        """Who it is, and what it is joined to in the training ratings."""
+        scaled = sparse.diags(np.maximum(matrix.getnnz(axis=1), 1) ** -0.5) @ matrix
+        return sparse.hstack([sparse.identity(matrix.shape[0]), scaled], format="csr")
+
+    users, items = side(rated), side(rated.T.tocsr())
+    blocks, asked = ([myfm.RelationBlock(r.user, users), myfm.RelationBlock(r.item, items)] for r in (train, test))
+    total = np.zeros(len(test))
+
+    def add_sample(number: int, sample: Any, *_: Any) -> tuple[bool, None]:
+        total[:] += (number >= BURN_IN) * sample.predict_score(sparse.csr_matrix((len(test), 0)), asked)
+        return False, None
+
+    shapes = [*rated.shape, *rated.T.shape]
+    model = myfm.MyFMRegressor(RANK)
+    model.fit(None, train.rating, blocks, n_iter=SAMPLES, n_kept_samples=1, group_shapes=shapes, callback=add_sample)
+    error = (total / (SAMPLES - BURN_IN)).clip(train.scale.low, train.scale.high) - test.rating
+    blend = bsim.evaluate(train, "blend", k=1, test=test).table().iloc[0]
+    ours = {"blend_mae": blend["mae"], "blend_rmse": blend["rmse"]}
+    return {"dataset": name, "mae": abs(error).mean(), "rmse": np.sqrt((error**2).mean())} | ours
+
+
 if __name__ == "__main__":
-    path = STORED_RESULTS / "svd.csv"
-    rows = {row["dataset"]: row for row in pd.read_csv(path).to_dict("records")} if path.exists() else {}
-    for name in sys.argv[1:] or FULL:
-        rows[name] = compare(name)
-        print(rows[name], flush=True)
-        pd.DataFrame(rows.values()).to_csv(path, index=False, float_format="%.6g")
+    table, *names = sys.argv[1:]
+    for name in names or FULL:
+        store(table, pd.DataFrame([{"svd": svd, "bayesian_svd": bayesian_svd}[table](name)]))

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,7 +16,9 @@ import pandas as pd
 os.environ["TQDM_DISABLE"] = "1"
 
 import bsim
+from bsim.paths import STORED_RESULTS
 
+FULL = ("filmtrust", "ml-100k", "ml-1m", "epinions", "bookcrossing")
 KS = range(5, 55, 5)
 
 
@@ -31,6 +34,25 @@ def seconds(work: Callable[[], Any], repeats: int = 5) -> float:
         work()
         times.append(time.perf_counter() - began)
     return median(times[-repeats:])
+
+
+def coordinate_search(loss: Callable[[dict], float], start: dict, search: dict[str, list], passes: int = 1) -> dict:
+    """Goes through the settings, keeping each change that lowers the loss."""
+    best, known = start, cache(lambda settings: loss(dict(settings)))
+    for name in [*search] * passes:
+        tried = [best, *(best | {name: value} for value in [start[name], *search[name]])]
+        best = min(tried, key=lambda settings: known(tuple(settings.items())))
+    return best
+
+
+def store(table: str, rows: pd.DataFrame) -> None:
+    """Replace these data sets' rows in a stored table."""
+    print(rows.to_string(index=False), flush=True)
+    if (path := STORED_RESULTS / f"{table}.csv").exists():
+        rows = pd.concat([(old := pd.read_csv(path))[~old["dataset"].isin(rows["dataset"])], rows])
+    rows.sort_values("dataset", key=lambda names: names.map([*FULL, "sample"].index), kind="stable").to_csv(
+        path, index=False, float_format="%.6g"
+    )
 
 
 def isolated(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:

@@ -1,9 +1,5 @@
-"""bsim against itself on one MovieLens 1M fold: measures, the beta grid, threads, the bare loop, start-up."""
+"""bsim against itself on one MovieLens 1M fold: measures, the beta grid, threads, the bare loop."""
 
-import os
-import subprocess
-import sys
-import tempfile
 from typing import Any
 
 import numpy as np
@@ -25,9 +21,9 @@ def bare_walk(user_start: np.ndarray, item: np.ndarray, item_start: np.ndarray, 
     return sums.sum()
 
 
-def command(*words: str, **environment: str) -> float:
-    line = [sys.executable, *words]
-    return seconds(lambda: subprocess.run(line, env=os.environ | environment, check=True, capture_output=True), 1)
+@bsim.measure
+def one_line(pair: bsim.measures.Pair) -> float:
+    return 1 / (1 + np.abs(pair.a - pair.b).mean())
 
 
 if __name__ == "__main__":
@@ -38,21 +34,15 @@ if __name__ == "__main__":
 
     def in_bs_runs(measures: Any, k: Any = KS) -> float:
         """The two take turns, so that a drift in the machine's speed falls on both."""
-        turns = np.array([[run(measures, k, repeats=1), run("bs", k, repeats=1)] for _ in range(5)])
+        turns = np.array([[run(measures, k, repeats=1), run("bs", k, repeats=1)] for _ in range(3)])
         return turns[:, 0].min() / turns[:, 1].min()
 
-    two, one, layout = run("bs"), run("bs", threads=1), Layout(train)
-    bare = seconds(lambda: bare_walk(layout.user_start, train.item, layout.item_start, layout.user_by_item))
-    each = 1e9 / train.co_ratings
+    two, one = np.min([[run("bs", threads=threads, repeats=1) for threads in (2, 1)] for _ in range(6)], axis=0)
+    layout, each = Layout(train), 1e9 / train.co_ratings
+    bare = seconds(lambda: bare_walk(train.user_start, train.item, layout.item_start, layout.user_by_item))
     print(f"BS: {two:.2f} s on two threads, {one:.2f} s on one ({one / two:.2f} x)")
     print(f"{train.co_ratings:,} co-ratings: {one * each:.2f} ns each on one thread; bare loop {bare * each:.2f} ns")
-    for name, measure in (bsim.MEASURES | {"bs, all factors": bsim.Bayesian(0.2, 0.2)}).items():
+    print(f"beta grid: {in_bs_runs(bsim.beta_grid()):.1f} x BS", flush=True)
+    built_in = {name: measure for name, measure in bsim.MEASURES.items() if name not in bsim.measures.CATALOGUE}
+    for name, measure in ({"one line of NumPy": one_line} | built_in).items():
         print(f"{name}: {in_bs_runs([measure]):.2f} x BS", flush=True)
-    for name, k in {"K = 10": [10], "ten K": KS}.items():
-        print(f"beta grid, {name}: {in_bs_runs(bsim.beta_grid(), k):.1f} x BS", flush=True)
-
-    with tempfile.TemporaryDirectory() as cache:
-        script = "import bsim; bsim.evaluate(bsim.load_dataset('sample'), 'bs')"
-        cold, warm = (command("-c", script, NUMBA_CACHE_DIR=cache) for _ in range(2))
-    print(f"BS on the sample in a new process: {cold:.1f} s the first time, then {warm:.1f} s")
-    print(f"bsim --help: {command('-m', 'bsim', '--help'):.2f} s")

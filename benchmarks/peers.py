@@ -1,15 +1,11 @@
 """bsim beside its peers on one MovieLens 1M fold, each in a process of its own.
 
-    pip install -r benchmarks/requirements.txt; python benchmarks/peers.py [--study]
+    pip install -r benchmarks/requirements.txt; python benchmarks/peers.py
 
 A peer that is not installed is skipped. Times are fit plus predict, without reading or converting the data.
---study also times the paper's whole study, through papermill, on every data set at hand.
 """
 
 import ast
-import subprocess
-import sys
-import tempfile
 from importlib.util import find_spec
 
 import numpy as np
@@ -18,6 +14,7 @@ from common import KS, isolated, movielens_fold, seconds
 from scipy import sparse
 
 import bsim
+from bsim.paths import STORED_RESULTS
 
 K = 50
 
@@ -101,20 +98,14 @@ def bsim_blend() -> float:
 def surprise_svd() -> float:
     from accuracy import svd_predictor
 
-    from bsim.study.claims import svd_results
-
-    settings = ast.literal_eval(svd_results().loc["ml-1m", "first_fold_settings"])
+    settings = ast.literal_eval(
+        pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").loc["ml-1m", "first_fold_settings"]
+    )
     return seconds(svd_predictor(*movielens_fold(), settings), 1)
 
 
-def whole_study() -> float:
-    with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "bsim", "study", "--chapters", "method,paper", "--out", out]
-        return seconds(lambda: subprocess.run(command, check=True, capture_output=True), 1)
-
-
 CONTESTS = [
-    [bsim_knn, surprise_knn, cornac_knn, lenskit_knn],
+    [bsim_knn, cornac_knn, lenskit_knn, surprise_knn],
     [bsim_search, bsim_search_co_rated, similaripy_search],
     [bsim_blend, surprise_svd],
 ]
@@ -130,6 +121,3 @@ if __name__ == "__main__":
             times[entrant], peak = isolated(entrant)
             ratio = times[entrant] / times[contest[0]]
             print(f"{name}: {times[entrant]:.2f} s, {peak:.0f} MB, {ratio:.2f} x {contest[0].__name__}", flush=True)
-    if "--study" in sys.argv:
-        taken = whole_study()
-        print(f"whole study: {taken:.0f} s, {taken / (5 * times[surprise_knn]):.2f} x five Surprise folds")

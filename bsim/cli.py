@@ -103,7 +103,9 @@ def _parser() -> argparse.ArgumentParser:
         for option in fields(Options):
             kind: Any = {"scale": _numbers, "levels": int, "unrated": float}.get(option.name, str)
             meaning = option.metadata["help"].replace("%", "%%")
-            how: Any = {"action": "store_true", "default": None} if option.name == "wide" else {"type": kind, "metavar": "X"}
+            how: Any = (
+                {"action": "store_true", "default": None} if option.name == "wide" else {"type": kind, "metavar": "X"}
+            )
             group.add_argument(flag(option.name), dest=f"reading_{option.name}", help=meaning, **how)
 
     command("init", "copy the workbook into a folder, for editing").add_argument("folder", type=_path, metavar="DIR")

@@ -17,7 +17,14 @@ from .reading import datasets, read_profile
 from .spreadsheets import write_csv
 
 # What `bsim init` copies: the chapters, and the files that they link to.
-COPIED = ["notebooks/*.*", "docs/*.md", "data/README.md", "data/published/*", "data/sample/*.md", "reports/results/**/*"]
+COPIED = [
+    "notebooks/*.*",
+    "docs/*.md",
+    "data/README.md",
+    "data/published/*",
+    "data/sample/*.md",
+    "reports/results/**/*",
+]
 
 
 def report(args: Namespace) -> None:
@@ -41,7 +48,7 @@ def study(args: Namespace) -> None:
 
 def evaluate(args: Namespace) -> None:
     measures = result.labelled(list(dict.fromkeys(args.measures))) if args.measures else {}
-    workers = {"threads": args.threads, "client": args.scheduler}
+    options = {"threads": args.threads, "client": args.scheduler}
     if args.fair and args.k:
         raise InputError("--fair tunes K itself, so it takes no --k.")
     if args.repeats is not None and not args.fair:
@@ -53,8 +60,8 @@ def evaluate(args: Namespace) -> None:
     if args.fair:
         from .evaluation.tuning import compare
 
-        how = {"predictor": args.predictor or "mean", "repeats": 1 if args.repeats is None else args.repeats}
-        found = compare(ratings, measures, args.folds, args.seed, test=test, **how, **workers)
+        options |= {"predictor": args.predictor or "mean", "repeats": 1 if args.repeats is None else args.repeats}
+        found = compare(ratings, measures, args.folds, args.seed, test=test, **options)
         print(printable(found.advice()), file=sys.stderr if args.csv == "-" else sys.stdout)
         return _output(args, found.table(args.view), found.scores)
 
@@ -65,7 +72,7 @@ def evaluate(args: Namespace) -> None:
     for model in models.values():
         if isinstance(model, KNN) and args.predictor:
             model.predictor = args.predictor
-    scores = result.evaluate(ratings, models, ks, args.folds, args.seed, test=test, **workers)
+    scores = result.evaluate(ratings, models, ks, args.folds, args.seed, test=test, **options)
     for label, c in scores.c_used().groupby("measure")["c"]:
         print(f"  c of {label} in each fold: {', '.join(f'{value:.2f}' for value in c)}", file=sys.stderr)
     table = pd.concat(scores.table(k, args.view).assign(k=k) for k in ks)
@@ -78,7 +85,9 @@ def recommend(args: Namespace) -> None:
     given = {name: getattr(args, name) for name in ("k", "by") if getattr(args, name) is not None}
     model = as_model(args.measure or ("bs" if given or args.rank_by else "recommender"), args.threads)
     if given and not isinstance(model, KNN):
-        raise InputError(f"--{' and --'.join(given)}: only a similarity measure takes that, and {args.measure} is none.")
+        raise InputError(
+            f"--{' and --'.join(given)}: only a similarity measure takes that, and {args.measure} is none."
+        )
     if (args.profile and args.user is not None) or (args.profile_scale and not args.profile):
         raise InputError("Give --user, or --profile with or without --profile-scale.")
     ratings = _load(args, args.data)
@@ -106,11 +115,15 @@ def _write_report(args: Namespace, data: list[str], recompute: list[str], missin
 
     chapters = find_chapters(args.chapters, args.notebooks)
     settings = {name: getattr(args, name) for name in ("reading", "folds", "seed", "scheduler", "repeats")}
-    print(write_report(data, args.out, chapters, settings | {"measures": args.measure, "recompute": recompute}, missing))
+    print(
+        write_report(data, args.out, chapters, settings | {"measures": args.measure, "recompute": recompute}, missing)
+    )
 
 
 def _load(args: Namespace, data: str) -> Ratings:
-    own = [name.rpartition(":")[0] for name in getattr(args, "measures", None) or [getattr(args, "measure", None) or ""]]
+    own = [
+        name.rpartition(":")[0] for name in getattr(args, "measures", None) or [getattr(args, "measure", None) or ""]
+    ]
     inputs = [datasets.locate(data) if data in datasets.SOURCES else data, args.reading.get("titles"), *own]
     target = Path(args.csv or "-").expanduser().resolve()
     touched = [path for path in [target, *target.parents] if args.csv not in (None, "-") and path.exists()]

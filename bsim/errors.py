@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any
 
 # Terminal escapes, and the marks that reverse the direction of what follows.
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -57,9 +58,14 @@ def check_flag(what: str, value: object) -> None:
         raise InputError(f"{what} must be True or False, not {value!r}.")
 
 
+def check_kind(what: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"{what} must be of the type {kind.__name__}, not {type(value).__name__}.")
+
+
 def as_counts(what: str, given: object) -> list[int]:
     """One whole number or several, in order and without repeats."""
-    counts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    counts: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for count in counts or [given]:
         check_count(what, count)
     return sorted({int(count) for count in counts})

@@ -214,5 +214,5 @@ class Ratings(Stored):
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> "Ratings":
         given = {role: pd.Index(state[role], tupleize_cols=False) for role in ("users", "items")}
-        ids = {role: Ids(index, _texts(index)) for role, index in given.items()}
-        return cls(**state | ids | {"scale": Scale(*state["scale"])})
+        ids: dict[str, Any] = {role: Ids(index, _texts(index)) for role, index in given.items()}
+        return cls(**state | ids | dict[str, Any](scale=Scale(*state["scale"])))

@@ -111,7 +111,9 @@ def choose_scale(distinct: np.ndarray, given: ScaleLike | None, levels: int | No
         scale = Scale(low, high, float(f"{(high - low) / steps:.15g}"))
         if scale.holds(distinct).all():
             return scale
-    raise NoScale(f"{len(distinct):,} different values from {low:g} to {high:g} fit no scale of {MAX_LEVELS} levels or fewer")
+    raise NoScale(
+        f"{len(distinct):,} different values from {low:g} to {high:g} fit no scale of {MAX_LEVELS} levels or fewer"
+    )
 
 
 def refuse_one_value(low: float, high: float) -> None:

@@ -52,6 +52,7 @@ def draw(functions, limit=1, digits=2):
         ax.set(title=title, xlabel="v's rating", ylabel="u's rating")
     finish()
 
+
 # %%
 draw({"Table I: distances": lambda a, b: abs(a - b)}, limit=4, digits=0)
 
@@ -73,10 +74,12 @@ draw({"Table I: distances": lambda a, b: abs(a - b)}, limit=4, digits=0)
 # \end{cases} \tag{3}
 # $$
 
+
 # %% tags=["definitions"]
 def prior(p):
     n = len(p)
     return n**2 * np.array([(2 if i else 1) * p[: n - i] @ p[i:] for i in range(n)])
+
 
 # %% [markdown]
 # The **uniform** prior has $p_j = 1/n$, and simply counts cells. The **empirical** prior takes $p_j$ from the ratings
@@ -84,7 +87,9 @@ def prior(p):
 
 # %%
 UNIFORM = prior(np.full(5, 0.2))
-show(pd.DataFrame({"distance": range(5), "uniform": UNIFORM, "empirical": prior(np.array([5, 5, 15, 35, 40]) / 100)}), 2)
+show(
+    pd.DataFrame({"distance": range(5), "uniform": UNIFORM, "empirical": prior(np.array([5, 5, 15, 35, 40]) / 100)}), 2
+)
 
 # %% [markdown]
 # ## Evidence: not every co-rating counts the same
@@ -101,9 +106,11 @@ show(pd.DataFrame({"distance": range(5), "uniform": UNIFORM, "empirical": prior(
 # \end{cases} \tag{4}
 # $$
 
+
 # %% tags=["definitions"]
 def consistency(distance, c, item_sd):
     return max(1 - distance / (c * item_sd), -1.0) if c * item_sd > 0 else 1.0
+
 
 # %%
 draw({f"c σ = {c:g}": lambda a, b, c=c: consistency(abs(a - b), c, 1.0) for c in (0.9, 2.0)})
@@ -124,11 +131,13 @@ draw({f"c σ = {c:g}": lambda a, b, c=c: consistency(abs(a - b), c, 1.0) for c i
 #
 # A density can exceed 1, so we clip $\psi_u$ at 0, which is also its value for a user who never varies.
 
+
 # %% tags=["definitions"]
 def singularity(rating, mean, sd):
     if sd == 0:
         return 0.0
     return max(1 - np.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (np.sqrt(2 * np.pi) * sd), 0.0)
+
 
 # %% [markdown]
 # The paper's example has users with means 4.2 and 3.0 who both give a 5: the bottom right cell of the first map.
@@ -152,11 +161,13 @@ draw({f"means {m} and 3.0": lambda a, b, m=m: singularity(a, m, 1) * singularity
 # pr = \begin{cases} 1 - d / d_n & \text{if they agree} \\ -d / d_n & \text{otherwise} \end{cases} \tag{8}
 # $$
 
+
 # %% tags=["definitions"]
 def proximity(a, b, levels):
     middle, span = (levels[0] + levels[-1]) / 2, levels[-1] - levels[0]
     agree = (a - middle) * (b - middle) >= 0
     return (1.0 if agree else 0.0) - abs(a - b) / span
+
 
 # %% [markdown]
 # **Impact** rewards strong feeling. Here $\bar r$ is the mean of the two ratings. The paper's scales start one step
@@ -167,6 +178,7 @@ def proximity(a, b, levels):
 # 1 - \bar r / l_n & \text{if both} < m \\ -\bar r / l_n & \text{otherwise} \end{cases} \tag{9}
 # $$
 
+
 # %% tags=["definitions"]
 def impact(a, b, levels):
     middle, zero = (levels[0] + levels[-1]) / 2, 2 * levels[0] - levels[1]
@@ -174,6 +186,7 @@ def impact(a, b, levels):
     if min(a, b) >= middle:
         return liking
     return 1 - liking if max(a, b) < middle else -liking
+
 
 # %% [markdown]
 # **Popularity** rewards leaving the item's mean $\bar r_k$ on the same side.
@@ -183,10 +196,12 @@ def impact(a, b, levels):
 # -|\bar r - \bar r_k| / d_n & \text{otherwise} \end{cases} \tag{10}
 # $$
 
+
 # %% tags=["definitions"]
 def popularity(a, b, item_mean, levels):
     away = abs((a + b) / 2 - item_mean) / (levels[-1] - levels[0])
     return away if (a - item_mean) * (b - item_mean) >= 0 else -away
+
 
 # %%
 draw({"proximity": lambda a, b: proximity(a, b, STARS), "impact": lambda a, b: impact(a, b, STARS)})
@@ -199,9 +214,11 @@ draw({"proximity": lambda a, b: proximity(a, b, STARS), "impact": lambda a, b: i
 # \eta = pr \cdot im \cdot po \tag{11}
 # $$
 
+
 # %% tags=["definitions"]
 def semantics(a, b, item_mean, levels):
     return proximity(a, b, levels) * impact(a, b, levels) * popularity(a, b, item_mean, levels)
+
 
 # %%
 draw({f"{f.__name__}, item mean 4.5": lambda a, b, f=f: f(a, b, 4.5, STARS) for f in (popularity, semantics)})
@@ -216,6 +233,7 @@ draw({f"{f.__name__}, item mean 4.5": lambda a, b, f=f: f(a, b, 4.5, STARS) for 
 # $$
 #
 # A `pair` holds two users' co-ratings `a` and `b`, their whole profiles, and the items' statistics.
+
 
 # %% tags=["definitions"]
 def factors(pair, j, c):
@@ -233,6 +251,7 @@ def evidence(pair, beta1, beta2, c):
         phi, psi, eta = factors(pair, j, c)
         gamma[round(abs(pair.a[j] - pair.b[j]) / step)] += beta1 * phi + beta2 * psi + (1 - beta1 - beta2) * eta
     return gamma
+
 
 # %% [markdown]
 # Here are two real users of the MovieLens sample, whose scale has half stars. We keep a fifth of its ratings back, to
@@ -255,9 +274,11 @@ show(rows, 2)
 # p(d_i \mid \gamma) = \frac{\alpha_i + \gamma_i}{\alpha_0 + \pi} \tag{13}
 # $$
 
+
 # %% tags=["definitions"]
 def posterior(alpha, gamma):
     return (alpha + gamma) / (alpha.sum() + gamma.sum())
+
 
 # %% [markdown]
 # ## From the posterior to a similarity
@@ -279,6 +300,7 @@ def posterior(alpha, gamma):
 # s' = 1 - d_{u,v} / d_n \tag{16}
 # $$
 
+
 # %% tags=["definitions"]
 def importance(alpha, gamma):
     return np.maximum(posterior(alpha, gamma) - alpha / alpha.sum(), 0)
@@ -290,6 +312,7 @@ def raw_similarity(w):
         weighted += w[steps] * steps
     return 1 - weighted / w.sum() / (len(w) - 1)
 
+
 # %% [markdown]
 # Strangers can agree by luck. The **chance correlation** is the prior probability of the evidence that was seen.
 #
@@ -297,9 +320,11 @@ def raw_similarity(w):
 # s'' = \prod_i \left(\frac{\alpha_i}{\alpha_0}\right)^{\gamma_i} \tag{17}
 # $$
 
+
 # %% tags=["definitions"]
 def chance_correlation(alpha, gamma):
     return np.exp(np.sum(gamma * np.log(alpha / alpha.sum())))
+
 
 # %% [markdown]
 # Last, a constant **system bias** $\delta = 0.04$ comes off; [chapter 5](05_trends.ipynb) shows where it comes from.
@@ -310,6 +335,7 @@ def chance_correlation(alpha, gamma):
 #
 # The similarity is also 0 if negative evidence cancels the whole prior, or if no distance became more likely.
 
+
 # %% tags=["definitions"]
 def bs(pair, alpha, beta1=1.0, beta2=0.0, c=0.0, delta=0.04):
     gamma = evidence(pair, beta1, beta2, c)
@@ -318,12 +344,18 @@ def bs(pair, alpha, beta1=1.0, beta2=0.0, c=0.0, delta=0.04):
         return 0.0
     return max(raw_similarity(w) - chance_correlation(alpha, gamma) - delta, 0.0)
 
+
 # %% [markdown]
 # This is the **trace** for our two users: every step from their evidence to their similarity.
 
 # %%
 alpha, gamma = prior(train.per_level / len(train)), evidence(pair, **settings)
-steps = {"prior": alpha / alpha.sum(), "evidence": gamma, "posterior": posterior(alpha, gamma), "w": importance(alpha, gamma)}
+steps = {
+    "prior": alpha / alpha.sum(),
+    "evidence": gamma,
+    "posterior": posterior(alpha, gamma),
+    "w": importance(alpha, gamma),
+}
 show(pd.DataFrame({"distance": pair.data.levels - pair.data.levels[0], **steps}), 3)
 say(
     f"The raw similarity is {raw_similarity(steps['w']):.4f}, chance correlation {chance_correlation(alpha, gamma):.4f} "
@@ -361,14 +393,18 @@ finding(
 # Change the two vectors, or set `live = True` at the top for sliders. Sliders need a running kernel, so set it back
 # before you save. Here the two users are the whole data set, so each item's $\sigma_k$ is half their distance.
 
+
 # %% tags=["definitions"]
 def draw_posterior(u, v, c=0.0):
     pair, alpha = bsim.pair(u, v), prior(np.full(5, 0.2))
     axes = panels(width=5, height=2.6)
     axes[0].bar(np.arange(5) - 0.2, alpha / alpha.sum(), 0.4, color="#b0b7bf", label="prior")
-    axes[0].bar(np.arange(5) + 0.2, posterior(alpha, evidence(pair, 1, 0, c)), 0.4, color=colour("BS"), label="posterior")
+    axes[0].bar(
+        np.arange(5) + 0.2, posterior(alpha, evidence(pair, 1, 0, c)), 0.4, color=colour("BS"), label="posterior"
+    )
     axes[0].set(title=f"{u} and {v}: BS = {bs(pair, alpha, c=c):.3f}", xlabel="rating distance", ylabel="probability")
     finish(axes)
+
 
 # %%
 def explore(u1=5, u2=4, u3=1, u4=2, v1=5, v2=4, v3=2, v4=2, c=0.0):

@@ -61,7 +61,9 @@ ours.draw_posterior(u, v)
 
 # %%
 raw, chance, similarity = ours.raw_similarity(w), ours.chance_correlation(alpha, gamma), ours.bs(pair, alpha)
-say(f"User distance {4 * (1 - raw):g}; raw similarity {raw:g}; chance correlation {chance:.8f}; similarity {similarity:.8f}.")
+say(
+    f"User distance {4 * (1 - raw):g}; raw similarity {raw:g}; chance correlation {chance:.8f}; similarity {similarity:.8f}."
+)
 
 # %% [markdown]
 # ## The same from the package

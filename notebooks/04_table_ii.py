@@ -64,8 +64,11 @@ def table_ii():
         for column, measure in COLUMNS.items():
             ours, printed = bsim.similarity(row["u"], row["v"], measure), row[column]
             half_a_digit = 0.0005 if round(printed, 3) == printed else 0.00005
-            cells.append((name, column, ours, printed, np.isclose(ours, printed, 0, half_a_digit + 1e-12, equal_nan=True)))
+            cells.append(
+                (name, column, ours, printed, np.isclose(ours, printed, 0, half_a_digit + 1e-12, equal_nan=True))
+            )
     return pd.DataFrame(cells, columns=["id", "measure", "ours", "printed", "agrees"])
+
 
 # %%
 cells = table_ii()
@@ -73,7 +76,9 @@ ours = cells.pivot(index="id", columns="measure", values="ours")[list(COLUMNS)]
 show(TABLE_II[["problem", "u", "v"]].join(ours), index=True)
 
 # %%
-named = listed(f"{c.id}'s {c.measure} is {c.ours:.3f}, not {c.printed:.3f}" for c in cells[~cells["agrees"]].itertuples())
+named = listed(
+    f"{c.id}'s {c.measure} is {c.ours:.3f}, not {c.printed:.3f}" for c in cells[~cells["agrees"]].itertuples()
+)
 finding(f"{cells['agrees'].sum()} of the {len(cells)} cells of Table II reproduce. Those that do not: {named}.")
 
 # %% [markdown]

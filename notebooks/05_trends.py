@@ -58,6 +58,7 @@ def similarities(n, a, b, aa, bb, ab, gamma, chance):
     bs = max(1 - weighted / weight / 4 - chance, 0.0) if weight > 1e-9 else 0.0
     return (1 + pcc) / 2, ab / np.sqrt(aa * bb), bs, max(bs - 0.04, 0.0)
 
+
 # %% tags=["definitions"]
 @njit
 def add_pairs(us, vs, totals):
@@ -75,14 +76,18 @@ def add_pairs(us, vs, totals):
                     totals[at, measure, 1] += s
                     totals[at, measure, 2] += s * s
 
+
 # %% tags=["definitions"]
 def trends(samples, longest=200, seed=0):
     """The mean and the standard deviation, each with a row for each length."""
     rng, totals = np.random.default_rng(seed), np.zeros((longest, len(MEASURES), 3))
     for first in range(0, samples, 10_000):
         add_pairs(*rng.integers(1, 6, (2, min(10_000, samples - first), longest), np.int16), totals)
-    count, total, squares = (pd.DataFrame(part.T, pd.RangeIndex(1, longest + 1, name="length"), MEASURES) for part in totals.T)
+    count, total, squares = (
+        pd.DataFrame(part.T, pd.RangeIndex(1, longest + 1, name="length"), MEASURES) for part in totals.T
+    )
     return total / count, (squares / count - (total / count) ** 2).clip(lower=0) ** 0.5
+
 
 # %% [markdown]
 # First a check of this shortcut against the package, on one pair.
@@ -90,7 +95,10 @@ def trends(samples, longest=200, seed=0):
 # %%
 u, v = np.array([[2, 4, 4, 1, 5], [4, 2, 3, 5, 5]], np.int16)
 add_pairs(u[None], v[None], totals := np.zeros((len(u), len(MEASURES), 3)))
-package = [(1 + bsim.similarity(u, v, "pcc")) / 2, *(bsim.similarity(u, v, m) for m in ("cos", bsim.Bayesian(delta=0), "bs"))]
+package = [
+    (1 + bsim.similarity(u, v, "pcc")) / 2,
+    *(bsim.similarity(u, v, m) for m in ("cos", bsim.Bayesian(delta=0), "bs")),
+]
 show(pd.DataFrame({"measure": MEASURES, "here": totals[-1, :, 1], "package": package}))
 
 # %% [markdown]

@@ -70,10 +70,12 @@ def paper_bs(ratings):
         return bsim.Bayesian()
     return bsim.Bayesian(*TABLE_III.loc[ratings.dataset, ["beta1", "beta2"]].tolist())
 
+
 # %% [markdown]
 # We compute the same statistics, and the paper's Figure 3. Its rule for $c$ is one step of the scale over the
 # standard deviation of all ratings, or 0 if their mode and mean are more than 1 apart. `cold` is the share of users
 # with fewer than 5 ratings.
+
 
 # %% tags=["definitions"]
 def describe(run):
@@ -88,6 +90,7 @@ def describe(run):
         "profiles": pd.DataFrame({"ratings": sizes, "users": users}),
         "c": pd.DataFrame([(paper_bs(r).c_for(t), automatic_c(t)) for t in trains], columns=["used", "automatic"]),
     }
+
 
 # %%
 tables = describe(run)
@@ -143,17 +146,21 @@ def compare_as_published(run):
     is_power = summary["measure"].isin(list(RHOS))
     return {"curves": summary[~is_power], "rho": summary[is_power & (summary["scored"] == "covered")]}
 
+
 # %%
 tables |= compare_as_published(run)
 run.save(tables, bs=repr(paper_bs(run.ratings)))
 summary, similarities = tables["curves"], [*PAPER, *run.own]
-say(f"BS here is bsim.{paper_bs(run.ratings)!r}. Its c in each fold: {listed(tables['c']['used'].map('{:.3f}'.format))}.")
+say(
+    f"BS here is bsim.{paper_bs(run.ratings)!r}. Its c in each fold: {listed(tables['c']['used'].map('{:.3f}'.format))}."
+)
 
 # %% [markdown]
 # The paper calls a gap **significant** if a paired t-test over the ten values of $K$ says that luck alone would
 # seldom give one so large: its **p-value** is below 0.05. The test is one-sided, and a negative difference favours
 # BS. Where the gap is the same at every $K$ the test is undefined, and we print a dash.
 # [Chapter 9](09_fair.ipynb#How-often-does-the-paper's-test-cry-wolf?) shows why these p-values are too small.
+
 
 # %% tags=["definitions"]
 def across_k(gaps):
@@ -174,11 +181,13 @@ def paper_test(summary, reference, others, view="all"):
             rows.append((view, metric, best, gaps.mean(), len(gaps) - 1, *across_k(gaps)))
     return pd.DataFrame(rows, columns=["view", "metric", "best other", "difference", "df", "t", "p"])
 
+
 # %% [markdown]
 # ## All users
 #
 # The curves are the paper's Figure 6 (left) and the same on all ratings (right). The first table is at $K = 50$, and
 # the second is the paper's Table V.
+
 
 # %%
 def report(view):
@@ -214,7 +223,7 @@ report("niche_items")
 # over $K$.
 
 # %%
-show(tables["rho"].groupby(["measure", "view"], sort=False)["mae"].mean().unstack(sort=False), index=True)
+show(tables["rho"].pivot_table("mae", "measure", "view", sort=False), index=True)
 
 # %% [markdown]
 # ## Result
@@ -229,7 +238,11 @@ place = errors.rank(method="min", na_option="bottom").loc["BS"]
 shared = {column: " (shared)" * int((errors[column] == errors[column]["BS"]).sum() > 1) for column in errors}
 lowest = errors.index[errors["mae"] == errors["mae"].min()]
 lead = f"{lowest[0]} is lowest, with" if len(lowest) == 1 else f"no measure wins: {listed(lowest)} tie at"
-covered = f"place {place['mae_covered']:.0f}{shared['mae_covered']} of {len(errors)}" if table["coverage"]["BS"] else "no place"
+covered = (
+    f"place {place['mae_covered']:.0f}{shared['mae_covered']} of {len(errors)}"
+    if table["coverage"]["BS"]
+    else "no place"
+)
 finding(
     f"On {run.name} at K = 50, BS takes {covered} by MAE on the ratings that it covers, which are "
     f"{table['coverage']['BS']:.0%} of them. On all ratings it takes place {place['mae']:.0f}{shared['mae']}, with "

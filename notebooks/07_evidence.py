@@ -70,6 +70,7 @@ def search_betas(run):
         "factors": factors.summary().query("view == 'all'"),
     }
 
+
 # %%
 run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
 run.save(tables := search_betas(run))
@@ -78,6 +79,7 @@ grid, factors, used = tables["grid"], tables["factors"], paper.paper_bs(run.rati
 # %% [markdown]
 # Darker is worse. The corners are the single factors: semantics at the origin, consistency on the right, singularity
 # at the top.
+
 
 # %% tags=["definitions"]
 def draw_grid(grid, in_chapter_6):
@@ -91,6 +93,7 @@ def draw_grid(grid, in_chapter_6):
         ax.set(title=f"MAE at K = 10, {scored} ratings", ylim=(0, 11))
         ax.grid(False)
     finish(axes)
+
 
 # %%
 draw_grid(grid, used.betas[:2])

@@ -54,10 +54,13 @@ CORRECTIONS = {
 def try_corrections(run):
     BS = paper.paper_bs(run.ratings)
     variants = {"BS": BS} | {label: BS(**change) for label, change in CORRECTIONS.items()}
-    variants |= {f"{whose.title()} singularity alone": bsim.Bayesian(0, 1, singularity=whose) for whose in ("user", "item")}
+    variants |= {
+        f"{whose.title()} singularity alone": bsim.Bayesian(0, 1, singularity=whose) for whose in ("user", "item")
+    }
     if run.ratings.dataset in paper.FULL[:3]:
         variants |= {"BS-no-chance": bsim.Bayesian(chance=False), "BS-no-weights": bsim.Bayesian(c=0)}
     return {"variants": bsim.evaluate(run.ratings, variants, **run.options).summary().query("view == 'all'")}
+
 
 # %%
 run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)

@@ -61,6 +61,7 @@ def compare_fairly(run, repeats=1):
 def as_tables(comparison, names=("fair", "choices", "differences")):
     return dict(zip(names, [comparison.scores, comparison.choices, comparison.differences], strict=True))
 
+
 # %%
 run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
 fair = compare_fairly(run, repeats)
@@ -113,6 +114,7 @@ show(table[["measure"]].assign(model=[fair.code(measure) for measure in table["m
 # Each mark is BS's error minus a rival's. Left of the line BS is better, and a filled mark is significant. The
 # picture leaves out the global mean, which would stretch its axis. The table is for MAE.
 
+
 # %%
 def against_bs(view):
     if not fair.table(view)["n"].any():
@@ -155,7 +157,9 @@ show(fair.against("BS", variants=True)[["other", "difference", "low", "high", "p
 residual = bsim.compare(run.ratings, run.own, predictor="residual", repeats=repeats, blend=False, **run.options)
 run.save(as_tables(residual, ["residual", "residual_choices", "residual_differences"]))
 
-mae = pd.DataFrame({name: c.table().set_index("measure")["mae"] for name, c in {"mean": fair, "residual": residual}.items()})
+mae = pd.DataFrame(
+    {name: c.table().set_index("measure")["mae"] for name, c in {"mean": fair, "residual": residual}.items()}
+)
 rivals = table.query("kind not in ['no neighbours', 'other model']")["measure"]
 mae = mae.loc[rivals].assign(gain=mae["mean"] - mae["residual"]).sort_values("residual", kind="stable")
 show(mae, index=True)
@@ -171,6 +175,7 @@ finding(
 # second takes the other measure. That flips the sign of the user's gap. A sound test at the 5% level should call the
 # two different in about 5% of 400 deals.
 
+
 # %% tags=["definitions"]
 def false_alarms(run, deals=400):
     errors = bsim.evaluate(run.ratings, ["pcc", "cos"], **run.options).by_user()
@@ -185,6 +190,7 @@ def false_alarms(run, deals=400):
         bootstrap += list(bsim.paired_differences(at_50, count, "nothing", run.seed + 1)["p"])
     shares = (np.array([across, bootstrap]) < 0.05).mean(axis=1)
     return {"null": pd.DataFrame({"test": ["t-test across K", "bootstrap over users"], "false_alarms": shares})}
+
 
 # %%
 run.save(null := false_alarms(run))

@@ -40,11 +40,14 @@ paper = definitions(6)
 
 def beside_published(found):
     """Each published point with ours, and `gap`, ours minus theirs."""
-    tables = [found[name][table].assign(dataset=name) for name in paper.FULL for table in ("curves", "factors", "variants")]
+    tables = [
+        found[name][table].assign(dataset=name) for name in paper.FULL for table in ("curves", "factors", "variants")
+    ]
     ours = pd.concat(tables).query("view == 'all' and scored == 'covered' and measure != 'BS'")
     ours = ours.replace({"measure": {"Consistency": "BS"}}).rename(columns={"mae": "ours"})
     both = pd.read_csv(DATA / "published" / "ijcai2013_mae.csv").merge(ours[["dataset", "measure", "k", "ours"]])
     return both.assign(gap=both["ours"] - both["mae"])
+
 
 # %%
 found = gather(workspace, ["curves", "factors", "variants"])
@@ -57,6 +60,7 @@ points = beside_published(found)
 # Lines are ours and circles are the authors' (their Figure 3). Their folds are unknown, so a small gap is to be
 # expected. Flixster is left out because their sample of it is unpublished. The table has the largest gap in MAE over
 # the ten values of $K$.
+
 
 # %% tags=["definitions"]
 def draw(points):
@@ -73,6 +77,7 @@ def draw(points):
 
 def largest_gaps(points):
     return points["gap"].abs().groupby([points["dataset"], points["measure"]]).max().unstack()
+
 
 # %%
 draw(measures := points[points["figure"] == 3])

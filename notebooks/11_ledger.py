@@ -33,7 +33,20 @@ import numpy as np
 import pandas as pd
 
 from bsim.notebook import (
-    STORED_RESULTS, Link, by_k, colour, definitions, finding, finish, gather, interval, line, listed, panels, provenance, show,
+    STORED_RESULTS,
+    Link,
+    by_k,
+    colour,
+    definitions,
+    finding,
+    finish,
+    gather,
+    interval,
+    line,
+    listed,
+    panels,
+    provenance,
+    show,
 )  # fmt: skip
 
 paper, FACTORS = definitions(6), list(definitions(7).FACTORS)
@@ -50,6 +63,7 @@ show(provenance(found := {name: found[name] for name in FULL}))
 #
 # Each reads one data set's tables, and can give a measure's error and test BS against another. The paper's has the
 # printed settings, covered ratings, errors averaged over $K$, and the t-test across $K$.
+
 
 # %% tags=["definitions"]
 class PaperProtocol:
@@ -71,9 +85,11 @@ class PaperProtocol:
     def best_rho(self):
         return paper.RHOS[min(paper.RHOS, key=self.error)]
 
+
 # %% [markdown]
 # The fair one has tuned settings, all ratings, and the bootstrap over users. "BS beats all seven" asks each of seven
 # tests to pass, so luck cannot help it, and it needs no correction.
+
 
 # %% tags=["definitions"]
 class FairProtocol:
@@ -95,6 +111,7 @@ class FairProtocol:
         code = self.results["choices"].query("measure == 'caPCC'")["model"].replace("'capcc'", "rho=0.5", regex=True)
         return code.str.extract(r"rho=([\d.]+)")[0].astype(float).fillna(1).mode()[0]
 
+
 # %% [markdown]
 # ## The main claim
 #
@@ -103,7 +120,11 @@ class FairProtocol:
 # group, or loses to its best after Holm's correction.
 
 # %% tags=["definitions"]
-GROUPS = {"paper's rivals, fair protocol": "in the paper", "rivals left out": "left out", "no neighbours": "no neighbours"}
+GROUPS = {
+    "paper's rivals, fair protocol": "in the paper",
+    "rivals left out": "left out",
+    "no neighbours": "no neighbours",
+}
 THEIR_WAY = "paper's rivals, paper's protocol"
 
 
@@ -112,7 +133,7 @@ def against_groups(results):
     best = min(RIVALS, key=theirs.error)
     yield THEIR_WAY, best, theirs.error("BS") - theirs.error(best), np.nan, np.nan, theirs.test(best)
     for group, kind in GROUPS.items():
-        others = results["fair"].query("view == 'all' and kind == @kind and measure != 'BS'")["measure"]
+        others = results["fair"].query(f"view == 'all' and kind == '{kind}' and measure != 'BS'")["measure"]
         gap = fair.gaps.loc[best := min(others, key=fair.error), "all", "mae"]
         verdict = gap["verdict"] if gap["difference"] > 0 else weakest(map(fair.test, others))
         yield group, best, gap["difference"], gap["low"], gap["high"], verdict
@@ -126,6 +147,7 @@ def overview(found):
     rows = [(SHORT[name], *row) for name in FULL if name in found for row in against_groups(found[name])]
     table = pd.DataFrame(rows, columns=["data", "against", "best rival", "difference", "low", "high", "verdict"])
     return table.assign(significant=table["verdict"].isin(["better", "worse"]))
+
 
 # %% tags=["definitions"]
 def draw_overview(table):
@@ -141,6 +163,7 @@ def draw_overview(table):
         ax.set(title=title, yticks=range(len(rows)), yticklabels=rows["data"], ylim=(len(rows) - 0.5, -0.9))
     axes[0].figure.supxlabel("MAE of BS minus that of the group's best; left of the line, BS is better", size=10)
     finish()
+
 
 # %%
 draw_overview(main := overview(found))
@@ -195,6 +218,7 @@ def beats(others, view="all", metric="mae", tested=True):
 
     return check
 
+
 # %% tags=["definitions"]
 def lower(one, other, view="all", metric="mae", but_on=()):
     def check(p):
@@ -217,6 +241,7 @@ def ranked(among, place, expected, view="all"):
 
     return check
 
+
 # %% [markdown]
 # ## The claims
 #
@@ -226,7 +251,11 @@ def ranked(among, place, expected, view="all"):
 
 # %% tags=["definitions"]
 MOVIELENS, SPARSE = ("ml-100k", "ml-1m"), ("epinions", "bookcrossing")
-DENSE, WITH_COLD, NOT_EPINIONS = ("filmtrust", *MOVIELENS), ("filmtrust", *SPARSE), ("filmtrust", *MOVIELENS, "bookcrossing")
+DENSE, WITH_COLD, NOT_EPINIONS = (
+    ("filmtrust", *MOVIELENS),
+    ("filmtrust", *SPARSE),
+    ("filmtrust", *MOVIELENS, "bookcrossing"),
+)
 
 
 def as_in_table_iii(p):
@@ -244,11 +273,18 @@ def cold_share(p):
 ON_DATA = [
     ("3.1", "The uniform prior works as well as the learnt one.", FULL, close("Uniform prior", "BS"), "Figure 5"),
     ("5.1", "Table III's users, ratings and c.", FULL, as_in_table_iii, "Table III"),
-    ("5.1", "Users with under 5 ratings: below 20% of FilmTrust, about 40% of Epinions, 80% of BookCrossing.", WITH_COLD, cold_share, "Table III"),
+    (
+        "5.1",
+        "Users with under 5 ratings: below 20% of FilmTrust, about 40% of Epinions, 80% of BookCrossing.",
+        WITH_COLD,
+        cold_share,
+        "Table III",
+    ),
 ]
 
 # %% [markdown]
 # ### The factors and the corrections
+
 
 # %% tags=["definitions"]
 def grid(p):
@@ -270,18 +306,55 @@ WORST = {name: "Singularity" if name in DENSE else "Semantics" for name in FULL}
 FOUR = "Figure 4 and Table IV"
 ON_PARTS = [
     ("5.3", "The printed betas are the best of the grid at K = 10 (we accept comparable).", FULL, printed_betas, FOUR),
-    ("5.3", "Table IV: the combination significantly beats each factor alone on FilmTrust and MovieLens.", DENSE, beats(FACTORS), FOUR),
+    (
+        "5.3",
+        "Table IV: the combination significantly beats each factor alone on FilmTrust and MovieLens.",
+        DENSE,
+        beats(FACTORS),
+        FOUR,
+    ),
     ("5.3", "Table IV: the same in RMSE.", DENSE, beats(FACTORS, metric="rmse"), FOUR),
-    ("5.3", "Consistency alone is comparable with the combination on Epinions and BookCrossing.", SPARSE, close("Consistency", "BS"), FOUR),
-    ("5.3", "The best single factor is semantics on MovieLens, and consistency elsewhere.", FULL, ranked(FACTORS, 0, BEST), FOUR),
-    ("5.3", "The worst is singularity on FilmTrust and MovieLens, and semantics elsewhere.", FULL, ranked(FACTORS, -1, WORST), FOUR),
+    (
+        "5.3",
+        "Consistency alone is comparable with the combination on Epinions and BookCrossing.",
+        SPARSE,
+        close("Consistency", "BS"),
+        FOUR,
+    ),
+    (
+        "5.3",
+        "The best single factor is semantics on MovieLens, and consistency elsewhere.",
+        FULL,
+        ranked(FACTORS, 0, BEST),
+        FOUR,
+    ),
+    (
+        "5.3",
+        "The worst is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
+        FULL,
+        ranked(FACTORS, -1, WORST),
+        FOUR,
+    ),
     ("5.3", "Other K show similar trends: we count those where K = 10's best factor wins.", FULL, same_at_each_k, FOUR),
-    ("5.4", "BS outperforms BS without chance correlation on every data set.", FULL, beats(["No chance correlation"], tested=False), "Figure 5"),
-    ("5.4", "BS without system bias is comparable with BS.", FULL, close("No system bias", "With system bias"), "Figure 5"),
+    (
+        "5.4",
+        "BS outperforms BS without chance correlation on every data set.",
+        FULL,
+        beats(["No chance correlation"], tested=False),
+        "Figure 5",
+    ),
+    (
+        "5.4",
+        "BS without system bias is comparable with BS.",
+        FULL,
+        close("No system bias", "With system bias"),
+        "Figure 5",
+    ),
 ]
 
 # %% [markdown]
 # ### All users
+
 
 # %% tags=["definitions"]
 def newer_lead(p):
@@ -289,19 +362,39 @@ def newer_lead(p):
     return f"{gap:+z.4f}", ordered(gap if p.dataset in MOVIELENS else -gap)
 
 
-TABLE_V = dict(zip(FULL, [("caPCC", -7.4407), ("PIP", -3.0699), ("SM", -7.9515), ("SM", 3.4852), ("COS", -32.6342)], strict=True))
+TABLE_V = dict(
+    zip(FULL, [("caPCC", -7.4407), ("PIP", -3.0699), ("SM", -7.9515), ("SM", 3.4852), ("COS", -32.6342)], strict=True)
+)
 SIX = "Figure 6 and Table V"
 ON_ALL = [
     ("5.5", "BS outperforms PCC, COS and MSD on every data set.", FULL, beats(TRADITIONAL, tested=False), SIX),
     ("5.5", "MSD always lies between PCC and COS.", FULL, ranked(TRADITIONAL, 1, dict.fromkeys(FULL, "MSD")), SIX),
-    ("5.5", "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.", FULL, lower("PCC", "COS", but_on=SPARSE), SIX),
+    (
+        "5.5",
+        "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.",
+        FULL,
+        lower("PCC", "COS", but_on=SPARSE),
+        SIX,
+    ),
     ("5.5", "The best rho for caPCC is 0.5.", FULL, lambda p: (f"{p.best_rho():g}", MARKS[p.best_rho() == 0.5]), SIX),
     ("5.5", "caPCC slightly beats PCC on every data set.", FULL, lower("caPCC", "PCC"), SIX),
     ("5.5", "iufCOS works very much like COS.", FULL, close("iufCOS", "COS"), SIX),
     ("5.5", "SM is better than PIP, except on MovieLens 100K.", FULL, lower("SM", "PIP", but_on=["ml-100k"]), SIX),
     ("5.5", "PIP and SM both beat the traditional measures on MovieLens, and only there.", FULL, newer_lead, SIX),
-    ("5.5", "Table V names the best of the seven rivals.", FULL, ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_V.items()}), SIX),
-    ("5.5", "Table V: BS significantly beats all seven rivals in MAE, except on Epinions.", NOT_EPINIONS, beats(RIVALS), SIX),
+    (
+        "5.5",
+        "Table V names the best of the seven rivals.",
+        FULL,
+        ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_V.items()}),
+        SIX,
+    ),
+    (
+        "5.5",
+        "Table V: BS significantly beats all seven rivals in MAE, except on Epinions.",
+        NOT_EPINIONS,
+        beats(RIVALS),
+        SIX,
+    ),
     ("5.5", "Table V: the same in RMSE.", NOT_EPINIONS, beats(RIVALS, metric="rmse"), SIX),
     ("5.5", "On Epinions BS is very close to SM.", ["epinions"], close("BS", "SM"), SIX),
     ("5.5", "On Epinions BS significantly beats the other six.", ["epinions"], beats(RIVALS[:-1]), SIX),
@@ -311,6 +404,7 @@ ON_ALL = [
 # ### Cold users and niche items
 #
 # The paper has no test for niche items, so those claims go by the gap alone.
+
 
 # %% tags=["definitions"]
 def iuf_at_small_k(p):
@@ -323,14 +417,44 @@ COLD, NICHE, SEVEN = "cold_users", "niche_items", "Figure 7 and Table VI"
 ON_FEW = [
     ("5.6", "Table VI: for cold users BS significantly beats all seven in MAE.", WITH_COLD, beats(RIVALS, COLD), SEVEN),
     ("5.6", "Table VI: the same in RMSE, except on FilmTrust.", SPARSE, beats(RIVALS, COLD, "rmse"), SEVEN),
-    ("5.6", "For FilmTrust's cold users PCC is better than BS in RMSE.", ["filmtrust"], lower("PCC", "BS", COLD, "rmse"), SEVEN),
-    ("5.6", "Table VI names the best of the seven rivals.", WITH_COLD, ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_VI.items()}, COLD), SEVEN),
+    (
+        "5.6",
+        "For FilmTrust's cold users PCC is better than BS in RMSE.",
+        ["filmtrust"],
+        lower("PCC", "BS", COLD, "rmse"),
+        SEVEN,
+    ),
+    (
+        "5.6",
+        "Table VI names the best of the seven rivals.",
+        WITH_COLD,
+        ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_VI.items()}, COLD),
+        SEVEN,
+    ),
     ("5.6", "For cold users caPCC and PCC hardly differ.", WITH_COLD, close("caPCC", "PCC", COLD), SEVEN),
     ("5.6", "For cold users iufCOS is better than COS at small K (we take 5).", WITH_COLD, iuf_at_small_k, SEVEN),
-    ("5.6", "For cold users PCC is better than COS, except on Epinions.", WITH_COLD, lower("PCC", "COS", COLD, but_on=["epinions"]), SEVEN),
+    (
+        "5.6",
+        "For cold users PCC is better than COS, except on Epinions.",
+        WITH_COLD,
+        lower("PCC", "COS", COLD, but_on=["epinions"]),
+        SEVEN,
+    ),
     ("5.6", "For cold users MSD is better than PIP.", WITH_COLD, lower("MSD", "PIP", COLD), SEVEN),
-    ("5.7", "On niche items BS outperforms all seven, except on Epinions.", NOT_EPINIONS, beats(RIVALS, NICHE, tested=False), "Figure 8"),
-    ("5.7", "On Epinions' niche items BS is close to the best of them.", ["epinions"], lambda p: near_the_best(p, NICHE), "Figure 8"),
+    (
+        "5.7",
+        "On niche items BS outperforms all seven, except on Epinions.",
+        NOT_EPINIONS,
+        beats(RIVALS, NICHE, tested=False),
+        "Figure 8",
+    ),
+    (
+        "5.7",
+        "On Epinions' niche items BS is close to the best of them.",
+        ["epinions"],
+        lambda p: near_the_best(p, NICHE),
+        "Figure 8",
+    ),
     ("5.7", "On niche items caPCC is better than PCC.", FULL, lower("caPCC", "PCC", NICHE), "Figure 8"),
     ("5.7", "On niche items iufCOS is similar to COS.", FULL, close("iufCOS", "COS", NICHE), "Figure 8"),
     ("5.7", "On niche items SM is similar to COS.", FULL, close("SM", "COS", NICHE), "Figure 8"),
@@ -342,6 +466,7 @@ ON_FEW = [
 # The footnote on matrix factorisation is about $K = 30$ and BiasedMF, which Surprise calls SVD. It predicts every
 # rating, so we score BS on all ratings under both protocols.
 
+
 # %% tags=["definitions"]
 def near_the_best(p, view, metric="mae"):
     gap = p.error("BS", view, metric) - min(p.error(rival, view, metric) for rival in RIVALS)
@@ -352,7 +477,9 @@ def often_near(protocols):
     """Pooled over the data sets, the three views and both errors."""
     cases = [(p, view, metric) for p in protocols for view in ("all", COLD, NICHE) for metric in ("mae", "rmse")]
     cases = [(p, *rest) for p, *rest in cases if p.dataset in WITH_COLD or rest[0] != COLD]
-    near = [near_the_best(p, *rest)[1] == "✓" for p, *rest in cases if beats(RIVALS, *rest, rest[0] != NICHE)(p)[1] != "✓"]
+    near = [
+        near_the_best(p, *rest)[1] == "✓" for p, *rest in cases if beats(RIVALS, *rest, rest[0] != NICHE)(p)[1] != "✓"
+    ]
     return f"{sum(near)} of {len(near)} cases", MARKS[2 * sum(near) >= len(near)]
 
 
@@ -368,8 +495,20 @@ def against_svd(metric, competitive):
 
 MF = "Matrix factorisation"
 IN_SUMMARY = [
-    ("5.8", "Where BS does not win, it is often comparable with the best of the seven (we ask for half of the cases).", None, often_near, SIX),
-    ("5.8", "BS is not competitive with matrix factorisation, FilmTrust aside (RMSE).", (*MOVIELENS, *SPARSE), against_svd("rmse", False), MF),
+    (
+        "5.8",
+        "Where BS does not win, it is often comparable with the best of the seven (we ask for half of the cases).",
+        None,
+        often_near,
+        SIX,
+    ),
+    (
+        "5.8",
+        "BS is not competitive with matrix factorisation, FilmTrust aside (RMSE).",
+        (*MOVIELENS, *SPARSE),
+        against_svd("rmse", False),
+        MF,
+    ),
     ("5.8", "On FilmTrust, BS at K = 30 is competitive with BiasedMF.", ["filmtrust"], against_svd("mae", True), MF),
 ]
 CLAIMS = ON_DATA + ON_PARTS + ON_ALL + ON_FEW + IN_SUMMARY
@@ -379,15 +518,35 @@ CLAIMS = ON_DATA + ON_PARTS + ON_ALL + ON_FEW + IN_SUMMARY
 #
 # These rest on chapters [4](04_table_ii.ipynb) and [5](05_trends.ipynb), the latter with 20,000 pairs of each length.
 
+
 # %% tags=["definitions"]
 def on_table_ii():
     cells = definitions(4).table_ii()
-    ours, most = cells.pivot(index="id", columns="measure", values="ours"), (cells["ours"] - cells["printed"]).abs().max()
+    ours, most = (
+        cells.pivot(index="id", columns="measure", values="ours"),
+        (cells["ours"] - cells["printed"]).abs().max(),
+    )
     bs, larger = ours["BS"], ours["BS-1"] - ours["BS"]
-    yield "Table II's values, to one unit in the last digit.", f"{cells['agrees'].sum()} of {len(cells)} exactly; at most {most:.4f} off", most < 0.0011
-    yield "BS gives a value where PCC has none.", f"BS in {bs.count()} of {len(bs)} rows, PCC in {ours['PCC'].count()}", bs.notna().all()
-    yield "More evidence gives a higher BS.", "{:.3f} > {:.3f}; {:.3f} > {:.3f}".format(*bs[["a1", "a7", "a2", "a8"]]), bs["a1"] > bs["a7"] and bs["a2"] > bs["a8"]
-    yield "Diametrically opposite ratings give 0.", f"at most {(top := bs[['a3', 'a4', 'a9', 'a10']].max()):g}", top == 0
+    yield (
+        "Table II's values, to one unit in the last digit.",
+        f"{cells['agrees'].sum()} of {len(cells)} exactly; at most {most:.4f} off",
+        most < 0.0011,
+    )
+    yield (
+        "BS gives a value where PCC has none.",
+        f"BS in {bs.count()} of {len(bs)} rows, PCC in {ours['PCC'].count()}",
+        bs.notna().all(),
+    )
+    yield (
+        "More evidence gives a higher BS.",
+        "{:.3f} > {:.3f}; {:.3f} > {:.3f}".format(*bs[["a1", "a7", "a2", "a8"]]),
+        bs["a1"] > bs["a7"] and bs["a2"] > bs["a8"],
+    )
+    yield (
+        "Diametrically opposite ratings give 0.",
+        f"at most {(top := bs[['a3', 'a4', 'a9', 'a10']].max()):g}",
+        top == 0,
+    )
     yield "Without chance correlation BS is larger.", f"by {larger.min():.3f} to {larger.max():.3f}", larger.min() >= 0
 
 
@@ -396,26 +555,53 @@ def on_trends():
     for measure, printed in {"PCC": 0.5, "COS": 0.82, "BS": 0.54}.items():
         settled = mean.loc[101:, measure].mean()
         yield f"On random vectors {measure} settles at {printed}.", f"{settled:.3f}", round(settled, 2) == printed
-    yield "The sd of BS is around 0.22.", f"{(settled := sd.loc[101:, 'BS'].mean()):.3f} on long vectors", abs(settled - 0.22) < 0.01
+    yield (
+        "The sd of BS is around 0.22.",
+        f"{(settled := sd.loc[101:, 'BS'].mean()):.3f} on long vectors",
+        abs(settled - 0.22) < 0.01,
+    )
     spreads = sd.loc[2, "PCC"], sd.loc[20, "PCC"], sd.loc[20, "COS"]
     figure = "sd of PCC {:.2f} at length 2, {:.2f} at 20; COS {:.2f} at 20".format(*spreads)
-    yield "PCC varies widely on short vectors, and COS very little.", figure, spreads[0] > sd.loc[2:, "BS"].max() > spreads[1] > spreads[2]
+    yield (
+        "PCC varies widely on short vectors, and COS very little.",
+        figure,
+        spreads[0] > sd.loc[2:, "BS"].max() > spreads[1] > spreads[2],
+    )
+
 
 # %% [markdown]
 # An **erratum** is a statement that the paper's own numbers, or its own data, contradict. No protocol is needed.
+
 
 # %% tags=["definitions"]
 def against_itself(found):
     betas = TABLE_III[["beta1", "beta2"]].assign(beta3=(1 - TABLE_III["beta1"] - TABLE_III["beta2"]).round(1))
     off = betas.index[betas["beta2"] >= betas[["beta1", "beta3"]].min(axis=1)]
     figure = "; ".join("{} ({:g}, {:g}, {:zg})".format(SHORT.get(name, "Flixster"), *betas.loc[name]) for name in off)
-    yield "5.3", "Consistency and semantics always get greater weights than singularity.", f"Its own optimum: {figure}", off.empty, FOUR
+    yield (
+        "5.3",
+        "Consistency and semantics always get greater weights than singularity.",
+        f"Its own optimum: {figure}",
+        off.empty,
+        FOUR,
+    )
     off = [f"{rival} on {SHORT[name]}" for name, (rival, _) in TABLE_VI.items() if rival != "SM"]
-    yield "5.6", "For cold users SM works relatively better than the other rivals on all data sets.", f"Table VI names {listed(off)}", not off, SEVEN
+    yield (
+        "5.6",
+        "For cold users SM works relatively better than the other rivals on all data sets.",
+        f"Table VI names {listed(off)}",
+        not off,
+        SEVEN,
+    )
     ours = pd.concat({name: results["statistics"].iloc[0] for name, results in found.items()})
     cells = [(name, column) for name in found for column in ("items", "low", "high")]
-    off = [f"{SHORT[name]} {column} {ours[name, column]:g}" for name, column in cells if abs(ours[name, column] / TABLE_III.loc[name, column] - 1) > 0.005]
+    off = [
+        f"{SHORT[name]} {column} {ours[name, column]:g}"
+        for name, column in cells
+        if abs(ours[name, column] / TABLE_III.loc[name, column] - 1) > 0.005
+    ]
     yield "5.1", "Table III's items and scales.", f"In the data: {listed(off)}", not off, "Table III"
+
 
 # %% [markdown]
 # ## Claim by claim
@@ -440,26 +626,50 @@ def verdict(theirs, fair):
 
 
 def marked(protocols, datasets, check):
-    checks = {"": check(protocols.values())} if datasets is None else {f"{SHORT[n]} ": check(protocols[n]) for n in datasets}
-    return "\n".join(f"{mark} {name}{figure}" for name, (figure, mark) in checks.items()), [mark for _, mark in checks.values()]
+    checks = (
+        {"": check(protocols.values())} if datasets is None else {f"{SHORT[n]} ": check(protocols[n]) for n in datasets}
+    )
+    return "\n".join(f"{mark} {name}{figure}" for name, (figure, mark) in checks.items()), [
+        mark for _, mark in checks.values()
+    ]
 
 
 def here(heading):
     return Link(heading, "#" + heading.replace(" ", "-"))
 
+
 # %% tags=["definitions"]
 def ledger(found):
     rows = []
-    for section, claims, link in ("4.1", on_table_ii(), Link("Chapter 4", "04_table_ii.ipynb")), ("4.2", on_trends(), Link("Chapter 5", "05_trends.ipynb")):
-        rows += [(section, text, HOLDS if fits else FAILS, f"{MARKS[fits]} {figure}", "", link) for text, figure, fits in claims]
+    for section, claims, link in (
+        ("4.1", on_table_ii(), Link("Chapter 4", "04_table_ii.ipynb")),
+        ("4.2", on_trends(), Link("Chapter 5", "05_trends.ipynb")),
+    ):
+        rows += [
+            (section, text, HOLDS if fits else FAILS, f"{MARKS[fits]} {figure}", "", link)
+            for text, figure, fits in claims
+        ]
     protocols = [{name: kind(found[name]) for name in FULL} for kind in (PaperProtocol, FairProtocol)]
     for section, text, datasets, check, heading in CLAIMS:
         figures, marks = zip(*(marked(each, datasets, check) for each in protocols), strict=True)
         rows.append((section, text, verdict(*marks), *figures, here(heading)))
-    rows += [(s, text, HOLDS if fits else ERRATUM, figure, "", here(at)) for s, text, figure, fits, at in against_itself(found)]
+    rows += [
+        (s, text, HOLDS if fits else ERRATUM, figure, "", here(at))
+        for s, text, figure, fits, at in against_itself(found)
+    ]
     table = pd.DataFrame(rows).sort_values(0, kind="stable", ignore_index=True)
-    table.loc[len(table)] = "5", "Every result on Flixster.", UNTESTED, "Its sample is unpublished", "", here("Table III")
-    return table.set_axis(["section", "the paper says", "verdict", "paper's protocol", "fair protocol", "evidence"], axis=1)
+    table.loc[len(table)] = (
+        "5",
+        "Every result on Flixster.",
+        UNTESTED,
+        "Its sample is unpublished",
+        "",
+        here("Table III"),
+    )
+    return table.set_axis(
+        ["section", "the paper says", "verdict", "paper's protocol", "fair protocol", "evidence"], axis=1
+    )
+
 
 # %%
 show(claims := ledger(found), cards=True)
@@ -482,6 +692,7 @@ finding(
 #
 # Curves are under the paper's protocol, on covered ratings. Beside each t-test stand the rival and the t that the
 # paper prints. Each part ends with the fair protocol's MAE, on all ratings.
+
 
 # %%
 def draw(table, measures, view="all", datasets=FULL):
@@ -506,6 +717,7 @@ def errors(protocol, measures, view="all", datasets=FULL):
     table = pd.DataFrame({name: {measure: p.error(measure, view) for measure in measures} for name, p in own.items()})
     show(table.rename_axis("fair MAE" if protocol is FairProtocol else "covered MAE"), index=True)
 
+
 # %% [markdown]
 # ### Table III
 #
@@ -522,7 +734,11 @@ show(statistics.droplevel(1), index=True)
 
 # %%
 draw("factors", ["BS", *FACTORS])
-t_tests("factors", FACTORS, dict(zip(DENSE, [("Consistency", -30.0271), ("Semantics", -2.0664), ("Semantics", -5.1098)], strict=True)))
+t_tests(
+    "factors",
+    FACTORS,
+    dict(zip(DENSE, [("Consistency", -30.0271), ("Semantics", -2.0664), ("Semantics", -5.1098)], strict=True)),
+)
 errors(FairProtocol, ["BS", *FACTORS])
 
 # %% [markdown]
@@ -542,7 +758,9 @@ errors(FairProtocol, [*shown, "With system bias"])
 # and [differences](../reports/results/filmtrust/differences.csv).
 
 # %%
-EVERYONE = found["filmtrust"]["fair"].query("view == 'all' and kind in ['in the paper', 'left out', 'no neighbours']")["measure"]
+EVERYONE = found["filmtrust"]["fair"].query("view == 'all' and kind in ['in the paper', 'left out', 'no neighbours']")[
+    "measure"
+]
 draw("curves", ["BS", *RIVALS])
 t_tests("curves", RIVALS, TABLE_V)
 errors(FairProtocol, EVERYONE)

@@ -31,7 +31,6 @@ reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 # assumed, merged or left out. [Reading ratings](../docs/reading.md) has the formats and the options.
 
 # %%
-import numpy as np
 import pandas as pd
 
 import bsim

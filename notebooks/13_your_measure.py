@@ -57,6 +57,7 @@ def concordance(pair, shrink=10.0):
     means = pair.data.item_mean[pair.items]
     return np.sign((pair.a - means) * (pair.b - means)).sum() / (len(pair.a) + shrink)
 
+
 # %% [markdown]
 # ## Evaluate it
 #
@@ -64,7 +65,9 @@ def concordance(pair, shrink=10.0):
 
 # %%
 run = Run(dataset, reading, folds, seed, scheduler=scheduler)
-result = bsim.evaluate(run.ratings, {"Concordance": concordance, "BS": "bs", "PCC": "pcc", "Centred COS": "centred_cos"}, **run.options)
+result = bsim.evaluate(
+    run.ratings, {"Concordance": concordance, "BS": "bs", "PCC": "pcc", "Centred COS": "centred_cos"}, **run.options
+)
 curves(result.summary())
 show(result.table())
 
@@ -81,7 +84,9 @@ candidates = {"Concordance": [concordance(shrink=shrink) for shrink in (3, 10, 2
 extra = candidates | ({"field guide": "all"} if field_guide else {})
 contests = {predictor: league.contest(run, extra, predictor) for predictor in ("mean", "residual")}
 
-mae = pd.DataFrame({predictor: league.scores(contest) for predictor, contest in contests.items()}).sort_values("residual")
+mae = pd.DataFrame({predictor: league.scores(contest) for predictor, contest in contests.items()}).sort_values(
+    "residual"
+)
 show(mae, index=True)
 say(f"The tuning chose {listed(contest.code('Concordance') for contest in contests.values())}.")
 

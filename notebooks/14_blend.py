@@ -99,6 +99,7 @@ def steps(seed):
         "Blend, Centred COS for BS": bsim.Blend("centred_cos", seed=seed),
     }
 
+
 # %% tags=["definitions"]
 def on_first_fold(run, models, reference="Blend"):
     """Fits the models. `difference` is the reference's RMSE minus the row's."""
@@ -109,6 +110,7 @@ def on_first_fold(run, models, reference="Blend"):
     gaps = bsim.paired_differences(by_user.sum(), by_user.size(), reference, root=True)
     scores = pd.DataFrame({"mae": errors.abs().mean(), "rmse": (errors**2).mean() ** 0.5}).reset_index(names="other")
     return scores.merge(gaps.drop(columns=["verdict", "verdict_alone"]), how="left")
+
 
 # %%
 run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
@@ -135,10 +137,12 @@ show(terms.dropna(subset="neighbour").nlargest(5, "contribution").drop(columns="
 #
 # Cross-validated, on all test ratings. All of the learning happens inside each fold's training ratings.
 
+
 # %% tags=["definitions"]
 def cross_validate(run):
     result = bsim.evaluate(run.ratings, {"Blend": bsim.Blend(seed=run.seed), "Biases": "biases"}, 50, **run.options)
     return {"blend": result.summary().query("scored == 'all'")[["measure", "view", "mae", "rmse", "n"]]}
+
 
 # %%
 run.save(tables := cross_validate(run) | {"ablation": ablation})
@@ -156,9 +160,11 @@ show(tables["blend"].query("n > 0"))
 # Blend's design was settled on a part of the first fold's training ratings, which other folds test on, so its
 # five-fold figures may be very slightly flattered.
 
+
 # %% tags=["definitions"]
 def stored(name):
     return pd.read_csv(STORED_RESULTS / f"{name}.csv", index_col="dataset")
+
 
 # %%
 svd, bayesian = stored("svd"), stored("bayesian_svd")
@@ -171,6 +177,7 @@ def standing(table, name):
     gap = table["blend_rmse"] - table["rmse"]
     groups = {"beats": gap <= -0.001, "is level with": gap.abs() < 0.001, "loses to": gap >= 0.001}
     return "; ".join(f"{verb} {name} on {listed(gap.index[rows])}" for verb, rows in groups.items() if rows.any())
+
 
 # %%
 rmse = ablation.set_index("other")["rmse"]

@@ -33,7 +33,7 @@ import pandas as pd
 import seaborn as sns
 
 import bsim
-from bsim.notebook import Run, finding, finish, panels, say, show
+from bsim.notebook import Run, finding, finish, panels, show
 
 # %% [markdown]
 # ## From held-out errors to an interval
@@ -75,6 +75,7 @@ def calibrate(run):
         if some.any()
     ]
     return {"calibration": pd.DataFrame(rows, columns=["ratings", "promised", "held", "width", "n"])}
+
 
 # %%
 run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)

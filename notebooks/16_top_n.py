@@ -51,12 +51,14 @@ from bsim.notebook import STORED_RESULTS, Run, definitions, finding, finish, lis
 #
 # The bar to clear is a list of the most rated items.
 
+
 # %% tags=["definitions"]
 def score_lists(run, models, **options):
     train, test = run.first_fold()
     if not (test.liked & (train.per_user[test.user] > 0)).any():
         return pd.DataFrame(columns=["measure"])
     return bsim.evaluate_top_n(train, test, models, max_users=500, seed=run.seed, **options)
+
 
 # %% [markdown]
 # ## Why ranking by predicted rating fails
@@ -72,6 +74,7 @@ RIVALS = {"Centred COS": "centred_cos", "Baseline PCC": "pearson_baseline", "Jac
 def rank_by_prediction(run):
     measures = {"BS": BS} | {label: PAPER[label] for label in ("PCC", "COS", "PIP", "SM")} | RIVALS | run.own
     return {"top_n": score_lists(run, measures, k=50).drop(columns=["f1", "n"], errors="ignore")}
+
 
 # %%
 run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
@@ -100,11 +103,13 @@ show(by_prediction)
 #
 # where each $g_j$ is chosen to make $B_{jj} = 0$.
 
+
 # %%
 def ridge(X, Y, penalty):
     P = np.linalg.inv((X.T @ X).toarray() + penalty * np.eye(X.shape[1]))
     free = P @ (X.T @ Y).toarray()
     return free - P * (free.diagonal() / P.diagonal())
+
 
 # %% [markdown]
 # ## Step 2: from what was rated to what is liked
@@ -112,6 +117,7 @@ def ridge(X, Y, penalty):
 # EASE ignores the ratings' values. We count a liked item as 1, and one that was merely rated as 0.5 in $X$ and 0.2 in
 # $Y$. Any object with `fit` and `recommend` can be tested. This one covers the 1,000 most rated items, with a fixed
 # penalty.
+
 
 # %%
 class Ridge:
@@ -121,7 +127,9 @@ class Ridge:
     def fit(self, ratings):
         self.ratings, self.head = ratings, np.argsort(-ratings.per_item, kind="stable")[:1000]
         shape, where = (len(ratings.users), len(ratings.items)), (ratings.user, ratings.item)
-        self.X, Y = (sparse.csr_array((np.where(ratings.liked, 1, v), where), shape)[:, self.head] for v in self.merely_rated)
+        self.X, Y = (
+            sparse.csr_array((np.where(ratings.liked, 1, v), where), shape)[:, self.head] for v in self.merely_rated
+        )
         self.B = ridge(self.X, Y, penalty=200)
 
     def recommend(self, user, n):
@@ -129,6 +137,7 @@ class Ridge:
         scores = np.where(x.toarray() > 0, -np.inf, x @ self.B)[0]
         best = np.argsort(-scores.round(9), kind="stable")[:n]
         return self.ratings.items.given[self.head[best[scores[best] > -np.inf]]]
+
 
 # %% [markdown]
 # ## Step 3: neighbours, for every item
@@ -164,7 +173,11 @@ else:
     show(lists.differences("Recommender")[["other", "difference", "low", "high", "p_holm", "verdict"]])
     ndcg, knn = lists.set_index("measure")["ndcg"], by_prediction.set_index(["measure", "rank_by"])["ndcg"]
     with_bs = lists.differences("Recommender, BS's neighbours").set_index("other").loc["Recommender, no neighbours"]
-    effect = {"better": "improve the lists", "worse": "make the lists worse", "tie": "add nothing that the data can show"}
+    effect = {
+        "better": "improve the lists",
+        "worse": "make the lists worse",
+        "tie": "add nothing that the data can show",
+    }
     finding(
         f"On {run.name}, Recommender reaches an NDCG of {ndcg['Recommender']:.3f} and the most rated items "
         f"{ndcg['Most popular']:.3f}. KNN with BS reaches {knn['BS', 'rating']:.3f} by rating and "
@@ -188,7 +201,9 @@ stored = pd.read_csv(STORED_RESULTS / "lists.csv")
 for column in ("ndcg", "catalogue"):
     show(stored.pivot_table(column, "dataset", "measure", sort=False), 3, index=True)
 gain = (table := stored.pivot_table("ndcg", "dataset", "measure", sort=False))["Recommender"] / table["EASE"] - 1
-say(f"Against tuned EASE, Recommender's NDCG differs by {gain.min():+.0%} to {gain.max():+.0%}, and by {gain.mean():+.1%} on average.")
+say(
+    f"Against tuned EASE, Recommender's NDCG differs by {gain.min():+.0%} to {gain.max():+.0%}, and by {gain.mean():+.1%} on average."
+)
 ahead = [f"{row.measure} on {row.dataset}" for row in stored[stored["verdict"] == "worse"].itertuples()]
 say(f"Significantly ahead of it: {listed(ahead, 'none of them')}.")
 

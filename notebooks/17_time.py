@@ -52,6 +52,7 @@ lists = definitions(16)  # its BS and its three strong rivals
 #
 # Ratings with the same timestamp stay on one side of a cut.
 
+
 # %% tags=["definitions"]
 def split_three_ways(run):
     splits = {"random": run.ratings.split(0, 5, run.seed)}
@@ -64,6 +65,7 @@ def split_three_ways(run):
             table = bsim.evaluate(train, measures, 50, test=test, **run.options).table()
             tables.append(table[["measure", "mae", "rmse", "coverage"]].assign(split=name))
     return {"time": pd.concat(tables) if tables else pd.DataFrame(columns=["measure", "split"])}
+
 
 # %%
 run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)

@@ -58,6 +58,7 @@ display(Markdown("\n".join(f"```python\n{inspect.getsource(function)}```" for fu
 # These are the four cases of [chapter 1](01_why.ipynb), and the pairs of [Table II](04_table_ii.ipynb). Each pair is
 # a data set of two users, so a measure that needs the items' means has little to go on. A dash means undefined.
 
+
 # %%
 def plainly(measure, u, v):
     return measure.in_python(bsim.pair(u, v))
@@ -81,6 +82,7 @@ say(f"These cannot tell the pairs a1 to a5 apart: {listed(blind)}.")
 #
 # A measure is **tied** with the first if the bootstrap, with Holm's correction, cannot tell them apart.
 
+
 # %% tags=["definitions"]
 def contest(run, extra, predictor, train=None):
     whole, test = run.first_fold()
@@ -100,6 +102,7 @@ def standings(score, against):
     table["tied"] = first["verdict"].reindex(score.index).fillna("tie") == "tie"
     return table.assign(posterior=ours["verdict"], posterior_alone=ours["verdict_alone"]).reset_index()
 
+
 # %% tags=["definitions"]
 def league(run):
     tables = []
@@ -115,9 +118,11 @@ def league(run):
     ndcg = lists.set_index("measure")["ndcg"].drop("Most popular").sort_values(ascending=False, kind="stable")
     return {"league": pd.concat([*tables, standings(ndcg, lists.differences).assign(test="lists")])}
 
+
 # %% [markdown]
 # Sparsity is what most of these measures claim to cure. So on the smaller data sets we also thin the training
 # ratings, and tune and score everyone again.
+
 
 # %% tags=["definitions"]
 def thin(run):
@@ -136,6 +141,7 @@ def which_neighbours(run, k=20):
     shared = [(a, b, (A * B).sum() / max(A.sum(), B.sum())) for a, A in nearest.items() for b, B in nearest.items()]
     return {"neighbours": pd.DataFrame(shared, columns=["one", "other", "shared"])}
 
+
 # %%
 for name in recompute:
     run = Run(name, None, folds, seed, [], scheduler, workspace)
@@ -151,8 +157,12 @@ rows = pd.concat(results["league"].assign(data=name) for name, results in found.
 # the first. Every data set has its own table, such as [FilmTrust's](../reports/results/filmtrust/league.csv).
 
 # %%
-rank, tied = (rows.pivot_table(column, "measure", "test", how, sort=False) for column, how in [("rank", "mean"), ("tied", "sum")])
-rank = rank.loc[rank.mean(axis=1).sort_values(kind="stable").index, sorted(rank.columns, key=lambda test: test == "lists")]
+rank, tied = (
+    rows.pivot_table(column, "measure", "test", how, sort=False) for column, how in [("rank", "mean"), ("tied", "sum")]
+)
+rank = rank.loc[
+    rank.mean(axis=1).sort_values(kind="stable").index, sorted(rank.columns, key=lambda test: test == "lists")
+]
 cells = rank.map("{:.1f}".format) + tied.loc[rank.index, rank.columns].map(" ({:.0f})".format)
 sets = rows.groupby("test")["data"].nunique()
 show(cells.rename(columns=lambda test: f"{test} ({sets[test]} sets)"), index=True)
@@ -163,7 +173,10 @@ show(cells.rename(columns=lambda test: f"{test} ({sets[test]} sets)"), index=Tru
 # %%
 some = rows[rows["test"] == "residual, all"]
 some = some.assign(cell=some["rank"].astype(str) + np.where(some["tied"], "*", ""))
-show(some.pivot(index="measure", columns="data", values="cell").loc[rank["residual, all"].sort_values().index], index=True)
+show(
+    some.pivot(index="measure", columns="data", values="cell").loc[rank["residual, all"].sort_values().index],
+    index=True,
+)
 
 # %% [markdown]
 # ## Which pick the same neighbours?
@@ -175,7 +188,9 @@ show(some.pivot(index="measure", columns="data", values="cell").loc[rank["residu
 shared = gather(workspace, ["neighbours"])["ml-100k"]["neighbours"].pivot(index="one", columns="other", values="shared")
 order = shared.index[hierarchy.leaves_list(hierarchy.linkage(shared, "average"))]
 (ax,) = panels(width=8, height=6.6)
-sns.heatmap(shared.loc[order, order], vmin=0, vmax=1, cmap="Greys", square=True, xticklabels=True, yticklabels=True, ax=ax)
+sns.heatmap(
+    shared.loc[order, order], vmin=0, vmax=1, cmap="Greys", square=True, xticklabels=True, yticklabels=True, ax=ax
+)
 ax.set(xlabel="", ylabel="")
 finish()
 closest = shared.where(np.triu(np.ones(shared.shape, bool), 1)).stack().nlargest(3)

@@ -79,6 +79,7 @@ Z = rows.pivot(index="user", columns="item", values="z")
 #
 # The **strength** $\lambda$ is the number of co-ratings that the prior is worth.
 
+
 # %%
 def posterior(x, y, strength):
     precision = strength + (x @ x + y @ y) / 2
@@ -117,6 +118,7 @@ say(f"On the sample, the prior is worth about {(q**2).sum() / (xy**2 - noise * q
 # With $w > 0$, someone with nothing in common still counts a little. These last two steps are choices that worked,
 # and do not follow from the model.
 
+
 # %%
 def weight(u, v, strength=40, overlap=1, sharpness=5, stranger=0.3):
     x, y = Z.loc[[u, v]].dropna(axis=1).to_numpy()
@@ -152,7 +154,11 @@ def take_apart(run):
     variants = {label: list(dict.fromkeys(each(**change) for each in GRID)) for label, change in CHANGES.items()}
     gaps = definitions(18).contest(run, variants, "residual").against("Posterior")
     blends = {"Blend": bsim.Blend(seed=run.seed), "Posterior": bsim.Blend("posterior", seed=run.seed)}
-    return {"posterior": gaps[gaps["other"].isin(CHANGES)], "posterior_blend": definitions(14).on_first_fold(run, blends)}
+    return {
+        "posterior": gaps[gaps["other"].isin(CHANGES)],
+        "posterior_blend": definitions(14).on_first_fold(run, blends),
+    }
+
 
 # %%
 for name in recompute:
@@ -168,15 +174,21 @@ show(provenance(found))
 def stacked(results, table):
     return pd.concat(own[table].assign(data=short) for short, own in results.items())
 
+
 # %% [markdown]
 # Each cell is how much the change raises the MAE. A star marks a significant one, without correction.
 
 # %%
 parts = stacked(found, "posterior")
 parts["cell"] = (-parts["difference"]).map("{:+z.4f}".format) + np.where(parts["verdict_alone"] == "tie", "", "*")
-show(parts.pivot(index="other", columns="data", values="cell").loc[list(CHANGES), list(found)].rename_axis("change"), index=True)
+show(
+    parts.pivot(index="other", columns="data", values="cell").loc[list(CHANGES), list(found)].rename_axis("change"),
+    index=True,
+)
 cost = -parts.groupby("other")["difference"].mean()
-say(f"On average, '{cost.idxmax()}' costs most. These move the MAE by less than 0.0005: {listed(cost.index[cost.abs() < 0.0005])}.")
+say(
+    f"On average, '{cost.idxmax()}' costs most. These move the MAE by less than 0.0005: {listed(cost.index[cost.abs() < 0.0005])}."
+)
 
 # %% [markdown]
 # In Blend, `gain` is the fall in RMSE with Posterior in BS's place. Blend's default stays BS.
@@ -197,23 +209,33 @@ found = {short: found[name] for name, short in paper.SHORT.items()}
 tables = {"residual": "residual_differences", "mean": "differences"}
 gaps = pd.concat(stacked(found, table).assign(predictor=predictor) for predictor, table in tables.items())
 with_bs = gaps.query("reference == 'Posterior' and other == 'BS' and view == 'all' and metric == 'mae'")
-show(with_bs[["predictor", "data", "difference", "low", "high", "verdict_alone"]].rename(columns={"verdict_alone": "verdict"}))
+show(
+    with_bs[["predictor", "data", "difference", "low", "high", "verdict_alone"]].rename(
+        columns={"verdict_alone": "verdict"}
+    )
+)
 
 # %% [markdown]
 # Then against all 26 others, in [the league](18_field_guide.ipynb#The-league). "Loses to" is after Holm's correction.
 # "Beats all" asks each test to pass, and so needs none.
 
+
 # %%
 def in_league(rows):
     ours, others = rows[rows["measure"] == "Posterior"], rows[rows["measure"] != "Posterior"]
     beaten_by = listed(others["measure"][others["posterior"] == "worse"])
-    return pd.Series({"rank": ours["rank"].item(), "loses to": beaten_by, "beats all": (others["posterior_alone"] == "better").all()})
+    return pd.Series(
+        {"rank": ours["rank"].item(), "loses to": beaten_by, "beats all": (others["posterior_alone"] == "better").all()}
+    )
 
 
 found = gather(workspace, ["league"])
 league = stacked({short: found[name] for name, short in paper.SHORT.items()}, "league").query("test != 'lists'")
-places = league.groupby(["test", "data"], sort=False)[["measure", "rank", "posterior", "posterior_alone"]].apply(in_league)
+places = league.groupby(["test", "data"], sort=False)[["measure", "rank", "posterior", "posterior_alone"]].apply(
+    in_league
+)
 show(places.sort_index(level=0, ascending=False, sort_remaining=False), index=True)
+
 
 # %%
 def wins(predictor):

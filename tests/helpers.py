@@ -1,11 +1,21 @@
+from functools import cache
+from pathlib import Path
+from urllib.parse import unquote
+
 import naive
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 import bsim
-from bsim import datasets
+from bsim.reading import datasets
+from bsim.report import pages
 
+CASES = Path(__file__).with_name("cases")
+BUILT_IN = [name for name in bsim.MEASURES if name not in bsim.measures.CATALOGUE]
+NASTY = '=1+1 <script>alert(1)</script> $x_{$ *a* {{ 7 }} "q"'
 SCALES = {"stars": (1, 5, 1), "halves": (0.5, 4, 0.5), "signed": (-2, 2, 1), "from zero": (0, 10, 1), "two": (0, 1, 1)}
 
 
@@ -25,6 +35,11 @@ def random_ratings(*args, scale=(1, 5, 1), **kwargs):
     return bsim.Ratings.from_frame(random_frame(*args, scale=scale, **kwargs), scale=scale)
 
 
+def all_pairs(ratings, measure):
+    search = bsim.KNN(measure).fit(ratings).fitted_.sides[0].neighbours.search
+    return np.array([search.similarities(row, search.members) for row in range(len(ratings.users))])
+
+
 def oracle(ratings):
     rows = ratings.to_frame()[["user", "item", "rating"]].itertuples(index=False)
     return naive.Data(list(rows), ratings.scale.values.tolist())
@@ -34,3 +49,25 @@ def real(name):
     if not datasets.locate(name):
         pytest.skip(f"{name} is not in $BSIM_DATA")
     return bsim.load_dataset(name)
+
+
+def dead_links(files):
+    """In pages, Markdown and notebooks: the links to a file or a heading that is not there."""
+
+    @cache
+    def parsed(path):
+        text = pages.notebook_html(nbformat.read(path, 4)) if path.suffix == ".ipynb" else path.read_text("utf-8")
+        return BeautifulSoup(pages.MARKDOWN.render(text) if path.suffix == ".md" else text, "html.parser")
+
+    def anchors(path):
+        headings = [heading.text.replace(" ", "-") for heading in parsed(path).find_all(["h2", "h3"])]
+        return [tag["id"] for tag in parsed(path).select("[id]")] if path.suffix == ".html" else headings
+
+    dead = []
+    for file in files:
+        for link in (tag["href"] for tag in parsed(file).select("a[href]") if "://" not in tag["href"]):
+            name, _, anchor = unquote(link).partition("#")
+            target = (file.parent / name).resolve() if name else file
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                dead.append(f"{file.name}: {link}")
+    return dead

@@ -168,6 +168,31 @@ def pearson_baseline(data, u, v, shrinkage=100):
     return cosine_of(pairs) * (len(pairs) - 1) / (len(pairs) - 1 + shrinkage) if pairs else NAN
 
 
+def posterior(data, u, v, strength=40, overlap=1, sharpness=5, stranger=0.3, caution=0, by_item=True):
+    squares = {i: [(r - data.baseline(w, i)) ** 2 for w, r in rs.items()] for i, rs in data.by_item.items()}
+    overall, z = fmean(square for own in squares.values() for square in own), []
+    for item, a, b in data.common(u, v):
+        variance = (sum(squares[item]) + 10 * overall) / (len(squares[item]) + 10) if by_item else overall
+        both = [(r - data.baseline(w, item)) / math.sqrt(variance) for w, r in ((u, a), (v, b))]
+        z.append([min(max(x, -2), 2) if by_item else x for x in both])
+    precision = strength + sum(x * x + y * y for x, y in z) / 2
+    rho = sum(x * y for x, y in z) / precision - caution * (precision**-0.5 - strength**-0.5)
+    shared = len(z) / math.sqrt(len(data.by_user[u]) * len(data.by_user[v]))
+    return math.exp(sharpness * (overlap * shared + rho)) - 1 + stranger
+
+
+def liked_cos(data, u, v):
+    def value(user, item):
+        rating = data.by_user[user].get(item)
+        return (
+            0
+            if rating is None
+            else (1 if rating >= data.low + 0.75 * data.span else 0.5) / len(data.by_item[item]) ** 0.25
+        )
+
+    return cosine_of([(value(u, item), value(v, item)) for item in data.by_item])
+
+
 MEASURES = {
     "bs": bs,
     "pcc": pcc,
@@ -183,6 +208,7 @@ MEASURES = {
     "pcc_significance": lambda *pair: pcc(*pair, significance=50),
     "pcc_shrunk": lambda *pair: pcc(*pair, shrinkage=100),
     "pearson_baseline": pearson_baseline,
+    "posterior": posterior,
 }
 
 
@@ -197,10 +223,10 @@ def predict(data, similarity, user, item, k, damping=None):
     chosen = nearest(similarity, user, data.by_item.get(item, []), k) if user in data.by_user else []
     if damping is None:
         value = data.user_mean.get(user, data.item_mean.get(item, data.mean))
-        lent = sum(s * (data.by_user[v][item] - data.user_mean[v]) for s, v in chosen)
+        total = sum(s * (data.by_user[v][item] - data.user_mean[v]) for s, v in chosen)
     else:
         value = data.baseline(user, item)
-        lent = sum(s * (data.by_user[v][item] - data.baseline(v, item)) for s, v in chosen)
+        total = sum(s * (data.by_user[v][item] - data.baseline(v, item)) for s, v in chosen)
     if chosen:
-        value += lent / (sum(s for s, _ in chosen) + (damping or 0))
+        value += total / (sum(s for s, _ in chosen) + (damping or 0))
     return min(max(value, data.low), data.high), bool(chosen)

@@ -4,6 +4,8 @@ import os
 import threading
 import time
 
+import cloudpickle
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
@@ -23,14 +25,15 @@ def client():
 def test_a_cluster_gives_the_single_machine_result(client, monkeypatch):
     monkeypatch.setattr(workers, "BLOCK_COST", 1)
     own = bsim.Custom(lambda pair: abs(pair.a - pair.b), lambda sums, n: n / (1 + sums[0]))
+    plain = bsim.measure(lambda pair, power=1.0: 1 / (1 + np.abs(pair.a - pair.b).mean() ** power))
     ratings, methods = (
         random_ratings(0, 150, 60, 3000),
-        [*bsim.beta_grid()[::9], "pcc", own, bsim.KNN(by="item"), "blend"],
+        [*bsim.beta_grid()[::9], "pcc", own, plain(power=2), bsim.KNN(by="item"), "blend"],
     )
     alone = bsim.evaluate(ratings, methods, folds=2).summary()
     for given in client, client.scheduler.address:
-        spread = bsim.evaluate(ratings, methods, folds=2, client=given).summary()
-        pd.testing.assert_frame_equal(alone, spread, check_exact=True)
+        on_cluster = bsim.evaluate(ratings, methods, folds=2, client=given).summary()
+        pd.testing.assert_frame_equal(alone, on_cluster, check_exact=True)
 
 
 def test_tasks_do_not_carry_the_ratings(client):
@@ -44,12 +47,12 @@ def test_tasks_do_not_carry_the_ratings(client):
         )
 
         def submit(self, *args, **kwargs):
-            sizes.append(len(repr(args[1:])))
+            sizes.append(len(cloudpickle.dumps(args)))
             return client.submit(*args, **kwargs)
 
-    bsim.evaluate(random_ratings(), ["bs", "cos"], client=Watched())
+    bsim.evaluate(ratings := random_ratings(0, 100, 60, 3000), ["bs", "cos"], client=Watched())
     assert len(sizes) == 10
-    assert max(sizes) < 200
+    assert max(sizes) < 500 < len(cloudpickle.dumps(ratings)) / 20
 
 
 def test_a_worker_killed_midway_changes_nothing(client, monkeypatch):
@@ -66,8 +69,8 @@ def test_a_worker_killed_midway_changes_nothing(client, monkeypatch):
             time.sleep(0.005)
 
     (killer := threading.Thread(target=kill_once_under_way)).start()
-    spread = bsim.evaluate(ratings, client=client).summary()
+    on_cluster = bsim.evaluate(ratings, client=client).summary()
     killer.join()
     assert killed
     assert victim not in client.run(os.getpid).values()
-    pd.testing.assert_frame_equal(bsim.evaluate(ratings).summary(), spread, check_exact=True)
+    pd.testing.assert_frame_equal(bsim.evaluate(ratings).summary(), on_cluster, check_exact=True)

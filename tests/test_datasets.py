@@ -11,14 +11,14 @@ import pytest
 from helpers import real
 
 import bsim
-from bsim import datasets
+from bsim.reading import datasets
 
 CONTENT = b"1 1 2\n1 2 4\n2 1 3.5\n"
 
 
 def zipped(content):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr("ratings.txt", content)
+        archive.writestr("folder/ratings.txt", content)
     return buffer.getvalue()
 
 

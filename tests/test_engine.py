@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import surprise
-from helpers import oracle, random_frame, random_ratings
+from helpers import BUILT_IN, oracle, random_frame, random_ratings
 
 import bsim
 from bsim.engine import workers
@@ -22,12 +22,12 @@ def pairs_of(ratings):
 
 
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
-@pytest.mark.parametrize("name", bsim.MEASURES)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_predictions_match_the_oracle(name, shape):
     train, test = random_ratings(3, *shape).split()
-    data, (users, items) = oracle(train), (ids[:60] for ids in pairs_of(test))
+    data, (users, items) = oracle(train), (ids[: 8 if name == "posterior" else 60] for ids in pairs_of(test))
     similarity = cache(partial(naive.MEASURES[name], data))
-    for k in 1, 7, 40:
+    for k in 1, 7, 40, 10**6:
         wanted, covered = zip(*map(partial(naive.predict, data, similarity, k=k), users, items), strict=True)
         found = bsim.KNN(name, k).fit(train).predict(users, items, details=True)
         np.testing.assert_allclose(found["prediction"], wanted, atol=1e-9)
@@ -78,16 +78,16 @@ def test_measures_that_share_a_walk_equal_separate_runs(shape):
 
 def test_results_are_identical_for_any_threads_and_row_order(monkeypatch):
     monkeypatch.setattr(workers, "BLOCK_COST", 1)
-    frame, methods = random_frame(7, 200, 80, 5000), [*bsim.MEASURES, bsim.KNN(by="item"), "blend"]
+    frame, methods = random_frame(7, 200, 80, 5000), [*BUILT_IN, bsim.KNN(by="item"), "blend"]
     first = bsim.evaluate(frame, methods, folds=2, threads=1).summary()
     second = bsim.evaluate(frame.sample(frac=1, random_state=0), methods, folds=2, threads=5).summary()
     pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
-def test_ties_do_not_depend_on_the_rating_that_is_borrowed():
+def test_ties_do_not_depend_on_the_rating_that_is_asked_for():
     twins = [(user, item, rating) for user in "abcz" for item, rating in [("x", 1), ("y", 5)]]
-    for lent in [5, 1, 3], [1, 5, 3], [3, 1, 5]:
-        frame = pd.DataFrame(twins + [(user, "asked", rating) for user, rating in zip("abc", lent, strict=True)])
+    for given in [5, 1, 3], [1, 5, 3], [3, 1, 5]:
+        frame = pd.DataFrame(twins + [(user, "asked", rating) for user, rating in zip("abc", given, strict=True)])
         assert bsim.KNN("cos", 1).fit(frame).explain("z", "asked")["neighbour"][1] == "a"
 
 
@@ -99,7 +99,7 @@ def test_numbered_users_tie_in_numerical_order(kind):
 
 
 @pytest.mark.parametrize("predictor", ["mean", "residual"])
-@pytest.mark.parametrize("name", bsim.MEASURES)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_item_based_is_user_based_on_the_transpose(name, predictor):
     frame = random_frame(8)
     users, items = np.repeat(np.arange(42), 32), np.tile(np.arange(32), 42)  # with strangers

@@ -5,13 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import oracle, random_frame, random_ratings
-from scipy import stats
-from sklearn.metrics import ndcg_score, precision_score, recall_score
 
 import bsim
-from bsim import significance
-from bsim.evaluation import exams
-from bsim.evaluation.ranking import ranking_metrics
 
 
 def test_summary_matches_the_oracle_in_every_view():
@@ -39,6 +34,7 @@ def test_summary_matches_the_oracle_in_every_view():
         assert row.coverage == pytest.approx(view.groupby("fold")["covered"].mean().mean())
 
 
+@pytest.mark.filterwarnings("ignore:.*also in the training")
 @pytest.mark.parametrize(
     "model",
     [bsim.KNN("pcc", 4), bsim.KNN("bs", 4, "item", "residual"), bsim.Baseline("item_mean"), bsim.Blend()],
@@ -67,103 +63,42 @@ def test_the_c_of_each_fold_is_shown():
     assert used["c"].tolist() == pytest.approx([naive.automatic_c(oracle(ratings.split(fold)[0])) for fold in range(5)])
 
 
-def test_inner_exams_never_see_the_outer_test_ratings():
-    ratings = random_ratings()
-    for fold, make in enumerate(exams.inner_validation(ratings, 5, 0, most=30)):
-        inner, outer_train = make(), ratings.split(fold)[0]
-        assert sorted([*inner.train.position, *inner.test.position]) == sorted(outer_train.position)
-        assert 30 <= len(inner.test) < len(outer_train) // 5
+def test_models_that_differ_in_k_keep_their_own():
+    ratings, models = random_ratings(), {"k=2": bsim.KNN("pcc", 2), "k=100": bsim.KNN("pcc", 100)}
+    each = bsim.evaluate(ratings, "pcc", [2, 100])
+    table = bsim.evaluate(ratings, models).table().set_index("measure")["mae"]
+    assert [table["k=2"], table["k=100"]] == [each.table(k)["mae"][0] for k in (2, 100)]
+    with pytest.raises(bsim.InputError, match="differ in k alone"):
+        bsim.evaluate(ratings, models, k=5)
 
 
-def test_tuning_is_blind_to_the_test_ratings():
-    frame = random_frame(3, 60, 40, 1200)
-    ratings = bsim.Ratings.from_frame(frame)
-    frame.loc[ratings.split(0)[1].position, "rating"] = 1
-    honest, spoilt = (bsim.compare(each).choices.query("fold == 0") for each in (ratings, frame))
-    pd.testing.assert_frame_equal(honest, spoilt)
+def test_test_pairs_that_are_in_training_warn():
+    with pytest.warns(bsim.InputWarning, match="7 of the 7 test pairs"):
+        bsim.evaluate(random_frame(), "pcc", 5, test=random_frame().head(7))
 
 
-def test_compare_reports_the_models_that_it_names():
-    ratings = random_ratings(4, 80, 50, 2500)
-    found = bsim.compare(ratings, {"Mine": [bsim.Pearson(2), bsim.Pearson(3)]}, folds=3)
-    table = found.table().set_index("measure")
-    assert table["n"].eq(len(ratings)).all()
-    for label in "BS", "Mine", "Baseline PCC", "Biases":
-        errors = []
-        for fold, code in found.choices.query("measure == @label")[["fold", "model"]].to_numpy():
-            train, test = ratings.split(fold, 3)
-            test = test.to_frame()
-            errors.append(abs(eval(code).fit(train).predict(test["user"], test["item"]) - test["rating"]).mean())
-        assert table["mae"][label] == pytest.approx(np.mean(errors))
-    assert found.code(found.best) in found.advice()
-    assert found.against(found.best).set_index("other")["significant"]["Biases"]
+def test_the_cold_and_niche_thresholds_are_settings():
+    train, test = random_ratings().split()
+    n = bsim.evaluate(train, "pcc", 5, test=test, cold=9, niche=12).summary().query("scored == 'all'")["n"]
+    assert n.tolist() == [len(test), sum(train.per_user[test.user] < 9), sum(train.per_item[test.item] < 12)]
 
 
-def test_advice_admits_a_tie_on_noise():
-    frame = random_frame(5)
-    frame["rating"] = np.random.default_rng(0).integers(1, 6, len(frame))
-    assert "cannot tell it apart" in bsim.compare(frame).advice()
-
-
-def test_holm_by_hand():
-    assert significance.holm(np.array([0.04, 0.01, 0.03, 0.5])).tolist() == pytest.approx([0.09, 0.04, 0.09, 0.5])
-
-
-def test_the_across_k_test_is_scipys_paired_t_test():
-    one, other = np.random.default_rng(0).normal(size=(2, 10))
-    assert significance.across_k_test(one - other) == pytest.approx(
-        tuple(stats.ttest_rel(one, other, alternative="less"))
+@pytest.mark.parametrize("view", ["all", "cold_users"])
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+def test_a_difference_is_that_of_the_two_scores(metric, view):
+    train, test = random_ratings(0, 70, 60, 450).split()
+    result = bsim.evaluate(train, ["pcc", "global_mean"], 5, test=test)
+    scores, (gap,) = (
+        result.table(view=view).set_index("measure")[metric],
+        result.differences("pcc", 5, metric, view).itertuples(),
     )
+    assert gap.difference == pytest.approx(scores["pcc"] - scores["global_mean"])
+    assert gap.low < gap.difference < gap.high
 
 
-def test_the_bootstrap_resamples_users_and_not_ratings():
-    rng = np.random.default_rng(0)
-    gap = rng.normal(0.02, 0.3, 200)
-    user = np.repeat(np.arange(200), 50)
-    errors = {"a": 2 + gap[user], "b": np.full(len(user), 2.0), "same": 2 + gap[user]}
-    rival, same = significance.paired_differences(errors, user, "a").itertuples()
-    assert rival.difference == pytest.approx(gap.mean())
-    assert rival.high - rival.low == pytest.approx(2 * 1.96 * stats.sem(gap), rel=0.1)
-    assert (same.difference, same.p, same.significant) == (0, 1, False)
-
-
-def test_only_the_across_k_test_cries_wolf():
-    rng = np.random.default_rng(0)
-    gaps = rng.normal(size=(300, 1)) + 0.3 * rng.normal(size=(300, 10))
-    alarms = significance.false_alarms(gaps, np.ones(300))
-    assert alarms["t-test across K"] > 0.5
-    assert 0.02 < alarms["bootstrap over users"] < 0.09
-
-
-def test_ranking_metrics_match_scikit_learn():
-    rng = np.random.default_rng(0)
-    score, liked = rng.random((50, 40)), rng.random((50, 40)) < rng.random((50, 1)) / 2
-    liked[:, 0] = True
-    order = np.argsort(-score)[:, :10]
-    listed = score >= np.take_along_axis(score, order[:, -1:], 1)
-    assert ranking_metrics(np.take_along_axis(liked, order, 1), liked.sum(axis=1)) == pytest.approx(
-        {
-            "precision": precision_score(liked, listed, average="samples"),
-            "recall": recall_score(liked, listed, average="samples"),
-            "ndcg": ndcg_score(liked, score, k=10),
-        }
-    )
-
-
-def test_top_n_scores_the_lists_that_recommend_gives():
-    train, test = random_ratings(6, 60, 80, 1500).split()
-    table = bsim.evaluate_top_n(train, test, ["pcc"], n=5, k=10, rank_by=["rating"]).set_index("measure")
-    known, liked = train.to_frame(), test.to_frame().query("rating >= 4")
-    liked = liked[liked["user"].isin(known["user"])]
-    lists = bsim.KNN("pcc", 10).fit(train).recommend(liked["user"].unique(), 5)
-    assert table["precision"]["pcc"] == pytest.approx(len(lists.merge(liked)) / len(lists))
-    assert table["catalogue"]["pcc"] == lists["item"].nunique() / train.n_items
-    popular = sorted(set(known["item"]), key=lambda item: (-(known["item"] == item).sum(), item))
-    hits = [
-        len(set([item for item in popular if item not in set(known["item"][known["user"] == user])][:5]) & set(own))
-        for user, own in liked.groupby("user")["item"]
-    ]
-    assert table["precision"]["Most popular"] == pytest.approx(np.mean(hits) / 5)
+def test_a_user_with_one_rating_stays_in_training():
+    frame = pd.DataFrame({"user": [1, 2, 2], "item": [1, 1, 2], "rating": [1, 2, 3], "timestamp": [9, 1, 2]})
+    assert bsim.read_ratings(frame).split_by_time(per_user=True)[1].to_frame()["timestamp"].tolist() == [2]
 
 
 @pytest.mark.parametrize("per_user", [False, True])

@@ -6,7 +6,7 @@ from functools import partial
 import naive
 import numpy as np
 import pytest
-from helpers import SCALES, oracle, random_ratings
+from helpers import BUILT_IN, SCALES, all_pairs, oracle, random_ratings
 
 import bsim
 
@@ -17,14 +17,11 @@ BAYESIAN = [
     {"beta1": 0.5, "beta2": 0.5, "c": 0.3, "prior": "uniform"},
     {"c": 0},
 ]
-CASES = [pytest.param(name, naive.MEASURES[name], id=name) for name in bsim.MEASURES]
+CASES = [pytest.param(name, naive.MEASURES[name], id=name) for name in BUILT_IN]
 CASES += [pytest.param(bsim.Bayesian(**s), partial(naive.bs, **s), id=str(s)) for s in BAYESIAN]
 CASES += [pytest.param(bsim.Pearson(rho), partial(naive.pcc, rho=rho), id=f"rho {rho}") for rho in (2.5, 10, 1.3)]
-
-
-def all_pairs(ratings, measure):
-    search = bsim.KNN(measure).fit(ratings).fitted_.sides[0].hood.search
-    return np.array([search.similarities(row) for row in range(len(ratings.users))])
+POSTERIOR = {"strength": 3, "stranger": -0.2, "caution": 1, "by_item": False}
+CASES += [(bsim.Posterior(**POSTERIOR), partial(naive.posterior, **POSTERIOR)), (bsim.LikedCosine(), naive.liked_cos)]
 
 
 @pytest.mark.parametrize("scale", SCALES.values(), ids=SCALES)
@@ -70,20 +67,6 @@ def test_no_evidence_is_zero_and_no_variance_is_undefined():
 
 def test_much_negative_evidence_neither_overflows_nor_makes_a_neighbour():
     assert bsim.similarity([1] * 3000, [2] * 3000, bsim.Bayesian(c=0.5)) == 0
-
-
-def test_a_custom_measure_equals_the_built_in_that_it_copies():
-    def terms(pair):
-        return pair.a * pair.b, pair.a**2, pair.b**2
-
-    cosine = bsim.Custom(terms, lambda sums, n: sums[0] / math.sqrt(sums[1] * sums[2]))
-    jaccard = bsim.Custom(
-        lambda pair: (pair.a - pair.b) ** 2 / (pair.high - pair.low) ** 2,
-        lambda sums, n, u, v: n / (u.size + v.size - n) * (1 - sums[0] / n),
-    )
-    ratings = random_ratings()
-    for own, name in (cosine, "cos"), (jaccard, "jaccard_msd"):
-        np.testing.assert_allclose(*(bsim.evaluate(ratings, [m], k=5).summary()["mae"] for m in (own, name)))
 
 
 @pytest.mark.parametrize(

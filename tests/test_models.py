@@ -9,9 +9,11 @@ import pandas as pd
 import pytest
 from helpers import random_frame, random_ratings, real
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import bsim
-from bsim.models import recommending
+from bsim.models import blend
+from bsim.notebook import definitions
 
 MODELS = [
     bsim.KNN(k=5),
@@ -19,6 +21,8 @@ MODELS = [
     bsim.KNN("pearson_baseline", 8, predictor="residual"),
     bsim.Blend(),
     bsim.Baseline(),
+    bsim.KNN("posterior", 8, predictor="residual"),
+    bsim.Recommender(k=10, head=20),
 ]
 FRAME = random_frame(0, 60, 50, 1100)
 
@@ -48,9 +52,9 @@ def test_an_explanation_shows_clipping():
 @pytest.mark.parametrize("by", ["user", "item"])
 def test_an_explanation_opens_down_to_the_evidence(by):
     model = bsim.KNN(bsim.Bayesian(0.2, 0.3), by=by).fit(FRAME)
-    lenders = model.explain(2, 3).dropna(subset="neighbour")
-    assert len(lenders)
-    for row in lenders.itertuples():
+    neighbours = model.explain(2, 3).dropna(subset="neighbour")
+    assert len(neighbours)
+    for row in neighbours.itertuples():
         trace = model.trace(2 if by == "user" else 3, row.neighbour)
         assert (trace.similarity, len(trace.evidence)) == (pytest.approx(row.similarity), row.overlap)
         assert row.rating == (profile_of(row.neighbour)[3] if by == "user" else profile_of(2)[row.neighbour])
@@ -69,41 +73,11 @@ def test_an_id_is_found_as_a_number_or_as_text(model):
     assert model.predict([], []).shape == (0,)
 
 
-def test_recommendations_are_unrated_ranked_and_as_predicted(model):
-    lists = model.recommend(n=4)
-    assert lists.groupby("user").size().tolist() == [4] * FRAME["user"].nunique()
-    assert lists.merge(FRAME).empty
-    assert not lists.duplicated(["user", "item"]).any()
-    assert (lists.groupby("user")["score"].diff().dropna() <= 1e-8).all()
-    np.testing.assert_allclose(lists["prediction"], model.predict(lists["user"], lists["item"]))
-    pd.testing.assert_frame_equal(model.recommend(7, 4), lists[lists["user"] == 7].reset_index(drop=True))
-
-
-@pytest.mark.parametrize("by", ["user", "item"])
-def test_looking_only_within_reach_and_in_small_batches_changes_no_list(by, monkeypatch):
-    model = bsim.KNN("cos", by=by).fit(random_ratings(1, 300, 250, 1200))
-    monkeypatch.setattr(recommending, "DENSE", 0)
-    everything = model.recommend(n=3)
-    monkeypatch.setattr(recommending, "DENSE", 1)
-    monkeypatch.setattr(recommending, "PAIRS", 500)
-    pd.testing.assert_frame_equal(model.recommend(n=3), everything)
-    assert set(everything["source"]) == {"neighbours", "well liked"}
-
-
-@pytest.mark.parametrize("by", ["user", "item"])
-def test_one_enthusiast_does_not_top_the_list(by):
-    frame = pd.concat([FRAME, pd.DataFrame({"user": [1], "item": [999], "rating": [5]})])
-    assert 999 not in set(bsim.KNN("cos", by=by).fit(frame).recommend(n=3)["item"])
-
-
-def test_a_user_who_rated_everything_gets_nothing():
-    assert bsim.KNN().fit(pd.DataFrame([(1, 1, 5), (1, 2, 1), (2, 1, 4)])).recommend(1).empty
-
-
 def test_a_newcomer_with_a_members_ratings_gets_that_members_predictions(model):
     unrated = sorted(set(FRAME["item"]) - set(profile_of(9)))
     np.testing.assert_allclose(model.predict(profile_of(9), unrated), model.predict(9, unrated), atol=1e-9)
-    assert model.recommend(profile_of(9), 5)["item"].tolist() == model.recommend(9, 5)["item"].tolist()
+    if not isinstance(model, bsim.Recommender):  # there the member takes a place among the newcomer's neighbours
+        assert model.recommend(profile_of(9), 5)["item"].tolist() == model.recommend(9, 5)["item"].tolist()
 
 
 def test_a_newcomers_unknown_items_are_reported(model):
@@ -116,6 +90,28 @@ def test_scikit_learn_conventions_and_pickling(model):
     assert not hasattr(clone(model), "fitted_")
     assert pickle.loads(pickle.dumps(model)).predict(1, 2) == model.predict(1, 2)
     assert type(model).__name__ in model._repr_html_()
+
+
+def test_grid_search_and_cross_val_score():
+    X, y, folds = FRAME[["user", "item"]], FRAME["rating"], KFold(3, shuffle=True, random_state=0)
+    search = GridSearchCV(bsim.KNN("pcc"), {"k": [1, 15]}, scoring="neg_mean_absolute_error", cv=folds).fit(X, y)
+    assert search.best_params_ == {"k": 15}
+    train, test = (FRAME.iloc[rows] for rows in next(folds.split(X)))
+    error = bsim.Blend().fit(train).predict(test["user"], test["item"]) - test["rating"]
+    assert cross_val_score(bsim.Blend(), X, y, cv=folds)[0] == pytest.approx(
+        1 - (error**2).mean() / test["rating"].var(ddof=0)
+    )
+
+
+def test_columns_of_a_frame_are_lists_of_ids(model):
+    assert (
+        model.predict(FRAME[["user"]], FRAME[["item"]]).tolist() == model.predict(FRAME["user"], FRAME["item"]).tolist()
+    )
+
+
+def test_a_query_without_a_known_id_warns(model):
+    with pytest.warns(bsim.InputWarning, match="No user and no item"):
+        model.predict(["a", "b"], ["c", "d"])
 
 
 def test_nested_parameters():
@@ -131,9 +127,9 @@ def test_nested_parameters():
         (lambda: bsim.KNN(by="film").fit(FRAME), "Unknown by 'film'"),
         (lambda: bsim.KNN().set_params(kk=1), "Unknown KNN parameter 'kk'"),
         (lambda: bsim.KNN().fit(FRAME).predict([1, 2], [1]), "2 users and 1 items"),
-        (lambda: bsim.KNN().fit(FRAME).recommend("nobody"), "'nobody' has no ratings"),
+        (lambda: bsim.KNN().fit(FRAME).recommend({1: "five"}), "must be numbers"),
         (lambda: bsim.KNN().fit(FRAME).recommend({0: 7}), "7 is off the scale"),
-        (lambda: bsim.KNN().fit(FRAME).recommend({}), "None of the new user's"),
+        (lambda: bsim.KNN().fit(FRAME).recommend({"?": 5}), "None of the new user's"),
         (lambda: bsim.KNN().fit(FRAME[:0]), "empty"),
     ],
 )
@@ -152,6 +148,21 @@ def test_blend_beats_its_parts_and_its_intervals_are_calibrated():
         assert test["rating"].between(*rows[["low", "high"]].to_numpy().T).mean() == pytest.approx(level, abs=0.04)
 
 
+def test_intervals_are_wider_for_planted_erratic_users():
+    frame, rng = random_frame(0, 200, 150, 12_000), np.random.default_rng(0)
+    frame["rating"] = np.rint(rng.normal(5, np.where(frame["user"] % 2, 2.5, 0.6))).clip(0, 10)
+    ranges = bsim.Blend().fit(frame).predict_interval([0, 1, 2, 3], 0)
+    steady, erratic = (ranges["high"] - ranges["low"]).to_numpy().reshape(2, 2).T
+    assert erratic.min() > 2 * steady.max()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_blend_picks_the_planted_candidate(order, monkeypatch):
+    useful, finds_nobody = bsim.Bayesian(0.1, 0, 1, delta=0), bsim.Bayesian(delta=1)
+    monkeypatch.setitem(blend.CANDIDATES, "bs", [useful, finds_nobody][::order])
+    assert set(bsim.Blend(overlap=False).fit(FRAME).sides_["measure"]) == {repr(useful)}
+
+
 @pytest.mark.parametrize("size", [2, 3, 8])
 def test_blend_fits_a_handful_of_ratings(size):
     frame = pd.DataFrame({"user": np.arange(size) // 2, "item": np.arange(size) % 3, "rating": 1 + np.arange(size) % 5})
@@ -160,9 +171,7 @@ def test_blend_fits_a_handful_of_ratings(size):
 
 
 def test_blend_beats_the_stored_svd_on_filmtrust():
-    from bsim.study.claims import svd_results
-
-    ratings, stored = real("filmtrust"), svd_results().loc["filmtrust"]
+    ratings, stored = real("filmtrust"), definitions(14).stored("svd").loc["filmtrust"]
     rmse = bsim.evaluate(ratings, "blend", k=1).table()["rmse"][0]
     assert (ratings.checksum, rmse) == (stored["checksum"], pytest.approx(stored["blend_rmse"], abs=1e-5))
     assert rmse < stored["rmse"]

@@ -1,12 +1,15 @@
 """The numbers that the paper prints."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import real
 
 import bsim
 from bsim.measures import bayesian
-from bsim.study import analysis, printed
+from bsim.notebook import DATA, definitions
+
+printed, trends = definitions(6), definitions(5).trends
 
 
 def test_worked_example_step_by_step():
@@ -21,7 +24,7 @@ def test_worked_example_step_by_step():
 
 
 def test_table_ii_reproduces_but_for_its_erratum():
-    cells = analysis.table_ii()
+    cells = definitions(4).table_ii()
     assert len(cells) == 52
     assert cells[~cells["agrees"]][["id", "measure", "ours"]].to_numpy().tolist() == [
         ["a6", "BS-1", pytest.approx(0.335)]
@@ -33,15 +36,16 @@ def test_singularity_example():
 
 
 def test_trends_settle_where_the_paper_says():
-    last = analysis.trends(20_000).query("length == 200").set_index("measure")
-    assert last["mean"].tolist() == pytest.approx([0.5, 0.82, 0.54, 0.50], abs=0.005)
-    assert last["sd"]["BS"] == pytest.approx(0.22, abs=0.01)
+    mean, sd = (table.loc[200] for table in trends(20_000))
+    assert mean.tolist() == pytest.approx([0.5, 0.82, 0.54, 0.50], abs=0.005)
+    assert sd["BS"] == pytest.approx(0.22, abs=0.01)
 
 
 def test_trends_of_single_ratings_match_an_enumeration():
     every = [bsim.similarity([a], [b]) for a in range(1, 6) for b in range(1, 6)]
-    ours = analysis.trends(200_001, 1).set_index("measure").loc["BS less delta"]
-    assert [ours["mean"], ours["sd"]] == pytest.approx([np.mean(every), np.std(every)], abs=0.002)
+    assert [table["BS less delta"][1] for table in trends(200_001, 1)] == pytest.approx(
+        [np.mean(every), np.std(every)], abs=0.002
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,7 +68,7 @@ def test_counts_and_c_of_table_iii(name, counts):
 def test_the_300_published_points_on_a_seed_that_the_study_does_not_use():
     gaps = []
     for name in printed.FULL:
-        theirs = printed.conference_curves().query("figure == 3 and dataset == @name")
+        theirs = pd.read_csv(DATA / "published/ijcai2013_mae.csv").query("figure == 3 and dataset == @name")
         ours = bsim.evaluate(real(name), theirs["measure"].unique(), seed=1).summary()
         both = theirs.merge(ours.query("view == 'all' and scored == 'covered'"), on=["measure", "k"])
         gaps += (both["mae_x"] - both["mae_y"]).abs().tolist()

@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 
@@ -40,6 +41,9 @@ FORMS = {
     "runs of spaces": text("   ", None),
     "aligned": text(" ", cell=lambda value: f"{value:>8}"),
     "full-width digits": text().replace("4.5", "４．５"),
+    "RecBole": text("\t", ("user_id:token", "item_id:token", "rating:float")),
+    "Amazon": text(header=("user_id", "parent_asin", "rating")),
+    "JSON lines": FRAME.to_json(orient="records", lines=True),
     "pipes": text("|"),
     "padded": text(" , "),
     "quoted": text(cell=lambda value: f'"{value}"'),
@@ -77,6 +81,20 @@ def test_frames_keep_their_ids_and_matrices_their_stored_zeros():
     assert bsim.Ratings.from_frame(frame).to_frame().to_numpy().tolist() == frame.to_numpy().tolist()
     matrix = sparse.csr_array(([0, 2, 1], ([0, 0, 3], [1, 2, 2])))
     assert rows_of(bsim.Ratings.from_sparse(matrix)) == [(0, 1, 0), (0, 2, 2), (3, 2, 1)]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        ROWS,
+        FRAME.to_numpy(),
+        pl.DataFrame(ROWS, list(FRAME), orient="row"),
+        {u: {i: r for v, i, r in ROWS if v == u} for u, _, _ in ROWS},
+    ],
+    ids=["triples", "array", "Polars", "nested dict"],
+)
+def test_python_objects(source):
+    assert sorted(rows_of(bsim.read_ratings(source))) == sorted(ROWS)
 
 
 def test_columns_by_option(tmp_path):
@@ -158,6 +176,6 @@ def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(reading.files, "MAX_BYTES", 10_000)
     with pytest.raises(bsim.InputError, match="over the limit"):
         read(tmp_path, gzip.compress(text().encode() * 100), "big.csv.gz")
-    monkeypatch.setattr(reading, "MAX_RATINGS", 10)
+    monkeypatch.setattr(reading.rows, "MAX_RATINGS", 10)
     with pytest.raises(bsim.InputError, match="the limit is 10"):
         read(tmp_path, text())

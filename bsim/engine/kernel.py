@@ -215,7 +215,7 @@ def _marked(users: np.ndarray, begin: int, end: int, marks: np.ndarray, found: n
     for p in range(uint64(begin), uint64(end)):
         found[count] = p
         count += (marks[users[p] >> uint64(6)] >> (users[p] & uint64(63))) & uint64(1)
-    return np.int64(count)
+    return np.int64(count)  # type: ignore[return-value]
 
 
 @inner
@@ -225,7 +225,7 @@ def _list_marked(marks: np.ndarray, place: np.ndarray, listed: np.ndarray) -> in
     for at in range(len(marks)):
         word = marks[at]
         while word:
-            user = 64 * at + np.int64(_lowest_bit(word))
+            user = 64 * at + np.int64(_lowest_bit(word))  # type: ignore[call-arg]
             place[user], listed[places] = places, user
             places += 1
             word &= word - uint64(1)

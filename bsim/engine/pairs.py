@@ -73,7 +73,13 @@ def pair_of(layout: Layout, who: Profiles, row: int, other: int) -> Pair:
 
 @kernel.compiled
 def _gather(
-    who: Profiles, row: int, raters: Raters, start: np.ndarray, others: np.ndarray, cursor: np.ndarray, shared: np.ndarray
+    who: Profiles,
+    row: int,
+    raters: Raters,
+    start: np.ndarray,
+    others: np.ndarray,
+    cursor: np.ndarray,
+    shared: np.ndarray,
 ) -> None:
     """Deal out the co-ratings with `others`. The rest have a cursor of 0, where they do no harm."""
     for other in others:
@@ -113,14 +119,14 @@ def _lent(_: Any, array: Any) -> Any:
 def scorer(function: Any) -> Callable[..., None]:
     """The loop over one user's pairs, around a compiled function. Its exceptions reach the caller."""
 
-    @numba.njit(nogil=True, no_cfunc_wrapper=True)
+    @numba.njit(nogil=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
     def score(
         settings: tuple, strangers: bool, own: tuple, skip: int, everyone: tuple, facts: tuple, work: tuple,
         others: np.ndarray, out: np.ndarray,
     ) -> None:  # fmt: skip
         start, item, rating, stats, summary = everyone
         cursor, shared, a, b, items = work
-        item, rating, summary, levels = _lent(item), _lent(rating), _lent(summary), _lent(facts[0])  # type: ignore[call-arg]
+        item, rating, summary, levels = _lent(item), _lent(rating), _lent(summary), _lent(facts[0])  # type: ignore[call-arg, var-annotated]
         data = Data(levels, _lent(facts[1]), _lent(facts[2]), _lent(facts[3]), _lent(facts[4]), facts[5])  # type: ignore[call-arg]
         user = Profile(_lent(own[0]), _lent(own[1]), own[2], own[3], _lent(own[4]))  # type: ignore[call-arg]
         for other in others:
@@ -132,7 +138,9 @@ def scorer(function: Any) -> Callable[..., None]:
                     packed = shared[uint64(first + 1) + j]
                     place = uint64(packed >> 8)
                     a[j], b[j], items[j] = user.ratings[place], levels[uint64(packed & 255)], user.items[place]
-                profile = Profile(item[first:last], rating[first:last], stats[other, 1], stats[other, 2], summary[other])
+                profile = Profile(
+                    item[first:last], rating[first:last], stats[other, 1], stats[other, 2], summary[other]
+                )
                 pair = Pair(_lent(a)[:n], _lent(b)[:n], _lent(items)[:n], user, profile, data)  # type: ignore[call-arg]
                 out[other] = function(pair, *settings)
                 if out[other] == np.inf:
@@ -154,17 +162,21 @@ class PairSearch(Search):
 
     def profiles(self, ratings: Ratings) -> Profiles:
         """`value` holds a row of summaries for each user."""
-        who, rated = super().profiles(ratings), np.flatnonzero(ratings.per_user)
+        who, rated = super().profiles(ratings), np.flatnonzero(ratings.per_user).tolist()
         if not self.summary:
             return who._replace(value=np.empty((len(who.stats), 0)))
-        rows = self._call(lambda: np.vstack([self.summary(profile_of(who, u, self.data.levels), self.data) for u in rated]))
+        rows = self._call(
+            lambda: np.vstack([self.summary(profile_of(who, u, self.data.levels), self.data) for u in rated])
+        )
         summaries = np.zeros((len(who.stats), rows.shape[1]))
         summaries[rated] = rows
         return who._replace(value=summaries)
 
     def similarities(self, row: int, who: Profiles) -> np.ndarray:
         users = len(self.layout.user_stats)
-        self._score(who, int(row), np.arange(users, dtype=np.uint32), self._buffers(), out := np.zeros((self.size, users)))
+        self._score(
+            who, int(row), np.arange(users, dtype=np.uint32), self._buffers(), out := np.zeros((self.size, users))
+        )
         return out[0]
 
     def predict(

@@ -64,7 +64,9 @@ class Comparison:
     def choice(self) -> str:
         """The row to use: the most accurate, or a simpler model that the data cannot tell from it."""
         order = self.table()["measure"].tolist()
-        return min((label for label in order if label == order[0] or not self._beats(order[0], label)), key=self._effort)
+        return min(
+            (label for label in order if label == order[0] or not self._beats(order[0], label)), key=self._effort
+        )
 
     def code(self, measure: str) -> str:
         """One expression that builds the setting that most folds chose."""
@@ -105,7 +107,9 @@ class Comparison:
         variants = product(["BS"], ["all"], ["mae", "rmse"], [True] * (VARIANT in self.scores["kind"].to_numpy()))
         leaders = product([self.best, self.table()["measure"][0], self.choice], ["all"], ["mae"], [False])
         tables = [
-            self.against(*key).sort_index().assign(**dict(zip(["reference", "view", "metric", "variants"], key, strict=True)))
+            self.against(*key)
+            .sort_index()
+            .assign(**dict(zip(["reference", "view", "metric", "variants"], key, strict=True)))
             for key in dict.fromkeys([*views, *variants, *leaders])
         ]
         return replace(self, differences=pd.concat(tables, ignore_index=True))

@@ -40,8 +40,10 @@ class TopN(pd.DataFrame):
         rows = self._by_user[self._by_user["n"] == n]
         several = rows.groupby("measure")["rank_by"].transform("nunique") > 1
         name = rows["measure"].mask(several, rows["measure"].astype(str) + " by " + rows["rank_by"])
-        totals = rows.groupby([rows["user"].astype(str), name], sort=False)[metric].agg(["sum", "size"]).unstack(sort=False)
-        bootstrap = Bootstrap(totals["sum"].columns, totals["sum"].to_numpy()[None], totals["size"].to_numpy()[None, :, 0])
+        (user, users), (column, names) = pd.factorize(rows["user"].astype(str)), pd.factorize(name)
+        sums = np.zeros((1, len(users), len(names)))
+        np.add.at(sums[0], (user, column), rows[metric].to_numpy())
+        bootstrap = Bootstrap(names, sums, np.bincount(user[column == 0])[None])
         return bootstrap.differences(reference, lower_is_better=False)
 
 
@@ -69,7 +71,11 @@ def evaluate_top_n(
     """
     if measures is None and not isinstance(test, Ratings | pd.DataFrame):
         test, measures = None, test
-    train, given, lengths = as_training(train), labelled("recommender" if measures is None else measures), as_counts("n", n)
+    train, given, lengths = (
+        as_training(train),
+        labelled("recommender" if measures is None else measures),
+        as_counts("n", n),
+    )
     for name, count in {"k": k, "max_users": max_users}.items():
         check_count(name, 1 if count is None else count)
     check_count("seed", seed, 0)
@@ -89,9 +95,16 @@ def evaluate_top_n(
         fold = make()
         good = (fold.truth >= liked) & (fold.user >= 0) & (fold.train.per_user[fold.user] > 0)
         users = np.sort(np.random.default_rng(seed).permutation(np.unique(fold.user[good]))[:max_users])
-        wanted, relevant = np.bincount(fold.user[good])[users], pd.MultiIndex.from_arrays([fold.user[good], fold.item[good]])
+        wanted, relevant = (
+            np.bincount(fold.user[good])[users],
+            pd.MultiIndex.from_arrays([fold.user[good], fold.item[good]]),
+        )
         for label, order, table in _lists(fold, models, users, lengths[-1], orders) if len(users) else ():
-            row, item, rank = table["user"].to_numpy(), table["item"].to_numpy(), table.groupby("user").cumcount().to_numpy()
+            row, item, rank = (
+                table["user"].to_numpy(),
+                table["item"].to_numpy(),
+                table.groupby("user").cumcount().to_numpy(),
+            )
             hits = np.zeros((len(users), lengths[-1]), bool)
             hits[row, rank] = pd.MultiIndex.from_arrays([users[row], item]).isin(relevant) & (item >= 0)
             for length in lengths:
@@ -102,7 +115,9 @@ def evaluate_top_n(
     if not parts:
         raise InputError(f"No known user has a test rating of at least {liked:g}, so no list could have a hit.")
     by_user = pd.concat(parts, ignore_index=True)
-    table = by_user.groupby(ROW, sort=False).agg(**{name: (name, "mean") for name in METRICS}, users=("user", "nunique"))
+    table = by_user.groupby(ROW, sort=False).agg(
+        **{name: (name, "mean") for name in METRICS}, users=("user", "nunique")
+    )
     table = table.join(pd.DataFrame(reach).groupby(ROW).mean()).reset_index()
     result = TopN(table[["measure", "rank_by", "precision", "recall", "ndcg", "catalogue", "users", "f1", "n"]])
     result._by_user = by_user
@@ -131,8 +146,9 @@ def _lists(fold: Fold, models: dict[Any, Any], users: np.ndarray, n: int, orders
         if _is_foreign(given):
             (model := deepcopy(given)).fit(train)
             found = [model.recommend(user, n) for user in train.users.given[users]]
-            codes = [train.items.codes(listed(own["item"] if isinstance(own, pd.DataFrame) else own))[:n] for own in found]
-            table = pd.DataFrame({"user": np.arange(len(users)).repeat([*map(len, codes)]), "item": np.concatenate(codes)})
+            found = [list(listed(own["item"] if isinstance(own, pd.DataFrame) else own))[:n] for own in found]
+            codes = train.items.codes([item for own in found for item in own])
+            table = pd.DataFrame({"user": np.arange(len(users)).repeat([*map(len, found)]), "item": codes})
             yield label, "score", table.assign(item=table["item"].mask(table.duplicated(), -1))  # a repeat is a miss
         else:
             model = as_model(given)._fit(fold.layout)

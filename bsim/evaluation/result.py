@@ -54,7 +54,10 @@ def labelled(methods: Any) -> dict[Any, Any]:
     if isinstance(methods, Mapping):
         pairs = list(methods.items())
     else:
-        pairs = [(None, m) for m in (methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods])]
+        pairs = [
+            (None, m)
+            for m in (methods if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods])
+        ]
     found: dict[Any, Any] = {}
     for label, method in pairs:
         name, method = from_file(method) if isinstance(method, str) and ":" in method else (str(method), method)
@@ -97,7 +100,9 @@ class Result:
     def by_fold(self) -> pd.DataFrame:
         """The rows of `summary`, for each fold."""
         totals = self._totals
-        views = np.stack([totals.sum(axis=(3, 4)), totals[:, :, :, 1].sum(axis=3), totals[:, :, :, :, 1].sum(axis=3)], 3)
+        views = np.stack(
+            [totals.sum(axis=(3, 4)), totals[:, :, :, 1].sum(axis=3), totals[:, :, :, :, 1].sum(axis=3)], 3
+        )
         scored = np.stack([views.sum(axis=4), views[..., 1, :]], axis=4)
         n, absolute, squared = np.moveaxis(scored, -1, 0)
         with np.errstate(invalid="ignore"):

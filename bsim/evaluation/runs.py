@@ -130,7 +130,9 @@ class Results:
         if name not in self._tables:
             self._tables[name] = table = read_csv(self.folder / f"{name}.csv")
             if name == "differences" and "verdict" not in table:  # as release 0.1.0 wrote it
-                table["verdict"], table["verdict_alone"] = (verdicts(table["difference"], table[p]) for p in ("p_holm", "p"))
+                table["verdict"], table["verdict_alone"] = (
+                    verdicts(table["difference"], table[p]) for p in ("p_holm", "p")
+                )
         return self._tables[name]
 
 

@@ -1,6 +1,7 @@
 """Is a difference real? A bootstrap over users, with Holm's correction."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,22 +20,28 @@ class Bootstrap:
     ratings, so a user is drawn once with all of theirs: more repeats average out the split, and add no users.
     """
 
-    def __init__(self, labels: Sequence[Any], sums: np.ndarray, count: np.ndarray, root: float = 1, seed: int = 0) -> None:
+    def __init__(
+        self, labels: Sequence[Any], sums: np.ndarray, count: np.ndarray, root: float = 1, seed: int = 0
+    ) -> None:
         self.labels, present = list(labels), count.any(axis=0)
         sums, count = sums[:, present], count[:, present].astype(float)
         if len(sums) > 1:
             sums, count = np.vstack([sums.sum(axis=0, keepdims=True), sums]), np.vstack([count.sum(axis=0), count])
         self.users = users = int(present.sum())
-        rng, draws = np.random.default_rng(seed), [np.ones((1, users))]
-        scores = []
+        rng, scores = np.random.default_rng(seed), []
+        draws = (np.bincount(rng.integers(max(users, 1), size=users), minlength=users) for _ in range(RESAMPLES))
         with np.errstate(invalid="ignore"):
-            for _ in range(1 + RESAMPLES // 20):
-                drawn = np.vstack(draws)
+            drawn = np.ones((1, users))
+            while len(drawn):  # 20 at a time, to spare memory
                 scores.append((drawn @ sums / (count @ drawn.T)[..., None]) ** root)
-                draws = [np.bincount(rng.integers(max(users, 1), size=users), minlength=users) * 1.0 for _ in range(20)]
-        self.scores = np.concatenate(scores, axis=1)  # [pooled and then each repeat, as observed and then each resample]
+                drawn = np.array(list(islice(draws, 20)), float)
+        self.scores = np.concatenate(
+            scores, axis=1
+        )  # [pooled and then each repeat, as observed and then each resample]
 
-    def differences(self, reference: Any, others: Sequence[Any] | None = None, lower_is_better: bool = True) -> pd.DataFrame:
+    def differences(
+        self, reference: Any, others: Sequence[Any] | None = None, lower_is_better: bool = True
+    ) -> pd.DataFrame:
         """The reference's score minus each other's, with a 95% interval from `low` to `high`.
 
         `p_holm` is corrected for the number of rows, and `significant` goes by it. So does `verdict`, which calls
@@ -73,7 +80,9 @@ def holm(p: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)[np.argsort(order)]
 
 
-def paired_differences(sums: pd.DataFrame, count: Any, reference: Any, seed: int = 0, *, root: bool = False) -> pd.DataFrame:
+def paired_differences(
+    sums: pd.DataFrame, count: Any, reference: Any, seed: int = 0, *, root: bool = False
+) -> pd.DataFrame:
     """The bootstrap for errors of your own: `sums` has a row for each user and a column for each method.
 
     A method's score is its column's total over the total of `count`, the users' numbers of ratings;
@@ -81,7 +90,11 @@ def paired_differences(sums: pd.DataFrame, count: Any, reference: Any, seed: int
     """
     check_count("seed", seed, 0)
     check_flag("root", root)
-    if not isinstance(sums, pd.DataFrame) or np.shape(count) != (len(sums),):
+    if (
+        not isinstance(sums, pd.DataFrame)
+        or np.shape(count) != (len(sums),)
+        or np.asarray(count).dtype.kind not in "iuf"
+    ):
         raise InputError("sums must be a DataFrame with a row for each user, and count one number for each.")
     bootstrap = Bootstrap(sums.columns, sums.to_numpy(float)[None], np.asarray(count)[None], 0.5 if root else 1, seed)
     return bootstrap.differences(reference)
@@ -101,14 +114,18 @@ class UserErrors:
         for view, rows in enumerate(masks):
             self.count[view, repeat] += np.bincount(user[rows], minlength=size)
             for at, error in enumerate(errors[:, rows]):
-                self.sums[view, :, repeat, :, at] += [np.bincount(user[rows], loss, size) for loss in (abs(error), error**2)]
+                self.sums[view, :, repeat, :, at] += [
+                    np.bincount(user[rows], loss, size) for loss in (abs(error), error**2)
+                ]
 
     def differences(self, reference: Any, others: Sequence[Any] | None, view: str, metric: str) -> pd.DataFrame:
         check_choice("view", view, self.views)
         check_choice("metric", metric, ["mae", "rmse"])
         if (view, metric) not in self._bootstraps:
             at, squared = self.views.index(view), int(metric == "rmse")
-            self._bootstraps[view, metric] = Bootstrap(self.labels, self.sums[at, squared], self.count[at], 1 / (1 + squared))
+            self._bootstraps[view, metric] = Bootstrap(
+                self.labels, self.sums[at, squared], self.count[at], 1 / (1 + squared)
+            )
         return self._bootstraps[view, metric].differences(reference, others)
 
     def joined(self, other: Any) -> "UserErrors":

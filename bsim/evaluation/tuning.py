@@ -119,7 +119,10 @@ def _contestants(
     extra: Any, variants: list[str], predictor: str, threads: int | None
 ) -> tuple[dict[str, str], dict[str, list[Any]]]:
     """Each label's kind and its candidates."""
-    own, kinds = {} if extra is None or (hasattr(extra, "__len__") and not len(extra)) else labelled(extra), dict(FAMILIES)
+    own, kinds = (
+        {} if extra is None or (hasattr(extra, "__len__") and not len(extra)) else labelled(extra),
+        dict(FAMILIES),
+    )
     if any(isinstance(method, str) and method == "all" for method in own.values()):
         own, kinds["field guide"] = {label: m for label, m in own.items() if m != "all"}, dict(FIELD_GUIDE)
     kinds["yours"] = {label: list(m) if isinstance(m, list | tuple) else [m] for label, m in own.items()}
@@ -146,8 +149,13 @@ class _Tuner:
     def settings(self, families: dict[str, list[Model]], predictor: str) -> list[dict[str, Any]]:
         rivals = [model for family in families.values() if len(family) > 1 for model in family]
         errors = self._errors([rivals] * len(self.inner), SETTINGS_KS, predictor, DAMPINGS[::2]) if rivals else None
-        lowest = [{} if errors is None else dict(zip(rivals, errors[fold].min(axis=(1, 2)), strict=True)) for fold in range(len(self.inner))]
-        return [{label: min(family, key=lambda m: own.get(m, 0)) for label, family in families.items()} for own in lowest]
+        lowest = [
+            {} if errors is None else dict(zip(rivals, errors[fold].min(axis=(1, 2)), strict=True))
+            for fold in range(len(self.inner))
+        ]
+        return [
+            {label: min(family, key=lambda m: own.get(m, 0)) for label, family in families.items()} for own in lowest
+        ]
 
     def neighbourhoods(self, chosen: list[dict[str, Any]], predictor: str) -> list[dict[str, Any]]:
         labels = [label for label in chosen[0] if any(isinstance(own[label], KNN) for own in chosen)]
@@ -173,11 +181,14 @@ class _Contest:
         self.outer, self.repeats, self.few, self.workers = outer, repeats, few, workers
         self.kind, self.rows, self.choices = dict[str, str](), list[tuple](), list[tuple]()
         self.errors: UserErrors | None = None
-        self.common: list[np.ndarray] = []  # the ratings that every measure of the first entry covers
+        self.common: list[Any] = []  # the ratings that every measure of the first entry covers
 
     def enter(self, models: list[dict[str, Model]], kind: dict[str, str]) -> None:
         kind = {label: name for label, name in kind.items() if label not in self.kind}
-        evaluation, errors = tasks.Evaluation(self.outer, [[own[label] for label in kind] for own in models], None), None
+        evaluation, errors = (
+            tasks.Evaluation(self.outer, [[own[label] for label in kind] for own in models], None),
+            None,
+        )
         for number, (fold, rating, covered) in enumerate(tasks.collect(evaluation, *self.workers)):
             if not self.kind:
                 self.common.append(covered[[name != VARIANT for name in kind.values()]].all(axis=0))
@@ -188,7 +199,10 @@ class _Contest:
                 own, common = error[at, rows], error[at, rows & self.common[number]]
                 scores = _mean(abs(own)), _mean(own**2) ** 0.5, _mean(covered[at, rows]), len(own)
                 self.rows.append((view, label, kind[label], *scores, _mean(abs(common)), len(common)))
-            self.choices += [(number, label, as_code(models[number][label], len(fold.train.users), len(fold.train.items))) for label in kind]
+            self.choices += [
+                (number, label, as_code(models[number][label], len(fold.train.users), len(fold.train.items)))
+                for label in kind
+            ]
         self.kind, self.errors = self.kind | kind, self.errors.joined(errors) if self.errors else errors
 
     def comparison(self) -> Comparison:
@@ -197,7 +211,9 @@ class _Contest:
         scores = rows.groupby(["view", "measure", "kind"], sort=False).agg(how).reset_index()
         scores[["n", "n_common"]] //= self.repeats
         choices = pd.DataFrame(self.choices, columns=["fold", "measure", "model"])
-        return Comparison(scores, choices.sort_values("fold", kind="stable", ignore_index=True), pd.DataFrame(), self.errors)
+        return Comparison(
+            scores, choices.sort_values("fold", kind="stable", ignore_index=True), pd.DataFrame(), self.errors
+        )
 
 
 def _mean(values: np.ndarray) -> float:
@@ -206,13 +222,21 @@ def _mean(values: np.ndarray) -> float:
 
 def as_code(model: Model, users: int, items: int) -> str:
     """One expression that builds the model. A function of your own goes by its name."""
-    settings = {name: repr(value) for name, value in model.get_params(deep=False).items() if name != "threads" and value != getattr(type(model), name)}
+    settings = {
+        name: repr(value)
+        for name, value in model.get_params(deep=False).items()
+        if name != "threads" and value != getattr(type(model), name)
+    }
     given = getattr(model, "measure", None)
     if isinstance(model, KNN) or not isinstance(given, str | None):
         measure = as_measure(given)
         name = next((name for name, known in MEASURES.items() if known == measure), None)
         if isinstance(measure, Plain):
-            text = f"bsim.measures.catalogue.{measure!r}" if measure.walk_key() in [m.walk_key() for m in CATALOGUE.values()] else repr(measure)
+            text = (
+                f"bsim.measures.catalogue.{measure!r}"
+                if measure.walk_key() in [m.walk_key() for m in CATALOGUE.values()]
+                else repr(measure)
+            )
         else:
             text = f"bsim.{measure!r}"
         settings["measure"] = repr(name) if name else text

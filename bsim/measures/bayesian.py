@@ -171,7 +171,7 @@ class Bayesian(Measure):
                 singularity(a, *u) * singularity(b, *v),
                 semantics(a, b, mean, scale.low, scale.high, scale.step),
             )
-        weights, distances = evidence(*factors.T, self.betas), scale.values - scale.low
+        weights, distances = evidence(factors[:, 0], factors[:, 1], factors[:, 2], self.betas), scale.values - scale.low
         alpha = self.alpha_for(ratings)
         gamma = np.bincount(np.rint(abs(pair.a - pair.b) / scale.step).astype(int), weights, len(scale))
         apart = user_distance(importance(alpha, gamma), distances)

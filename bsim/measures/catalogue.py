@@ -100,7 +100,9 @@ def bcf(pair: Pair) -> float:
     Our reading: their "cor" form, with z-scores by the user's mean and sd, and 0 for a user who never varies.
     """
     both = np.sum(pair.user.summary * pair.other.summary)
-    return (both if abs(both) > NOISE else 0) + len(pair.a) / (len(pair.user.items) + len(pair.other.items) - len(pair.a))
+    return (both if abs(both) > NOISE else 0) + len(pair.a) / (
+        len(pair.user.items) + len(pair.other.items) - len(pair.a)
+    )
 
 
 def root_shares(profile: Profile, data: Data) -> np.ndarray:

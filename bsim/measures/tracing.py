@@ -10,7 +10,7 @@ from ..engine.kernel import Profiles
 from ..engine.layout import Layout
 from ..engine.pairs import Pair, pair_of
 from ..engine.search import Search
-from ..errors import InputError
+from ..errors import InputError, check_kind
 from ..ratings import Ids, Ratings
 from ..scale import ScaleLike, as_scale
 from . import Bayesian, Measure, as_measure
@@ -49,10 +49,14 @@ def trace(u: ArrayLike, v: ArrayLike, measure: Measure | str = "bs", scale: Scal
 
 def pair(u: ArrayLike, v: ArrayLike, scale: ScaleLike = (1, 5), *, ratings: Ratings | None = None) -> Pair:
     """What a plain measure gets, to try it in Python: for two vectors, or for two users' ids in `ratings`."""
-    if ratings is not None and (codes := ratings.users.codes([u, v])).min() < 0:
-        raise InputError(f"{ratings.name} does not have both of the users {u!r} and {v!r}.")
-    layout = _two_users(u, v, scale) if ratings is None else Layout(ratings)
-    return pair_of(layout, layout.profiles(layout.ratings), *((0, 1) if ratings is None else codes))
+    if ratings is None:
+        layout, codes = _two_users(u, v, scale), np.arange(2)
+    else:
+        check_kind("ratings", ratings, Ratings)
+        layout, codes = Layout(ratings), ratings.users.codes([u, v])
+    if codes.min() < 0:
+        raise InputError(f"{layout.ratings.name} does not have both of the users {u!r} and {v!r}.")
+    return pair_of(layout, layout.profiles(layout.ratings), *codes)
 
 
 def trace_fitted(measure: Measure, search: Search, who: Profiles, row: int, other: int, shared: str) -> Trace:

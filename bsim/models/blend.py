@@ -72,7 +72,9 @@ class Blend(Model):
             check_number("level", each, 0, 1)
         fitted, user, item = self._pairs(users, items)
         rating, learnt = fitted.estimate(user, item, self.threads).rating, self._learnt
-        size = np.maximum(_clues(self._fitted, fitted, user, item, rating) @ learnt["size_weights"], learnt["least_size"])
+        size = np.maximum(
+            _clues(self._fitted, fitted, user, item, rating) @ learnt["size_weights"], learnt["least_size"]
+        )
         blocks = []
         for each in levels:
             ends = np.quantile(learnt["scaled_errors"], [(1 - each) / 2, (1 + each) / 2])

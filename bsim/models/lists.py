@@ -18,13 +18,21 @@ DENSE = 0.01  # above this density nearly every item is within reach, and lookin
 
 
 def by_prediction(
-    fitted: Predictor, users: np.ndarray, n: int, allowed: np.ndarray, least: int, orders: Sequence[str], threads: int | None
+    fitted: Predictor,
+    users: np.ndarray,
+    n: int,
+    allowed: np.ndarray,
+    least: int,
+    orders: Sequence[str],
+    threads: int | None,
 ) -> list[pd.DataFrame]:
     """A table for each order, "rating" or "votes", with item codes and positions in `users`."""
     liking, means = _liking(fitted.train), user_statistics(fitted.asking)[:, MEAN]
     # Ties go to the better liked item. A baseline can first tell apart what clipping made equal.
     codes = np.arange(len(liking))
-    keys = [-liking] if fitted.sides else [-liking, -fitted.baseline.predict(np.full(len(codes), users[:1].sum()), codes)]
+    keys = (
+        [-liking] if fitted.sides else [-liking, -fitted.baseline.predict(np.full(len(codes), users[:1].sum()), codes)]
+    )
     place = np.argsort(np.lexsort(keys))
     pieces: dict[str, list[pd.DataFrame]] = {order: [] for order in orders}
     for row, item in _candidates(fitted, users, n, allowed & (fitted.train.per_item >= least), least, place):
@@ -51,7 +59,7 @@ def by_prediction(
 
 def why(fitted: Predictor, user: int, item: int) -> pd.DataFrame:
     """The terms of the prediction, and the step from it to the score."""
-    rating, neighbours, _ = fitted.estimate(np.int32([user]), np.int32([item]), 1)
+    rating, neighbours, _ = fitted.estimate(np.array([user], np.int32), np.array([item], np.int32), 1)
     support, score = _score(fitted, user_statistics(fitted.asking)[user, MEAN], np.array([item]), rating, neighbours)
     if support[0] < MIN_NEIGHBOURS:
         return pd.DataFrame({"term": ["well liked"], "contribution": _liking(fitted.train)[item]})
@@ -149,7 +157,11 @@ def _outranked(support: np.ndarray) -> np.ndarray:
     more support and it is below. So only a few items can reach any list, however many there are.
     """
     kind = np.unique(support, return_inverse=True)[1]
-    no_less, no_more, depth = np.zeros(len(kind) and kind.max() + 1, int), np.zeros(len(kind) and kind.max() + 1, int), []
+    no_less, no_more, depth = (
+        np.zeros(len(kind) and kind.max() + 1, int),
+        np.zeros(len(kind) and kind.max() + 1, int),
+        [],
+    )
     for own in kind:
         depth.append(min(no_less[own], no_more[own]))
         no_less[: own + 1] += 1

@@ -13,7 +13,6 @@ from ..errors import InputError, check_choice, check_count, check_flag, warn
 from ..measures import Measure, as_measure
 from ..measures.base import call_text
 from ..measures.tracing import Trace, trace_fitted
-from ..ratings import Ratings
 from ..reading import as_training, pair_columns
 from ..storage import Stored
 from . import lists
@@ -247,7 +246,9 @@ class Model(Stored):
     def _known(self, is_item: bool, given: Any) -> int:
         codes = find_items(self._fitted.train, given) if is_item else self._users(given)[1]
         if len(codes) != 1 or codes[0] < 0:
-            raise InputError(f"The {'item' if is_item else 'user'} {given!r} has no ratings in {self._fitted.train.name}.")
+            raise InputError(
+                f"The {'item' if is_item else 'user'} {given!r} has no ratings in {self._fitted.train.name}."
+            )
         return codes[0]
 
     def _sides(self, fitted: Predictor) -> list[tuple[Neighbours, int]]:

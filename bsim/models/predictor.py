@@ -83,7 +83,9 @@ class Neighbours:
     def block_sums(self, user: np.ndarray, item: np.ndarray, ks: np.ndarray) -> Sums:
         """For pairs that are grouped by user, or with `by_item` by item."""
         rows, columns = (item, user) if self.by_item else (user, item)
-        return self.search.predict(self.who, self.deviations, rows, columns, np.minimum(ks, len(self.layout.user_stats)))
+        return self.search.predict(
+            self.who, self.deviations, rows, columns, np.minimum(ks, len(self.layout.user_stats))
+        )
 
     def sums(self, user: np.ndarray, item: np.ndarray, ks: np.ndarray, threads: int | None) -> Sums:
         """For pairs in any order, in blocks on threads."""
@@ -135,7 +137,9 @@ class Side(NamedTuple):
     def contributions(self, user: int, item: int) -> pd.DataFrame:
         table = self.neighbours.behind(user, item, self.ks[-1])
         taken = (np.arange(len(table))[:, None] < self.ks) * table["similarity"].to_numpy()[:, None]
-        return table.assign(contribution=(taken / (taken.sum(axis=0) + self.dampings)) @ self.weights * table["deviation"])
+        return table.assign(
+            contribution=(taken / (taken.sum(axis=0) + self.dampings)) @ self.weights * table["deviation"]
+        )
 
 
 class Estimate(NamedTuple):

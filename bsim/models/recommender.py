@@ -59,7 +59,9 @@ class Recommender(Model):
     def _learn(self, layout: Layout) -> Learnt:
         measure = LikedCosine() if self.measure is None else as_measure(self.measure)
         learnt: Learnt = {"measure": measure, "k": self.k, "penalty": 120.0, "mix": MIXES[2]}
-        rest, held = layout.ratings.split(0, min(10 if len(layout.ratings) > 300_000 else 5, len(layout.ratings)), self.seed)
+        rest, held = layout.ratings.split(
+            0, min(10 if len(layout.ratings) > 300_000 else 5, len(layout.ratings)), self.seed
+        )
         held = held.take(held.liked & (rest.per_user[held.user] > 0))
         if len(held) and self.head:
             learnt |= self._tuned(Layout(rest), held, learnt)
@@ -112,7 +114,9 @@ class Recommender(Model):
             raters = _at(nearest.astype(bool).astype(np.int32) @ scores.targets.astype(bool), row, place)
             by_votes = scores.vote_weight(place) * _at(votes, row, place) > score / 2
             source = np.where(by_votes, "neighbours", "own ratings")
-            return pd.DataFrame({"user": first + row, "item": item, "score": score, "neighbours": raters, "source": source})
+            return pd.DataFrame(
+                {"user": first + row, "item": item, "score": score, "neighbours": raters, "source": source}
+            )
 
         table = pd.concat(workers.run(batch, range(0, max(len(users), 1), size), self.threads), ignore_index=True)
         if len(extra := lists.fillers(fitted.asking, users, table, n, fitted.train.per_item, allowed)):
@@ -158,9 +162,13 @@ class Scores:
 
     def nearest(self, neighbours: Neighbours, users: np.ndarray, threads: int | None) -> sparse.csr_array:
         """Each neighbour's share in a user's total similarity."""
-        row, other, similarity = neighbours.search.nearest(neighbours.who, users[: len(users) * bool(self.k)], self.k, threads)
+        row, other, similarity = neighbours.search.nearest(
+            neighbours.who, users[: len(users) * bool(self.k)], self.k, threads
+        )
         shares = similarity / np.bincount(row, similarity, len(users))[row]
-        return sparse.csr_array((shares, other, row.searchsorted(np.arange(len(users) + 1))), (len(users), self.targets.shape[0]))
+        return sparse.csr_array(
+            (shares, other, row.searchsorted(np.arange(len(users) + 1))), (len(users), self.targets.shape[0])
+        )
 
     def votes(self, nearest: sparse.csr_array) -> sparse.csr_array:
         return nearest @ self.targets
@@ -174,7 +182,15 @@ class Scores:
         """(row, item, score) for each row's n best unrated items that score above 0."""
         place, score = np.zeros((len(from_own), n), np.int64), np.zeros((len(from_own), n))
         sparse_parts = (_arrays(part) for part in (votes, inputs))
-        _top(from_own.astype(float, copy=False), *sparse_parts, *mix, allowed[self.order], np.zeros(len(allowed)), place, score)
+        _top(
+            from_own.astype(float, copy=False),
+            *sparse_parts,
+            *mix,
+            allowed[self.order],
+            np.zeros(len(allowed)),
+            place,
+            score,
+        )
         return np.nonzero(score)[0], self.order[place[score > 0]], score[score > 0]
 
 
@@ -257,7 +273,7 @@ def _top(
         for item in rated[1][rated[0][row] : rated[0][row + 1]]:
             total[item] = 0.0
         for j in range(head + len(voted)):
-            item = j if j < head else np.int64(voted[j - head])
+            item = j if j < head else np.int64(voted[j - head])  # type: ignore[assignment]
             value, total[item], at = total[item], 0.0, last + 1
             if value > 1e-9 and value >= score[row, last] and allowed[item]:
                 while at and (value, -item) > (score[row, at - 1], -place[row, at - 1]):

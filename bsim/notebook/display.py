@@ -50,7 +50,8 @@ def show(table: pd.DataFrame, digits: int = 4, *, index: bool = False, cards: bo
     table = table.reset_index() if index else table
     rows = [[text(value) for value in row] for row in table.astype(object).to_numpy()]
     attributes = [
-        f'style="text-align:{"right" if pd.api.types.is_numeric_dtype(kind) else "left"}"' + f' title="{_escaped(name)}"' * cards
+        f'style="text-align:{"right" if pd.api.types.is_numeric_dtype(kind) else "left"}"'
+        + f' title="{_escaped(name)}"' * cards
         for name, kind in table.dtypes.items()
     ]
     body = f"<thead>{line('th', table)}</thead><tbody>\n{''.join(line('td', row) for row in rows)}</tbody>"

@@ -44,7 +44,9 @@ def finish(axes: np.ndarray | None = None, save: str | os.PathLike | None = None
         entries |= {line.get_label(): line for line in [*ax.lines, *ax.containers, *ax.collections]}
     if entries := {label: line for label, line in entries.items() if not label.startswith("_")}:
         across = int(9 * plt.gcf().get_figwidth() / (max(map(len, entries)) + 6)) or 1
-        plt.gcf().legend(entries.values(), entries, loc="outside upper left", frameon=False, ncols=across, handlelength=3)
+        plt.gcf().legend(
+            entries.values(), entries, loc="outside upper left", frameon=False, ncols=across, handlelength=3
+        )
     if save:
         plt.savefig(save)
     plt.show()
@@ -53,7 +55,12 @@ def finish(axes: np.ndarray | None = None, save: str | os.PathLike | None = None
 def line(ax: Any, values: pd.Series, label: str, **style: Any) -> None:
     at = sum(not each.get_label().startswith("_") for each in ax.lines)
     look = {"color": colour(label), "lw": 2.2 if label == "BS" else 1.3, "ls": DASHES[at % len(DASHES)]}
-    look |= {"marker": MARKERS[at % len(MARKERS)], "mfc": "none", "ms": 5, "markevery": (at % 2, 2) if len(values) > 6 else 1}
+    look |= {
+        "marker": MARKERS[at % len(MARKERS)],
+        "mfc": "none",
+        "ms": 5,
+        "markevery": (at % 2, 2) if len(values) > 6 else 1,
+    }
     ax.plot(values.index, values.to_numpy(), label=printable(label), **look | style)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, check_kind
 from ..ratings import Ratings, as_text
 from ..scale import ScaleLike, as_scale, refuse_one_value
 from . import cells
@@ -48,6 +48,7 @@ def read_profile(source: Any, ratings: Ratings, scale: ScaleLike | None = None) 
 
     scale: the list's own, if it differs. Its ends are then mapped to those of `ratings`.
     """
+    check_kind("ratings", ratings, Ratings)
     frame = small_frame(source)
     named = {role_of(name) or str(name).lower(): frame[name] for name in frame.columns[::-1]}
     if "user" in named and named["user"].nunique() > 1:

@@ -3,14 +3,11 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..errors import InputError
 from ..options import COLUMNS, Options, hint
 from .cells import is_number, is_word, numbers_among
-
-if TYPE_CHECKING:
-    from .tables import Table
 
 HEAD = 60  # rows in which the delimiter and the header are looked for
 NEEDED = COLUMNS[:3]
@@ -72,7 +69,7 @@ def role_of(name: object, options: Options | None = None) -> str | None:
     return next((role for role in COLUMNS if _matches(role, [str(name)], options or Options())), None)
 
 
-def find_columns(table: "Table", options: Options) -> Columns:
+def find_columns(table: Any, options: Options) -> Columns:
     head = table.head
     if table.header is not None:
         return Columns(_by_name(table.header, head, options, table.source), table.header, 0, len(table.header))
@@ -176,7 +173,7 @@ def _what_else(header: list[str], rows: list[list[str]], position: dict[str, int
     return None
 
 
-def _by_position(table: "Table", usual: list[int], data: int, options: Options) -> Columns:
+def _by_position(table: Any, usual: list[int], data: int, options: Options) -> Columns:
     """User, item, rating and, if there are just four columns, time: the order of the public data sets."""
     head, source, position = table.head, table.source, dict[str, int]()
     for role in COLUMNS:
@@ -193,8 +190,14 @@ def _by_position(table: "Table", usual: list[int], data: int, options: Options) 
         raise InputError(f"{source} {WIDE}{zeros}.")
 
     free = [at for at in usual if at not in position.values()]
-    rivals = [at for at in free[3 - len({*position} & {*NEEDED}) :] if "rating" not in position and _could_rate(full, at)]
-    roles = [role for role in COLUMNS[: 4 if len(usual) == 4 and not position.keys() >= {*NEEDED} else 3] if role not in position]
+    rivals = [
+        at for at in free[3 - len({*position} & {*NEEDED}) :] if "rating" not in position and _could_rate(full, at)
+    ]
+    roles = [
+        role
+        for role in COLUMNS[: 4 if len(usual) == 4 and not position.keys() >= {*NEEDED} else 3]
+        if role not in position
+    ]
     roles += ["timestamp"] * (free == [3] and position.keys() == {*NEEDED})
     position |= dict(zip(roles, free, strict=False))
     if not set(NEEDED) <= set(position):

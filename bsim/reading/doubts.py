@@ -13,7 +13,9 @@ from .columns import NOT_RATINGS, Columns
 CODES = (-1, -9, -99, -999, 99, 999, 9999)  # the usual marks for "no answer"
 
 
-def of_columns(columns: Columns, options: Options, user: np.ndarray, item: np.ndarray, value: np.ndarray) -> Iterator[str]:
+def of_columns(
+    columns: Columns, options: Options, user: np.ndarray, item: np.ndarray, value: np.ndarray
+) -> Iterator[str]:
     """user, item: each row's codes."""
     one_each = len(user) >= 10 and user.max() + 1 == len(user)
     if one_each and not columns.header and options.user is None and columns.width > 3 and (np.diff(user) == 1).all():
@@ -26,15 +28,20 @@ def of_columns(columns: Columns, options: Options, user: np.ndarray, item: np.nd
         of_items = np.zeros(item.max() + 1)
         of_items[item] = value
         if (len(item) > len(of_items) + 5 and (of_items[item] == value).all()) or np.ptp(value) >= MAX_LEVELS:
-            raise InputError(f"several columns could be the rating, and column {at} does not look like it. Use {others}.")
-        yield f"Several columns could be the rating. Column {at} was taken; say so with {hint('rating', at)}, or use {others}."
+            raise InputError(
+                f"several columns could be the rating, and column {at} does not look like it. Use {others}."
+            )
+        taken = f"Column {at} was taken; say so with {hint('rating', at)}, or use {others}."
+        yield f"Several columns could be the rating. {taken}"
 
 
 def scale_and_doubts(value: np.ndarray, options: Options) -> tuple[Scale, list[str]]:
     counts = pd.Series(value, copy=False).value_counts().sort_index()
     distinct, mark = counts.index.to_numpy(), _mark(counts) if options.unrated is None else None
     marked = f"{counts.get(mark, 0):,} ratings are {mark}. If that means not rated, use {hint('unrated', mark)}."
-    tallies = len(distinct) > 20 and distinct[0] >= 0 and not (distinct % 1).any() and distinct[-1] > 10 * np.median(value)
+    tallies = (
+        len(distinct) > 20 and distinct[0] >= 0 and not (distinct % 1).any() and distinct[-1] > 10 * np.median(value)
+    )
     stray = f"If a stray value stretched the scale, give the right one with {hint('scale')} to find it."
     try:
         scale = choose_scale(distinct, options.scale, options.levels)

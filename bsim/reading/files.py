@@ -139,7 +139,9 @@ def _as_utf8(content: bytes, source: str, options: Options) -> bytes:
     if not text or text.isspace():
         raise InputError(f"{source} is empty: there are no ratings.")
     if "\0" in text:
-        raise InputError(f"{source} holds NUL bytes: it is damaged, is not text, or needs {hint('encoding', 'utf-16-le')}.")
+        raise InputError(
+            f"{source} holds NUL bytes: it is damaged, is not text, or needs {hint('encoding', 'utf-16-le')}."
+        )
     return text.rstrip("\x1a").encode()
 
 

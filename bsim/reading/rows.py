@@ -191,7 +191,9 @@ class _Rows:
 
     def _check_limit(self, what: str, count: int, limit: int) -> None:
         if count > limit:
-            raise InputError(f"{self.table.source} has {count:,} {what}; the limit is {limit:,}. Take a sample of users.")
+            raise InputError(
+                f"{self.table.source} has {count:,} {what}; the limit is {limit:,}. Take a sample of users."
+            )
 
     def _check_some_left(self) -> None:
         if not self.kept.any():
@@ -205,7 +207,9 @@ def small_frame(source: Any) -> pd.DataFrame:
         return table.frame
     rows = [[cell.strip() for cell in row[:50]] for row in table.rows() if any(row[1:])]
     top = next((at for at, row in enumerate(rows[:5]) if any(map(role_of, row))), None)
-    return pd.DataFrame(rows) if top is None else pd.DataFrame(rows[top + 1 :]).rename(columns=dict(enumerate(rows[top])))
+    return (
+        pd.DataFrame(rows) if top is None else pd.DataFrame(rows[top + 1 :]).rename(columns=dict(enumerate(rows[top])))
+    )
 
 
 def _with_titles(ratings: Ratings, source: Any) -> Ratings:
@@ -215,7 +219,10 @@ def _with_titles(ratings: Ratings, source: Any) -> Ratings:
     columns = [frame.iloc[:, at] for at in range(frame.shape[1])]
     title = next((each for each in columns if re.search("title|name", str(each.name), re.IGNORECASE)), columns[1])
     keys = [each for each in columns if each is not title]
-    code = max(map(ratings.items.codes, [k for k in keys if role_of(k.name) == "item"] or keys[:1]), key=lambda c: (c >= 0).sum())
+    code = max(
+        map(ratings.items.codes, [k for k in keys if role_of(k.name) == "item"] or keys[:1]),
+        key=lambda c: (c >= 0).sum(),
+    )
     if not (found := (code >= 0) & ~cells.is_empty(title)).any():
         raise InputError(f"None of the ids in titles is an item of {ratings.name}.")
     titles = ratings.items.text.to_numpy(object, copy=True)

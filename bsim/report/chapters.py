@@ -115,7 +115,9 @@ def in_parallel(job: Callable[[Any], None], steps: Sequence[Any], at_once: int) 
 
 def find_chapters(wanted: Sequence[str] = (), folder: str | Path | None = None) -> list[Chapter]:
     """By number or by part; all of them if none is named."""
-    chapters = [Chapter(path) for path in sorted(Path(folder or NOTEBOOKS).expanduser().resolve().glob("[0-9][0-9]_*.py"))]
+    chapters = [
+        Chapter(path) for path in sorted(Path(folder or NOTEBOOKS).expanduser().resolve().glob("[0-9][0-9]_*.py"))
+    ]
     if not chapters:
         raise InputError(f"{folder} has no chapters: files named like 01_why.py.")
     numbers: set[int] = set()

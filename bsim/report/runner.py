@@ -26,7 +26,11 @@ STUDY_REPEATS = 3
 
 
 def write_report(
-    data: Sequence[str], out: Path, chapters: Sequence[Chapter], settings: Mapping[str, Any], missing: Sequence[str] = ()
+    data: Sequence[str],
+    out: Path,
+    chapters: Sequence[Chapter],
+    settings: Mapping[str, Any],
+    missing: Sequence[str] = (),
 ) -> Path:
     """`settings` are notebook parameters; each chapter gets those that it has."""
     sets = list({each["folder"]: each for each in (_checked(given, settings) for given in data)}.values())
@@ -79,7 +83,13 @@ def _checked(given: str, settings: Mapping[str, Any]) -> dict[str, Any]:
         repeats = STUDY_REPEATS if settings.get("recompute") and len(ratings) <= SMALL else 1
     check_count("repeats", repeats)
     rest = _hash(*(np.asarray(part).tolist() for part in (ratings.titles, ratings.notes)), ratings.position.tobytes())
-    about = {"given": given, "folder": run.folder, "size": len(ratings), "repeats": repeats, "warnings": ratings.warnings}
+    about = {
+        "given": given,
+        "folder": run.folder,
+        "size": len(ratings),
+        "repeats": repeats,
+        "warnings": ratings.warnings,
+    }
     return run.facts | about | {"rest": _hash(rest, np.asarray(ratings.timestamp, float).tobytes())}
 
 

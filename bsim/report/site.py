@@ -45,14 +45,18 @@ class Page:
     def write(cls, folder: Path, chapter: Chapter, data: Any, across: bool, given: Any, notebook: NotebookNode) -> None:
         for cell in notebook.cells:  # no path of this machine goes into a page
             if "injected-parameters" in cell.metadata.get("tags", []):
-                shown = {name: value for name, value in given.items() if value and name not in ("workspace", "scheduler")}
+                shown = {
+                    name: value for name, value in given.items() if value and name not in ("workspace", "scheduler")
+                }
                 shown |= {"dataset": Path(shown["dataset"]).name} if "dataset" in shown else {}
                 shown |= {"measures": [Path(m).name for m in shown["measures"]]} if "measures" in shown else {}
                 cell.source = PythonTranslator.codify(shown, "In this run").strip() if shown else ""
         notebook.cells = [cell for cell in notebook.cells if cell.source]
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         findings = [output.metadata["bsim"] for output in outputs if "bsim" in output.get("metadata", {})]
-        part = next((name for name, numbers in zip(HEADINGS, PARTS.values(), strict=True) if chapter.number in numbers), "")
+        part = next(
+            (name for name, numbers in zip(HEADINGS, PARTS.values(), strict=True) if chapter.number in numbers), ""
+        )
         heading = "Across the data sets" if across else f"{part}: {data['name']}" if data else part
         page = cls(Path(), chapter.name, chapter.title, heading, data, findings, pages.notebook_html(notebook))
         (draft := folder / "page.draft").write_text(json.dumps(asdict(page) | {"folder": None}), "utf-8")
@@ -92,14 +96,20 @@ class Site:
         self.out, self.record, self.chapters = out, out / ".report.json", out / ".work" / "chapters"
         known = json.loads(self.record.read_text("utf-8")) if self.record.exists() else self._unrecorded()
         if known["format"] > FORMAT:
-            raise InputError(f"{out} holds a report in format {known['format']}. Upgrade bsim, or choose another --out.")
+            raise InputError(
+                f"{out} holds a report in format {known['format']}. Upgrade bsim, or choose another --out."
+            )
         self.files: dict[str, list[str]] = known["files"]
-        self.earlier = [Page.read(self.chapters / k) for k in known["pages"] if (self.chapters / k / "page.json").exists()]
+        self.earlier = [
+            Page.read(self.chapters / k) for k in known["pages"] if (self.chapters / k / "page.json").exists()
+        ]
 
     def check_free(self, names: Iterable[str]) -> None:
         for name in names:
             if (self.out / name).exists() and not self._is_ours(name):
-                raise InputError(f"{self.out / name} is not as bsim wrote it, so it stays. Move it, or choose another --out.")
+                raise InputError(
+                    f"{self.out / name} is not as bsim wrote it, so it stays. Move it, or choose another --out."
+                )
 
     def publish(self, new: list[Page], missing: Sequence[str]) -> Path:
         """Earlier pages stay in the report, unless they are of another run on the same data."""
@@ -117,7 +127,9 @@ class Site:
         self.check_free(files)
 
         # Recorded before and after, so that a run that is killed in between still knows its own files.
-        self._write_record(self.files | {name: self.files.get(name, []) + own for name, own in files.items()}, new + kept)
+        self._write_record(
+            self.files | {name: self.files.get(name, []) + own for name, own in files.items()}, new + kept
+        )
         rewritten = tuple(f"{top}{folder}/" for folder in runs for top in ("", "tables/"))
         for name in [name for name in self.files if name not in files and name.startswith(rewritten)]:
             if self._is_ours(name):
