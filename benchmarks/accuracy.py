@@ -3,6 +3,7 @@
 svd is Surprise's, on the same five folds. Like Blend, it is tuned inside each fold's training ratings.
 On MovieLens 1M, to save a quarter of an hour, the first fold's settings serve all five.
 bayesian_svd is myfm's SVD++ with both sides implicit, on the first fold. It learns its own penalties.
+It is very slow on the two sparse sets, so by default it leaves them out.
 Each writes its table in reports/results, which chapters 11 and 14 read.
 """
 
@@ -97,5 +98,5 @@ def bayesian_svd(name: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     table, *names = sys.argv[1:]
-    for name in names or FULL:
+    for name in names or FULL[: 5 if table == "svd" else 3]:
         store(table, pd.DataFrame([{"svd": svd, "bayesian_svd": bayesian_svd}[table](name)]))

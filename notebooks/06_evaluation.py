@@ -269,17 +269,18 @@ if table["coverage"]["BS"] < table["coverage"]["COS"] - 0.05:
 #
 # </details>
 #
-# **2.** Can a measure gain on covered ratings by refusing the hard ones? Score the user's mean on those test ratings
-# alone whose user has many training ratings.
+# **2.** Can a measure gain on covered ratings by refusing the hard ones? Score the user's mean on those users alone
+# whose ratings vary least.
 #
 # <details><summary>Solution</summary>
 #
-# It often can: nothing about the predictions changes, only which of them count.
+# It can: nothing about the predictions changes, only which of them count.
 #
 # ```python
 # rows = bsim.evaluate(run.ratings, "user_mean", 1, **run.options).predictions()
-# error, size = (rows["user_mean"] - rows["rating"]).abs(), rows.groupby("user", observed=True)["rating"].transform("size")
-# say(f"All: {error.mean():.4f}. The better known half: {error[size >= size.median()].mean():.4f}.")
+# error = (rows["user_mean"] - rows["rating"]).abs()
+# spread = rows.groupby("user", observed=True)["rating"].transform("std")
+# assert error[spread < spread.median()].mean() < error.mean()
 # ```
 #
 # </details>

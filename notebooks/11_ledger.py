@@ -104,7 +104,8 @@ class FairProtocol:
         return self.errors.loc[(view, measure), metric]
 
     def test(self, other, view="all", metric="mae"):
-        return self.gaps.loc[(other, view, metric), "verdict_alone"]
+        gap = self.gaps.loc[other, view, metric]  # a flip between a tie and a loss is no doubt in BS's favour
+        return "tie" if gap["verdict_alone"] == "unsettled" and gap["difference"] > 0 else gap["verdict_alone"]
 
     def best_rho(self):
         """The one that most folds chose."""
@@ -193,8 +194,8 @@ finding(
 # | Mark | Where the paper claims significance | Where it only states an order |
 # |---|---|---|
 # | ✓ | Significant, as claimed | In the claimed order |
-# | ≈ | A tie: not significant either way | The other way, by less than 0.001 |
-# | ? | It changes with the seed | |
+# | ≈ | A tie: no win, and no loss on every seed | Level, or the other way by less than 0.001 |
+# | ? | A win on some seeds only | |
 # | ✗ | Significant, the other way | The other way |
 #
 # We read "comparable" as a gap under 0.005.
@@ -206,7 +207,7 @@ MARKS = {"better": "✓", "tie": "≈", "unsettled": "?", "worse": "✗", True: 
 
 def ordered(gap):
     """The mark for a gap that should be below 0."""
-    return "✓" if round(gap, 6) < 0 else "≈" if gap < TIE else "✗"
+    return "✓" if round(gap, 4) < 0 else "≈" if gap < TIE else "✗"
 
 
 def beats(others, view="all", metric="mae", tested=True):
@@ -251,11 +252,8 @@ def ranked(among, place, expected, view="all"):
 
 # %% tags=["definitions"]
 MOVIELENS, SPARSE = ("ml-100k", "ml-1m"), ("epinions", "bookcrossing")
-DENSE, WITH_COLD, NOT_EPINIONS = (
-    ("filmtrust", *MOVIELENS),
-    ("filmtrust", *SPARSE),
-    ("filmtrust", *MOVIELENS, "bookcrossing"),
-)
+DENSE, WITH_COLD = ("filmtrust", *MOVIELENS), ("filmtrust", *SPARSE)
+NOT_EPINIONS = (*DENSE, "bookcrossing")
 
 
 def as_in_table_iii(p):
@@ -271,16 +269,13 @@ def cold_share(p):
 
 
 ON_DATA = [
-    ("3.1", "The uniform prior works as well as the learnt one.", FULL, close("Uniform prior", "BS"), "Figure 5"),
-    ("5.1", "Table III's users, ratings and c.", FULL, as_in_table_iii, "Table III"),
-    (
-        "5.1",
-        "Users with under 5 ratings: below 20% of FilmTrust, about 40% of Epinions, 80% of BookCrossing.",
-        WITH_COLD,
-        cold_share,
-        "Table III",
-    ),
-]
+    ("3.1", "The uniform prior works as well as the learnt one.",
+        FULL, close("Uniform prior", "BS"), "Figure 5"),
+    ("5.1", "Table III's users, ratings and c.",
+        FULL, as_in_table_iii, "Table III"),
+    ("5.1", "Users with under 5 ratings: below 20% of FilmTrust, about 40% of Epinions, 80% of BookCrossing.",
+        WITH_COLD, cold_share, "Table III"),
+]  # fmt: skip
 
 # %% [markdown]
 # ### The factors and the corrections
@@ -301,56 +296,30 @@ def same_at_each_k(p):
     return f"{(winners == winners[10]).sum()} of {len(winners)}", MARKS[winners.nunique() == 1]
 
 
+# %% tags=["definitions"]
 BEST = {name: "Semantics" if name in MOVIELENS else "Consistency" for name in FULL}
 WORST = {name: "Singularity" if name in DENSE else "Semantics" for name in FULL}
 FOUR = "Figure 4 and Table IV"
 ON_PARTS = [
-    ("5.3", "The printed betas are the best of the grid at K = 10 (we accept comparable).", FULL, printed_betas, FOUR),
-    (
-        "5.3",
-        "Table IV: the combination significantly beats each factor alone on FilmTrust and MovieLens.",
-        DENSE,
-        beats(FACTORS),
-        FOUR,
-    ),
-    ("5.3", "Table IV: the same in RMSE.", DENSE, beats(FACTORS, metric="rmse"), FOUR),
-    (
-        "5.3",
-        "Consistency alone is comparable with the combination on Epinions and BookCrossing.",
-        SPARSE,
-        close("Consistency", "BS"),
-        FOUR,
-    ),
-    (
-        "5.3",
-        "The best single factor is semantics on MovieLens, and consistency elsewhere.",
-        FULL,
-        ranked(FACTORS, 0, BEST),
-        FOUR,
-    ),
-    (
-        "5.3",
-        "The worst is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
-        FULL,
-        ranked(FACTORS, -1, WORST),
-        FOUR,
-    ),
-    ("5.3", "Other K show similar trends: we count those where K = 10's best factor wins.", FULL, same_at_each_k, FOUR),
-    (
-        "5.4",
-        "BS outperforms BS without chance correlation on every data set.",
-        FULL,
-        beats(["No chance correlation"], tested=False),
-        "Figure 5",
-    ),
-    (
-        "5.4",
-        "BS without system bias is comparable with BS.",
-        FULL,
-        close("No system bias", "With system bias"),
-        "Figure 5",
-    ),
-]
+    ("5.3", "The printed betas are the best of the grid at K = 10 (we accept comparable).",
+        FULL, printed_betas, FOUR),
+    ("5.3", "Table IV: the combination significantly beats each factor alone on FilmTrust and MovieLens.",
+        DENSE, beats(FACTORS), FOUR),
+    ("5.3", "Table IV: the same in RMSE.",
+        DENSE, beats(FACTORS, metric="rmse"), FOUR),
+    ("5.3", "Consistency alone is comparable with the combination on Epinions and BookCrossing.",
+        SPARSE, close("Consistency", "BS"), FOUR),
+    ("5.3", "The best single factor is semantics on MovieLens, and consistency elsewhere.",
+        FULL, ranked(FACTORS, 0, BEST), FOUR),
+    ("5.3", "The worst is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
+        FULL, ranked(FACTORS, -1, WORST), FOUR),
+    ("5.3", "Other K show similar trends: we count those where K = 10's best factor wins.",
+        FULL, same_at_each_k, FOUR),
+    ("5.4", "BS outperforms BS without chance correlation on every data set.",
+        FULL, beats(["No chance correlation"], tested=False), "Figure 5"),
+    ("5.4", "BS without system bias is comparable with BS.",
+        FULL, close("No system bias", "With system bias"), "Figure 5"),
+]  # fmt: skip
 
 # %% [markdown]
 # ### All users
@@ -362,43 +331,39 @@ def newer_lead(p):
     return f"{gap:+z.4f}", ordered(gap if p.dataset in MOVIELENS else -gap)
 
 
+# %% tags=["definitions"]
 TABLE_V = dict(
     zip(FULL, [("caPCC", -7.4407), ("PIP", -3.0699), ("SM", -7.9515), ("SM", 3.4852), ("COS", -32.6342)], strict=True)
 )
 SIX = "Figure 6 and Table V"
 ON_ALL = [
-    ("5.5", "BS outperforms PCC, COS and MSD on every data set.", FULL, beats(TRADITIONAL, tested=False), SIX),
-    ("5.5", "MSD always lies between PCC and COS.", FULL, ranked(TRADITIONAL, 1, dict.fromkeys(FULL, "MSD")), SIX),
-    (
-        "5.5",
-        "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.",
-        FULL,
-        lower("PCC", "COS", but_on=SPARSE),
-        SIX,
-    ),
-    ("5.5", "The best rho for caPCC is 0.5.", FULL, lambda p: (f"{p.best_rho():g}", MARKS[p.best_rho() == 0.5]), SIX),
-    ("5.5", "caPCC slightly beats PCC on every data set.", FULL, lower("caPCC", "PCC"), SIX),
-    ("5.5", "iufCOS works very much like COS.", FULL, close("iufCOS", "COS"), SIX),
-    ("5.5", "SM is better than PIP, except on MovieLens 100K.", FULL, lower("SM", "PIP", but_on=["ml-100k"]), SIX),
-    ("5.5", "PIP and SM both beat the traditional measures on MovieLens, and only there.", FULL, newer_lead, SIX),
-    (
-        "5.5",
-        "Table V names the best of the seven rivals.",
-        FULL,
-        ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_V.items()}),
-        SIX,
-    ),
-    (
-        "5.5",
-        "Table V: BS significantly beats all seven rivals in MAE, except on Epinions.",
-        NOT_EPINIONS,
-        beats(RIVALS),
-        SIX,
-    ),
-    ("5.5", "Table V: the same in RMSE.", NOT_EPINIONS, beats(RIVALS, metric="rmse"), SIX),
-    ("5.5", "On Epinions BS is very close to SM.", ["epinions"], close("BS", "SM"), SIX),
-    ("5.5", "On Epinions BS significantly beats the other six.", ["epinions"], beats(RIVALS[:-1]), SIX),
-]
+    ("5.5", "BS outperforms PCC, COS and MSD on every data set.",
+        FULL, beats(TRADITIONAL, tested=False), SIX),
+    ("5.5", "MSD always lies between PCC and COS.",
+        FULL, ranked(TRADITIONAL, 1, dict.fromkeys(FULL, "MSD")), SIX),
+    ("5.5", "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.",
+        FULL, lower("PCC", "COS", but_on=SPARSE), SIX),
+    ("5.5", "The best rho for caPCC is 0.5.",
+        FULL, lambda p: (f"{p.best_rho():g}", MARKS[p.best_rho() == 0.5]), SIX),
+    ("5.5", "caPCC slightly beats PCC on every data set.",
+        FULL, lower("caPCC", "PCC"), SIX),
+    ("5.5", "iufCOS works very much like COS.",
+        FULL, close("iufCOS", "COS"), SIX),
+    ("5.5", "SM is better than PIP, except on MovieLens 100K.",
+        FULL, lower("SM", "PIP", but_on=["ml-100k"]), SIX),
+    ("5.5", "PIP and SM both beat the traditional measures on MovieLens, and only there.",
+        FULL, newer_lead, SIX),
+    ("5.5", "Table V names the best of the seven rivals.",
+        FULL, ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_V.items()}), SIX),
+    ("5.5", "Table V: BS significantly beats all seven rivals in MAE, except on Epinions.",
+        NOT_EPINIONS, beats(RIVALS), SIX),
+    ("5.5", "Table V: the same in RMSE.",
+        NOT_EPINIONS, beats(RIVALS, metric="rmse"), SIX),
+    ("5.5", "On Epinions BS is very close to SM.",
+        ["epinions"], close("BS", "SM"), SIX),
+    ("5.5", "On Epinions BS significantly beats the other six.",
+        ["epinions"], beats(RIVALS[:-1]), SIX),
+]  # fmt: skip
 
 # %% [markdown]
 # ### Cold users and niche items
@@ -412,53 +377,37 @@ def iuf_at_small_k(p):
     return f"{(gap := errors['iufCOS'] - errors['COS']):+z.4f}", ordered(gap)
 
 
+# %% tags=["definitions"]
 TABLE_VI = dict(zip(WITH_COLD, [("PCC", -13.0566), ("SM", -51.2374), ("PCC", -1680.479)], strict=True))
 COLD, NICHE, SEVEN = "cold_users", "niche_items", "Figure 7 and Table VI"
 ON_FEW = [
-    ("5.6", "Table VI: for cold users BS significantly beats all seven in MAE.", WITH_COLD, beats(RIVALS, COLD), SEVEN),
-    ("5.6", "Table VI: the same in RMSE, except on FilmTrust.", SPARSE, beats(RIVALS, COLD, "rmse"), SEVEN),
-    (
-        "5.6",
-        "For FilmTrust's cold users PCC is better than BS in RMSE.",
-        ["filmtrust"],
-        lower("PCC", "BS", COLD, "rmse"),
-        SEVEN,
-    ),
-    (
-        "5.6",
-        "Table VI names the best of the seven rivals.",
-        WITH_COLD,
-        ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_VI.items()}, COLD),
-        SEVEN,
-    ),
-    ("5.6", "For cold users caPCC and PCC hardly differ.", WITH_COLD, close("caPCC", "PCC", COLD), SEVEN),
-    ("5.6", "For cold users iufCOS is better than COS at small K (we take 5).", WITH_COLD, iuf_at_small_k, SEVEN),
-    (
-        "5.6",
-        "For cold users PCC is better than COS, except on Epinions.",
-        WITH_COLD,
-        lower("PCC", "COS", COLD, but_on=["epinions"]),
-        SEVEN,
-    ),
-    ("5.6", "For cold users MSD is better than PIP.", WITH_COLD, lower("MSD", "PIP", COLD), SEVEN),
-    (
-        "5.7",
-        "On niche items BS outperforms all seven, except on Epinions.",
-        NOT_EPINIONS,
-        beats(RIVALS, NICHE, tested=False),
-        "Figure 8",
-    ),
-    (
-        "5.7",
-        "On Epinions' niche items BS is close to the best of them.",
-        ["epinions"],
-        lambda p: near_the_best(p, NICHE),
-        "Figure 8",
-    ),
-    ("5.7", "On niche items caPCC is better than PCC.", FULL, lower("caPCC", "PCC", NICHE), "Figure 8"),
-    ("5.7", "On niche items iufCOS is similar to COS.", FULL, close("iufCOS", "COS", NICHE), "Figure 8"),
-    ("5.7", "On niche items SM is similar to COS.", FULL, close("SM", "COS", NICHE), "Figure 8"),
-]
+    ("5.6", "Table VI: for cold users BS significantly beats all seven in MAE.",
+        WITH_COLD, beats(RIVALS, COLD), SEVEN),
+    ("5.6", "Table VI: the same in RMSE, except on FilmTrust.",
+        SPARSE, beats(RIVALS, COLD, "rmse"), SEVEN),
+    ("5.6", "For FilmTrust's cold users PCC is better than BS in RMSE.",
+        ["filmtrust"], lower("PCC", "BS", COLD, "rmse"), SEVEN),
+    ("5.6", "Table VI names the best of the seven rivals.",
+        WITH_COLD, ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_VI.items()}, COLD), SEVEN),
+    ("5.6", "For cold users caPCC and PCC hardly differ.",
+        WITH_COLD, close("caPCC", "PCC", COLD), SEVEN),
+    ("5.6", "For cold users iufCOS is better than COS at small K (we take 5).",
+        WITH_COLD, iuf_at_small_k, SEVEN),
+    ("5.6", "For cold users PCC is better than COS, except on Epinions.",
+        WITH_COLD, lower("PCC", "COS", COLD, but_on=["epinions"]), SEVEN),
+    ("5.6", "For cold users MSD is better than PIP.",
+        WITH_COLD, lower("MSD", "PIP", COLD), SEVEN),
+    ("5.7", "On niche items BS outperforms all seven, except on Epinions.",
+        NOT_EPINIONS, beats(RIVALS, NICHE, tested=False), "Figure 8"),
+    ("5.7", "On Epinions' niche items BS is close to the best of them.",
+        ["epinions"], lambda p: near_the_best(p, NICHE), "Figure 8"),
+    ("5.7", "On niche items caPCC is better than PCC.",
+        FULL, lower("caPCC", "PCC", NICHE), "Figure 8"),
+    ("5.7", "On niche items iufCOS is similar to COS.",
+        FULL, close("iufCOS", "COS", NICHE), "Figure 8"),
+    ("5.7", "On niche items SM is similar to COS.",
+        FULL, close("SM", "COS", NICHE), "Figure 8"),
+]  # fmt: skip
 
 # %% [markdown]
 # ### The summary
@@ -493,24 +442,16 @@ def against_svd(metric, competitive):
     return check
 
 
+# %% tags=["definitions"]
 MF = "Matrix factorisation"
 IN_SUMMARY = [
-    (
-        "5.8",
-        "Where BS does not win, it is often comparable with the best of the seven (we ask for half of the cases).",
-        None,
-        often_near,
-        SIX,
-    ),
-    (
-        "5.8",
-        "BS is not competitive with matrix factorisation, FilmTrust aside (RMSE).",
-        (*MOVIELENS, *SPARSE),
-        against_svd("rmse", False),
-        MF,
-    ),
-    ("5.8", "On FilmTrust, BS at K = 30 is competitive with BiasedMF.", ["filmtrust"], against_svd("mae", True), MF),
-]
+    ("5.8", "Where BS does not win, it is often comparable with the best of the seven (we ask for half of the cases).",
+        (), often_near, SIX),
+    ("5.8", "BS is not competitive with matrix factorisation, FilmTrust aside (RMSE).",
+        (*MOVIELENS, *SPARSE), against_svd("rmse", False), MF),
+    ("5.8", "On FilmTrust, BS at K = 30 is competitive with BiasedMF.",
+        ["filmtrust"], against_svd("mae", True), MF),
+]  # fmt: skip
 CLAIMS = ON_DATA + ON_PARTS + ON_ALL + ON_FEW + IN_SUMMARY
 
 # %% [markdown]
@@ -522,51 +463,31 @@ CLAIMS = ON_DATA + ON_PARTS + ON_ALL + ON_FEW + IN_SUMMARY
 # %% tags=["definitions"]
 def on_table_ii():
     cells = definitions(4).table_ii()
-    ours, most = (
-        cells.pivot(index="id", columns="measure", values="ours"),
-        (cells["ours"] - cells["printed"]).abs().max(),
-    )
-    bs, larger = ours["BS"], ours["BS-1"] - ours["BS"]
-    yield (
-        "Table II's values, to one unit in the last digit.",
-        f"{cells['agrees'].sum()} of {len(cells)} exactly; at most {most:.4f} off",
-        most < 0.0011,
-    )
-    yield (
-        "BS gives a value where PCC has none.",
-        f"BS in {bs.count()} of {len(bs)} rows, PCC in {ours['PCC'].count()}",
-        bs.notna().all(),
-    )
-    yield (
-        "More evidence gives a higher BS.",
-        "{:.3f} > {:.3f}; {:.3f} > {:.3f}".format(*bs[["a1", "a7", "a2", "a8"]]),
-        bs["a1"] > bs["a7"] and bs["a2"] > bs["a8"],
-    )
-    yield (
-        "Diametrically opposite ratings give 0.",
-        f"at most {(top := bs[['a3', 'a4', 'a9', 'a10']].max()):g}",
-        top == 0,
-    )
+    ours = cells.pivot(index="id", columns="measure", values="ours")
+    bs, larger, most = ours["BS"], ours["BS-1"] - ours["BS"], (cells["ours"] - cells["printed"]).abs().max()
+    figure = f"{cells['agrees'].sum()} of {len(cells)} exactly; at most {most:.4f} off"
+    yield "Table II's values, to one unit in the last digit.", figure, most < 0.0011
+    figure = f"BS in {bs.count()} of {len(bs)} rows, PCC in {ours['PCC'].count()}"
+    yield "BS gives a value where PCC has none.", figure, bs.notna().all()
+    figure = "{:.3f} > {:.3f}; {:.3f} > {:.3f}".format(*bs[["a1", "a7", "a2", "a8"]])
+    yield "More evidence gives a higher BS.", figure, bs["a1"] > bs["a7"] and bs["a2"] > bs["a8"]
+    opposite = bs[["a3", "a4", "a9", "a10"]].max()
+    yield "Diametrically opposite ratings give 0.", f"at most {opposite:g}", opposite == 0
     yield "Without chance correlation BS is larger.", f"by {larger.min():.3f} to {larger.max():.3f}", larger.min() >= 0
 
 
+# %% tags=["definitions"]
 def on_trends():
     mean, sd = definitions(5).trends(20_000)
     for measure, printed in {"PCC": 0.5, "COS": 0.82, "BS": 0.54}.items():
         settled = mean.loc[101:, measure].mean()
         yield f"On random vectors {measure} settles at {printed}.", f"{settled:.3f}", round(settled, 2) == printed
-    yield (
-        "The sd of BS is around 0.22.",
-        f"{(settled := sd.loc[101:, 'BS'].mean()):.3f} on long vectors",
-        abs(settled - 0.22) < 0.01,
-    )
-    spreads = sd.loc[2, "PCC"], sd.loc[20, "PCC"], sd.loc[20, "COS"]
-    figure = "sd of PCC {:.2f} at length 2, {:.2f} at 20; COS {:.2f} at 20".format(*spreads)
-    yield (
-        "PCC varies widely on short vectors, and COS very little.",
-        figure,
-        spreads[0] > sd.loc[2:, "BS"].max() > spreads[1] > spreads[2],
-    )
+    settled = sd.loc[101:, "BS"].mean()
+    yield "The sd of BS is around 0.22.", f"{settled:.3f} on long vectors", abs(settled - 0.22) < 0.01
+    short, long, cos = sd.loc[2, "PCC"], sd.loc[20, "PCC"], sd.loc[20, "COS"]
+    figure = f"sd of PCC {short:.2f} at length 2, {long:.2f} at 20; COS {cos:.2f} at 20"
+    fits = short > sd.loc[2:, "BS"].max() > long > cos
+    yield "PCC varies widely on short vectors, and COS very little.", figure, fits
 
 
 # %% [markdown]
@@ -575,32 +496,19 @@ def on_trends():
 
 # %% tags=["definitions"]
 def against_itself(found):
+    claim = "Consistency and semantics always get greater weights than singularity."
     betas = TABLE_III[["beta1", "beta2"]].assign(beta3=(1 - TABLE_III["beta1"] - TABLE_III["beta2"]).round(1))
     off = betas.index[betas["beta2"] >= betas[["beta1", "beta3"]].min(axis=1)]
     figure = "; ".join("{} ({:g}, {:g}, {:zg})".format(SHORT.get(name, "Flixster"), *betas.loc[name]) for name in off)
-    yield (
-        "5.3",
-        "Consistency and semantics always get greater weights than singularity.",
-        f"Its own optimum: {figure}",
-        off.empty,
-        FOUR,
-    )
+    yield "5.3", claim, f"Its own optimum: {figure}", off.empty, FOUR
+
+    claim = "For cold users SM works relatively better than the other rivals on all data sets."
     off = [f"{rival} on {SHORT[name]}" for name, (rival, _) in TABLE_VI.items() if rival != "SM"]
-    yield (
-        "5.6",
-        "For cold users SM works relatively better than the other rivals on all data sets.",
-        f"Table VI names {listed(off)}",
-        not off,
-        SEVEN,
-    )
-    ours = pd.concat({name: results["statistics"].iloc[0] for name, results in found.items()})
-    cells = [(name, column) for name in found for column in ("items", "low", "high")]
-    off = [
-        f"{SHORT[name]} {column} {ours[name, column]:g}"
-        for name, column in cells
-        if abs(ours[name, column] / TABLE_III.loc[name, column] - 1) > 0.005
-    ]
-    yield "5.1", "Table III's items and scales.", f"In the data: {listed(off)}", not off, "Table III"
+    yield "5.6", claim, f"Table VI names {listed(off)}", not off, SEVEN
+
+    ours = pd.concat({name: found[name]["statistics"].iloc[0][["items", "low", "high", "density"]] for name in FULL})
+    off = [f"{SHORT[n]} {c} {value:.4g}" for (n, c), value in ours.items() if abs(value / TABLE_III[c][n] - 1) > 0.005]
+    yield "5.1", "Table III's items, scales and densities.", f"In the data: {listed(off)}", not off, "Table III"
 
 
 # %% [markdown]
@@ -626,12 +534,10 @@ def verdict(theirs, fair):
 
 
 def marked(protocols, datasets, check):
-    checks = (
-        {"": check(protocols.values())} if datasets is None else {f"{SHORT[n]} ": check(protocols[n]) for n in datasets}
-    )
-    return "\n".join(f"{mark} {name}{figure}" for name, (figure, mark) in checks.items()), [
-        mark for _, mark in checks.values()
-    ]
+    """The text of a cell, and its marks. A claim without data sets pools them all."""
+    checks = {f"{SHORT[name]} ": check(protocols[name]) for name in datasets} or {"": check(protocols.values())}
+    lines = [f"{mark} {name}{figure}" for name, (figure, mark) in checks.items()]
+    return "\n".join(lines), [mark for _, mark in checks.values()]
 
 
 def here(heading):
@@ -639,36 +545,29 @@ def here(heading):
 
 
 # %% tags=["definitions"]
-def ledger(found):
-    rows = []
-    for section, claims, link in (
-        ("4.1", on_table_ii(), Link("Chapter 4", "04_table_ii.ipynb")),
-        ("4.2", on_trends(), Link("Chapter 5", "05_trends.ipynb")),
-    ):
-        rows += [
-            (section, text, HOLDS if fits else FAILS, f"{MARKS[fits]} {figure}", "", link)
-            for text, figure, fits in claims
-        ]
+def rows_of_the_ledger(found):
     protocols = [{name: kind(found[name]) for name in FULL} for kind in (PaperProtocol, FairProtocol)]
     for section, text, datasets, check, heading in CLAIMS:
         figures, marks = zip(*(marked(each, datasets, check) for each in protocols), strict=True)
-        rows.append((section, text, verdict(*marks), *figures, here(heading)))
-    rows += [
-        (s, text, HOLDS if fits else ERRATUM, figure, "", here(at))
-        for s, text, figure, fits, at in against_itself(found)
-    ]
-    table = pd.DataFrame(rows).sort_values(0, kind="stable", ignore_index=True)
-    table.loc[len(table)] = (
-        "5",
-        "Every result on Flixster.",
-        UNTESTED,
-        "Its sample is unpublished",
-        "",
-        here("Table III"),
-    )
-    return table.set_axis(
-        ["section", "the paper says", "verdict", "paper's protocol", "fair protocol", "evidence"], axis=1
-    )
+        yield section, text, verdict(*marks), *figures, here(heading)
+    for section, claims, page in ("4.1", on_table_ii(), "04_table_ii.ipynb"), ("4.2", on_trends(), "05_trends.ipynb"):
+        for text, figure, fits in claims:
+            yield (
+                section,
+                text,
+                HOLDS if fits else FAILS,
+                f"{MARKS[fits]} {figure}",
+                "",
+                Link(f"Chapter {page[1]}", page),
+            )
+    for section, text, figure, fits, heading in against_itself(found):
+        yield section, text, HOLDS if fits else ERRATUM, figure, "", here(heading)
+    yield "5.1", "Every result on Flixster.", UNTESTED, "Its sample is unpublished", "", here("Table III")
+
+
+def ledger(found):
+    columns = ["section", "the paper says", "verdict", "paper's protocol", "fair protocol", "evidence"]
+    return pd.DataFrame(rows_of_the_ledger(found), columns=columns).sort_values("section", kind="stable")
 
 
 # %%
@@ -725,7 +624,7 @@ def errors(protocol, measures, view="all", datasets=FULL):
 
 # %%
 statistics = pd.concat({SHORT[name]: results["statistics"] for name, results in found.items()}, names=["data", None])
-show(statistics.droplevel(1), index=True)
+show(statistics.droplevel(1), 5, index=True)
 
 # %% [markdown]
 # ### Figure 4 and Table IV

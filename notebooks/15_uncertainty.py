@@ -110,7 +110,7 @@ finding(
 # ```python
 # model, item = bsim.Blend().fit(run.ratings), run.ratings.items.given[run.ratings.per_item.argmax()]
 # both = model.predict_interval(["a stranger", run.ratings.users.given[run.ratings.per_user.argmax()]], item)
-# say(f"Widths: {(both['high'] - both['low']).round(2).tolist()}")
+# show(both.assign(width=both["high"] - both["low"]), 2)
 # ```
 #
 # </details>

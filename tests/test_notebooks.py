@@ -102,8 +102,8 @@ def test_chapters_use_the_public_interface_in_short_cells(script):
     nodes = list(ast.walk(ast.parse(script.read_text("utf-8"))))
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("bsim")}
     assert modules <= {"bsim.notebook", "bsim.measures"}
-    assert not [node.attr for node in nodes if isinstance(node, ast.Attribute) and node.attr.startswith("_")]
-    assert max(cell.source.count("\n") for cell in jupytext.read(script).cells if cell.cell_type == "code") < 45
+    assert not [node.attr for node in nodes if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)]
+    assert max(cell.source.count("\n") for cell in jupytext.read(script).cells if cell.cell_type == "code") < 35
 
 
 @pytest.fixture
@@ -138,9 +138,7 @@ def test_every_exercise_has_a_solution_that_runs(chapter, execute, tmp_path):
 
 
 def test_an_edit_to_the_consistency_cell_gives_a_new_trace_similarity_and_mae(execute):
-    names, (found,) = execute(
-        find_chapters(["2"])[0], [("max(1 - distance / (c * item_sd), -1.0)", "1 / (1 + distance)")]
-    )
+    names, (found,) = execute(find_chapters(["2"])[0], [("max(1 - distance / (c * item_sd), -1.0)", "distance")])
     built_in = bsim.KNN(names["built_in"]).fit(names["train"]).trace("2", "66")
     assert abs(names["gamma"] - built_in.distances["evidence"]).max() > 0.1
     assert abs(names["bs"](names["pair"], names["alpha"], **names["settings"]) - built_in.similarity) > 0.01

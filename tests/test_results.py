@@ -86,7 +86,7 @@ def test_a_verdict_follows_this_runs_figures(plant):
 
 @pytest.mark.parametrize(("planted", "mark"), [("better", "✓"), ("tie", "≈"), ("unsettled", "?"), ("worse", "✗")])
 def test_beating_all_seven_takes_each_uncorrected_test(plant, planted, mark):
-    plant("differences", "reference == 'BS'", verdict="tie", significant=False, verdict_alone="better")
+    plant("differences", "reference == 'BS'", verdict="tie", significant=False, verdict_alone="better", difference=-1.0)
     found = plant("differences", "other == 'PIP'", verdict_alone=planted)
     assert LEDGER.beats(LEDGER.RIVALS)(LEDGER.FairProtocol(found["epinions"]))[1] == mark
     assert LEDGER.verdict(["✓"], ["✓", mark]) == {"✓": LEDGER.HOLDS, "?": LEDGER.UNSETTLED}.get(mark, LEDGER.ONLY_THERE)
