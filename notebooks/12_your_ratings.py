@@ -17,8 +17,8 @@
 # # 12. Your own ratings
 #
 # This chapter goes from a file to recommendations that explain themselves. Set `dataset` to your file, or run
-# `bsim report mine.csv`; [chapter 9](09_fair.ipynb) then says which measure suits it. A relative path starts from the
-# folder of this notebook.
+# `bsim report mine.csv`; [chapter 9](09_fair.ipynb) then says which measure suits it. In JupyterLab, a relative path starts
+# from the folder of this notebook.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file

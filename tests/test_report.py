@@ -24,7 +24,7 @@ workspace = None
 # %%
 import pandas as pd
 from bsim.notebook import Run, definitions
-open("../runs", "a").write("x")
+open("runs", "a").write("x")
 Run(dataset, seed=seed, workspace=workspace).save({"table": pd.DataFrame({"value": [definitions(21).VALUE * 1]})})
 """
 
@@ -61,7 +61,7 @@ def test_a_chapter_runs_again_when_anything_that_it_rests_on_changes(counted, tm
 def test_a_report_that_was_killed_resumes(counted, tmp_path):
     (tmp_path / "book/22_last.py").write_text(
         '# %% tags=["parameters"]\nworkspace = None\n\n# %%\nimport os\n'
-        'os.path.exists("../mended") or os.kill(os.getpid(), 9)'
+        'os.path.exists("mended") or os.kill(os.getpid(), 9)'
     )
     assert counted("--chapters", "20,22") == 1
     (tmp_path / "mended").touch()
@@ -127,7 +127,7 @@ def test_a_report_on_a_file_leads_with_advice_and_keeps_text_as_text(tmp_path):
     assert main(["report", name, "--out", "out", "--chapters", "9,12", "--measure", "own.py:near"]) == 0
     index = BeautifulSoup((tmp_path / "out/index.html").read_text("utf-8"), "html.parser")
     advice, names = index.select_one(".finding"), {}
-    assert advice.a.text == name
+    assert advice.a.text == f"What to use on {name}"
     assert "To predict ratings, use" in advice.text
     exec(advice.pre.text, names)
     assert len(names["model"].recommend("007", 2)) == 2
