@@ -187,7 +187,7 @@ show(
 )
 cost = -parts.groupby("other")["difference"].mean()
 say(
-    f"On average, '{cost.idxmax()}' costs most. These move the MAE by less than 0.0005: {listed(cost.index[cost.abs() < 0.0005])}."
+    f"On average, '{cost.idxmax()}' costs most, and these move the MAE by less than 0.0005: {listed(cost.index[cost.abs() < 0.0005])}."
 )
 
 # %% [markdown]
