@@ -1,6 +1,8 @@
 """The command line's arguments. The commands load later, so that --help answers at once."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -18,6 +20,9 @@ DATA = "a file of ratings, or a data set: sample, filmtrust, ml-100k, ml-1m, epi
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours: collecting garbage during imports and at exit costs a fifth of a short run
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     if "--scale" in words[:-1]:  # argparse would take -2,2 for an option
         at = words.index("--scale")

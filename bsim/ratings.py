@@ -171,6 +171,7 @@ class Ratings(Stored):
     def take(self, rows: np.ndarray) -> "Ratings":
         """The ratings under a mask. Codes stay as they are, so some may have no rating."""
         arrays = {name: getattr(self, name) for name in ("user", "item", "level", "position", "timestamp")}
+        rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool and len(rows) == len(self) else rows  # faster
         return replace(self, **{name: array[rows] for name, array in arrays.items() if array is not None})
 
     def fold_numbers(self, folds: int = 5, seed: int = 0) -> np.ndarray:

@@ -11,6 +11,8 @@ from scipy import sparse
 
 import bsim
 from bsim import reading
+from bsim.options import Options
+from bsim.reading.delimited import TextTable
 
 ROWS = [("007", "NA", 4.5), ("7", "NA", 1.0), ("null", "é1", 3.0), ("7", "1e3", 2.5), ("007", "1000", 5.0)] + [
     (f"u{n}", f"i{n % 4}", 1 + n % 9 / 2) for n in range(12)
@@ -179,3 +181,20 @@ def test_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(reading.rows, "MAX_RATINGS", 10)
     with pytest.raises(bsim.InputError, match="the limit is 10"):
         read(tmp_path, text())
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t", "|", "::"])
+def test_arrow_takes_only_files_that_it_splits_as_the_strict_reader_does(sep):
+    rng, taken = np.random.default_rng(0), 0
+    plain = ["", "a", "NA", "é ", 'a"b', '""', f'"a{sep}b"', '"a""b"', "a\\", ":a"]
+    odd = [" a", ' "a"', '"a"b', '"', '"a\nb"', "\n", "\r", sep, '"a" ']
+    for _ in range(400):
+        rows = [sep.join(rng.choice(odd if rng.random() < 0.08 else plain) for _ in range(3)) for _ in range(4)]
+        end = str(rng.choice(["\n", "\r\n"]))
+        table = TextTable((end.join(rows) + end * int(rng.integers(3))).encode(), "", Options.checked({"sep": sep}))
+        if fast := table._regular_cells([0, 1, 2], 3):
+            taken += 1
+            assert [list(row) for row in zip(*(fast[0][at].to_pylist() for at in range(3)), strict=True)] == [
+                *table.rows()
+            ]
+    assert 40 < taken < 300

@@ -95,6 +95,8 @@ def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
     first = text.dropna().iloc[0]
     if date_format:
         return [dates(date_format)]
+    if text.str.fullmatch("[0-9]{1,18}", na=False).all():  # the usual case, which to_numeric takes cell by cell
+        return [pd.Series(pa.array(text).cast(pa.int64()).to_numpy())]
     if first.replace(",", "").replace(".", "", 1).isdigit():
         return [pd.to_numeric(text.str.replace(",", "."), errors="coerce")]
     if first[:4].isdigit():

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from ..errors import InputError
@@ -100,6 +101,7 @@ def find_columns(table: Any, options: Options) -> Columns:
     return _by_position(table, usual, data or 0, options)
 
 
+@lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     """RecBole's headers end in a type, as in user_id:token."""
     return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|:(token|float)\w*$|[\W_]", "", name[:200].casefold())

@@ -2,7 +2,6 @@
 
 import bz2
 import codecs
-import csv
 import gzip
 import io
 import json
@@ -10,23 +9,19 @@ import lzma
 import os
 import zipfile
 import zlib
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError, check_choice
 from ..options import MAX_BYTES, Options, hint
 from ..ratings import as_text
-from .cells import is_number
-from .columns import HEAD, role_of
+from .delimited import TextTable
 from .tables import FrameTable, RowTable, Table
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-DELIMITERS = ("::", "\t", ";", "|", ",", " ")  # spaces come last: dates and titles are full of them
 
 
 def open_table(source: Any, options: Options) -> Table:
@@ -48,7 +43,7 @@ def open_table(source: Any, options: Options) -> Table:
         content = _as_utf8(content, path.name, options)
         if name.endswith((".json", ".jsonl", ".ndjson")) or content.startswith(b'{"'):
             return FrameTable(_json(content, path.name), path.name)
-        return _delimited(content, path.name, options)
+        return TextTable(content, path.name, options)
     except InputError:
         raise
     except MemoryError:
@@ -159,53 +154,3 @@ def _json(content: bytes, source: str) -> pd.DataFrame:
             except json.JSONDecodeError as broken:
                 raise InputError(f"{source}, line {number}: this is not JSON ({broken.msg}).") from None
     return _frame(found) if isinstance(found, Mapping) else pd.DataFrame(found, dtype=object).infer_objects()
-
-
-def _delimited(content: bytes, source: str, options: Options) -> Table:
-    csv.field_size_limit(np.iinfo(np.int32).max)
-    dialect: dict[str, Any] = {"skipinitialspace": True}
-    dialect |= {"quoting": csv.QUOTE_NONE} if options.quote == "none" else {"quotechar": options.quote or '"'}
-    sep = {"\\t": "\t", "tab": "\t"}.get(options.sep or "", options.sep) or _delimiter(content, dialect, options)
-
-    def rows() -> Iterator[list[str]]:
-        """Strict, because one stray quote would swallow the rows after it."""
-        reader, line = _reader(content, sep, dialect | {"strict": True}), 0
-        try:
-            for row in reader:
-                line = reader.line_num
-                yield row
-        except csv.Error as error:
-            raise InputError(
-                f"{source}, line {line + 1}: a quote is not closed properly ({error}). "
-                f"Mend it, or if no cell of this file is quoted, use {hint('quote', 'none')}."
-            ) from None
-
-    if b'\\"' in content:
-        try:
-            deque(rows(), 0)
-        except InputError:
-            dialect["escapechar"] = "\\"
-    return RowTable(rows, source, f"Read as text, split at {sep!r}.", is_text=True)
-
-
-def _reader(content: bytes, sep: str, dialect: dict[str, Any]) -> Any:
-    lines: Any = io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace")
-    if len(sep) > 1 or sep == " ":
-        old, sep = ("\t", " ") if sep == " " else (sep, "\x1f")
-        lines = (line.replace(old, sep) for line in lines)
-    return csv.reader(lines, delimiter=sep, **dialect)
-
-
-def _delimiter(content: bytes, dialect: dict[str, Any], options: Options) -> str:
-    """The one that shows a usual header; else the first to give most rows three cells and a number, or three cells."""
-
-    def merit(sep: str) -> tuple[Any, ...]:
-        rows = [row for row in _reader(content[:200_000], sep, dialect) if any(row)][:HEAD] or [[]]
-        names = max(sum(bool(role_of(cell, options)) for cell in set(row[:200])) for row in rows)
-        body = rows[len(rows) // 3 :]  # below any title
-        kinds = [(len(row) >= 3 and any(map(is_number, row[1:])), len(row) >= 3, len(row) >= 2) for row in body]
-        most = np.mean(kinds, axis=0) > 0.5
-        return names if names >= 2 + (sep == " ") and (most[2] or len(rows) < 3) else 0, *most
-
-    best = max(DELIMITERS, key=merit)
-    return best if any(merit(best)) else ","

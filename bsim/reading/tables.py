@@ -1,6 +1,5 @@
 """A source's cells. Only the columns that are asked for are kept, so the cost follows the size of the file."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -13,7 +12,7 @@ from ..ratings import as_text
 from .cells import is_number, is_word, numbers_among, trimmed
 from .columns import HEAD, role_of
 
-CHUNK = 20_000  # rows held as Python lists
+CHUNK = 5_000  # rows held as Python lists
 
 
 class Table:
@@ -54,11 +53,16 @@ class FrameTable(Table):
 
 
 class RowTable(Table):
-    def __init__(self, rows: Callable[[], Iterator], source: str, note: str, is_text: bool = False) -> None:
-        self.rows, self.source, self.notes, self.is_text = rows, source, [note], is_text  # type: ignore[method-assign]
+    def __init__(self, rows: Callable[[], Iterator], source: str, note: str) -> None:
+        self.rows, self.source, self.notes = rows, source, [note]  # type: ignore[method-assign]
         self.breaks: list[int] = []  # a row's number for each line break inside its cells
 
     def columns(self, positions: Iterable[int], first: int, width: int, trim: bool) -> tuple[dict, np.ndarray]:
+        cells, too_long = self._cells(sorted(set(positions)), width)
+        self.rows = lambda: iter(())  # type: ignore[method-assign]  # lets go of the file's content
+        return {at: trimmed(cells.pop(at)[first:], trim) for at in list(cells)}, too_long[first:]
+
+    def _cells(self, positions: list[int], width: int) -> tuple[dict[int, pa.ChunkedArray], np.ndarray]:
         rows, pieces, beyond, count = self.rows(), {at: list[pa.Array]() for at in positions}, [], 0
         while chunk := list(islice(rows, CHUNK)):
             if "\n" in "".join(map("".join, chunk)):
@@ -67,14 +71,9 @@ class RowTable(Table):
             for at, own in pieces.items():
                 own.append(pa.array([row[at] if len(row) > at else "" for row in chunk], pa.string()))
             count += len(chunk)
-        self.rows = lambda: iter(())  # type: ignore[method-assign]  # lets go of the file's content
-        found = {at: trimmed(pa.chunked_array(pieces.pop(at), pa.string())[first:], trim) for at in list(pieces)}
         too_long = np.zeros(count, bool)
         too_long[beyond] = True
-        return found, too_long[first:]
-
-    def where(self, row: int) -> str:
-        return f"line {row + 1 + bisect_left(self.breaks, row)}" if self.is_text else super().where(row)
+        return {at: pa.chunked_array(own, pa.string()) for at, own in pieces.items()}, too_long
 
 
 class WideTable(FrameTable):

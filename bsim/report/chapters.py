@@ -28,6 +28,10 @@ ENVIRONMENT = {
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
     "OPENBLAS_THREAD_TIMEOUT": "4",
 }
+KERNEL_OPTIONS = [
+    "--IPKernelApp.log_level=CRITICAL",  # or it may log its own shutdown as an error
+    "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)",  # imports and compiling make little garbage
+]
 _processes: dict[threading.Thread, Any] = {}  # each thread's latest kernel
 PARTS = {"method": range(1, 6), "paper": range(6, 12), "using": range(12, 14), "beyond": range(14, 100)}
 
@@ -68,7 +72,7 @@ class Chapter:
             done = papermill.execute_notebook(
                 self.read(), None, parameters, kernel_name="python3", language="python", progress_bar=False,
                 kernel_manager_class=_kernel_in(self.path.parent),
-                extra_arguments=["--IPKernelApp.log_level=CRITICAL"],  # or it may log its own shutdown as an error
+                extra_arguments=KERNEL_OPTIONS, shutdown_kernel="immediate",
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
