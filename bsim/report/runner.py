@@ -23,6 +23,7 @@ from .site import Page, Site, merge_tables
 LARGE = 2_000_000  # ratings: above this there is memory for one chapter at a time
 SMALL = 200_000  # up to this, a study repeats its comparisons
 STUDY_REPEATS = 3
+LONGEST = (9, 11, 13, 14, 16)  # these start first, so that none runs alone at the end
 
 
 def write_report(
@@ -63,9 +64,10 @@ def write_report(
             done[at] = Page.read(folder)
 
         at_once = 1 if any(each["size"] > LARGE for each in sets) else 2  # starting and drawing use one core
-        first = [at for at, (chapter, _) in enumerate(jobs) if not (sets and _is_across(chapter))]
-        in_parallel(run, sorted(first, key=lambda at: jobs[at][0].number != 9), at_once)  # the longest leads
-        in_parallel(run, [at for at in range(len(jobs)) if at not in first], at_once)
+        # Chapters that read the tables come second, and those without data keep the other core busy meanwhile.
+        order = sorted(range(len(jobs)), key=lambda at: jobs[at][0].number not in LONGEST)
+        in_parallel(run, [at for at in order if jobs[at][1]], at_once)
+        in_parallel(run, [at for at in order if not jobs[at][1]], at_once)
         return site.publish([done[at] for at in range(len(jobs))], missing)
 
 
