@@ -1,6 +1,7 @@
 """This bsim beside another release, in turns: python benchmarks/waits.py OTHER_PYTHON [start] [report] [users]
 
-OTHER_PYTHON is the interpreter of an environment that has the other release installed.
+OTHER_PYTHON is the interpreter of an environment that has the other release installed. Give both
+the same extras: JupyterLab's dependencies, for one, slow every import of nbformat.
 """
 
 import os
@@ -61,6 +62,7 @@ def in_turns(work: Callable[[str, str], dict[str, float]], other: str, turns: in
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports again
     for work, turns in {start: 2, report: 1, users: 1}.items():
         if work.__name__ in (sys.argv[2:] or [work.__name__]):
             in_turns(work, sys.argv[1], turns)

@@ -155,7 +155,7 @@ show(tables["blend"].query("n > 0"))
 # [Surprise's SVD](../reports/results/svd.csv) is the usual biased factorisation, tuned inside the training ratings,
 # on the same five folds. [Bayesian SVD++](../reports/results/bayesian_svd.csv) (Rendle, Zhang and Koren 2019, through
 # the myfm package) is the strongest model that we know. It is slow, so it is set beside Blend on the first fold
-# alone.
+# of the three dense sets alone.
 #
 # Blend's design was settled on a part of the first fold's training ratings, which other folds test on, so its
 # five-fold figures may be very slightly flattered.

@@ -193,8 +193,8 @@ else:
 #
 # [These results](../reports/results/lists.csv) are stored from `benchmarks/lists.py`. EASE, RP3beta and iALS are
 # irspack's, each tuned inside the training ratings of the first fold. Recommender's design was settled on inner
-# splits of FilmTrust, MovieLens 100K and Epinions, so the other data sets are its test. The tables are NDCG, then
-# catalogue coverage.
+# splits of FilmTrust, MovieLens 100K and Epinions, so the other data sets are its test. Up to 10,000 users of each
+# are scored. The tables are NDCG, then catalogue coverage.
 
 # %%
 stored = pd.read_csv(STORED_RESULTS / "lists.csv")
