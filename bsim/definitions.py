@@ -13,8 +13,8 @@ from .paths import NOTEBOOKS
 def definitions(chapter: int, folder: str | os.PathLike | None = None) -> ModuleType:
     """A chapter's tagged cells as last saved, run as a module. It is looked for beside the running chapter first."""
     path = find(chapter, folder)
-    module, source = ModuleType(path.stem), tagged(path)
-    name = f"<definitions of {path.name}>"
+    name = f"<definitions of {path.stem}>"  # not importable, or numba would import the whole chapter by it
+    module, source = ModuleType(name), tagged(path)
     linecache.cache[name] = len(source), None, source.splitlines(True), name  # for tracebacks
     exec(compile(source, name, "exec"), vars(module))
     return module

@@ -18,7 +18,7 @@
 #
 # This chapter closes the reproduction. It takes each claim of the paper's sections 4 and 5, and checks it twice: under
 # the paper's protocol (chapters [6](06_evaluation.ipynb) to [8](08_corrections.ipynb)) and under the fair one ([chapter 9](09_fair.ipynb)). Every verdict
-# is computed from the figures beside it. [The evidence](#The-evidence) follows, with the paper's own figures and
+# is computed from the figures beside it; you can go straight to [the verdicts](#Claim-by-claim). [The evidence](#The-evidence) follows, with the paper's own figures and
 # tables drawn again.
 #
 # Data sets that were not part of this run are shown from the results stored with bsim. `bsim study` recomputes them.

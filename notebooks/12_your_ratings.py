@@ -125,7 +125,7 @@ finding(f"For user {user} of {ratings.name}, the top recommendation is {name}.")
 # They stay, and each moves up a place.
 #
 # ```python
-# assert np.allclose(lists.recommend(user, n=4, exclude=[item])["score"], top["score"][1:])
+# assert list(lists.recommend(user, n=4, exclude=[item])["item"]) == list(top["item"][1:])
 # ```
 #
 # </details>

@@ -36,6 +36,7 @@ def profile_of(user):
     return dict(FRAME[FRAME["user"] == user][["item", "rating"]].itertuples(index=False))
 
 
+@pytest.mark.filterwarnings("ignore:No user and no item")
 def test_explanations_add_up(model):
     for user in 0, 7, 59, "stranger", {0: 5, 1: 5, 2: 5, 3: 1}:
         for item in 0, 3, 20, 49, "unheard of":

@@ -16,7 +16,7 @@ from bs4 import BeautifulSoup
 from helpers import dead_links, random_frame
 
 import bsim
-from bsim.notebook import curves, display, to_latex
+from bsim.notebook import curves, definitions, display, to_latex
 from bsim.paths import NOTEBOOKS, WORKBOOK
 from bsim.report import pages
 from bsim.report.chapters import find_chapters
@@ -138,7 +138,7 @@ def test_every_exercise_has_a_solution_that_runs(chapter, execute, tmp_path):
 
 
 def test_an_edit_to_the_consistency_cell_gives_a_new_trace_similarity_and_mae(execute):
-    names, (found,) = execute(find_chapters(["2"])[0], [("max(1 - distance / (c * item_sd), -1.0)", "distance")])
+    names, (found,) = execute(find_chapters(["2"])[0], [("max(1 - distance / (c * item_sd), -1.0)", "-1.0")])
     built_in = bsim.KNN(names["built_in"]).fit(names["train"]).trace("2", "66")
     assert abs(names["gamma"] - built_in.distances["evidence"]).max() > 0.1
     assert abs(names["bs"](names["pair"], names["alpha"], **names["settings"]) - built_in.similarity) > 0.01
@@ -198,3 +198,10 @@ def test_every_chapter_reaches_its_finding_on_awkward_data(frame, execute, tmp_p
         _, findings = execute(chapter, dataset=str(tmp_path / "odd.csv"), folds=2)
         assert findings, chapter.name
         assert not re.search(r"\b(nan|inf)\b", " ".join(findings)), findings
+
+
+def test_compiling_a_definition_does_not_run_the_rest_of_its_chapter(tmp_path, monkeypatch):
+    cells = '# %% tags=["definitions"]\nfrom numba import njit\none = njit(lambda: 1)\n# %%\nraise SystemExit("ran")\n'
+    (tmp_path / "42_mine.py").write_text(cells)
+    monkeypatch.syspath_prepend(tmp_path)  # as in JupyterLab
+    assert definitions(42, tmp_path).one() == 1

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Self
 import cloudpickle
 import numba
 import numpy as np
+from numba.extending import overload
 
 from ..engine.kernel import CoRating
 from ..engine.layout import Layout
@@ -26,6 +27,12 @@ from .base import Measure
 
 LIBRARIES = ("numpy", "numba", "math", "scipy")  # numba has its own forms of their functions
 _compiling = threading.Lock()
+
+
+@overload(abs, strict=False)
+def _abs_of_array(values: Any) -> Any:
+    """numba has only np.abs for arrays, and abs(pair.a - pair.b) is what people write."""
+    return (lambda values: np.abs(values)) if isinstance(values, numba.types.Array) else None
 
 
 def measure(function: Any = None, *, overlap: bool = True, summary: Any = None) -> Any:
