@@ -49,6 +49,9 @@ def test_the_bootstrap_resamples_users_and_not_ratings(spread):
 def test_an_rmse_difference_has_its_root():
     gap = bsim.paired_differences(pd.DataFrame({"a": [18.0, 27], "b": [8.0, 12]}), [2, 3], "a", root=True)
     assert gap["difference"].tolist() == [pytest.approx(3 - 2)]
+    errors = significance.UserErrors(["a", "b"], 2, ["all"])  # what evaluate and compare use
+    errors.add(0, np.array([0, 0, 1]), np.array([[3.0, -3, 3], [2, 2, -2]]), [np.ones(3, bool)])
+    assert errors.differences("a", None, "all", "rmse")["difference"].tolist() == [pytest.approx(3 - 2)]
 
 
 def test_repeats_count_each_user_once_and_a_flip_is_unsettled():

@@ -164,6 +164,15 @@ def test_blend_picks_the_planted_candidate(order, monkeypatch):
     assert set(bsim.Blend(overlap=False).fit(FRAME).sides_["measure"]) == {repr(useful)}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_blend_picks_the_planted_penalties(order, monkeypatch):
+    """The ratings are biases and nothing else, so shrinking them away can only hurt."""
+    monkeypatch.setattr(blend, "PENALTY_GRID", [(0.5, 0.5), (1e6, 1e6)][::order])
+    frame = FRAME.assign(rating=1 + 2 * (FRAME["user"] % 2) + FRAME["item"] % 3)
+    parts = blend._validations(bsim.read_ratings(frame), 0)
+    assert {part.biases.penalties for part in parts} == {(0.5, 0.5)}
+
+
 @pytest.mark.parametrize("size", [2, 3, 8])
 def test_blend_fits_a_handful_of_ratings(size):
     frame = pd.DataFrame({"user": np.arange(size) // 2, "item": np.arange(size) % 3, "rating": 1 + np.arange(size) % 5})
