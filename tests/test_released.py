@@ -33,6 +33,7 @@ def files(tmp_path_factory):
 
 @pytest.fixture
 def opened(monkeypatch):
+    pytest.importorskip("pandas", "3", reason="pandas 3 wrote these pickles, and pandas 2 cannot read its text columns")
     monkeypatch.syspath_prepend(FOLDER)
     return lambda name: pickle.loads(PICKLES[name])
 
