@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -73,8 +73,10 @@ class Recommender(Model):
         moments = _moments(rest.ratings, min(self.head, TUNING_HEAD), self.threads)
         scores = Scores(rest, learnt | {"weights": moments[0]})
         inputs, liked = scores.inputs(rest.ratings, users), lists.matrix(held)[users]
-        votes = scores.votes(scores.nearest(scores.neighbours, users, self.threads))
-        from_own = cache(lambda penalty: inputs[:, : len(moments[0])] @ _ridge(*moments, penalty))
+        nearest, starts = scores.nearest(scores.neighbours, users, self.threads), range(0, len(users), 500)
+        votes = sparse.vstack(list(workers.run(lambda at: scores.votes(nearest[at : at + 500]), starts, self.threads)))
+        of_head = inputs[:, : len(moments[0])].astype(np.float32).toarray()
+        from_own = cache(lambda penalty: (of_head @ _ridge(*moments, penalty)).astype(float))
         ideal = np.cumsum(1 / np.log2(np.arange(2, 12)))[np.minimum(held.per_user[users], 10) - 1]
 
         @cache
@@ -87,7 +89,8 @@ class Recommender(Model):
         for step in 4, 1 / 4:
             while 1 < penalty * step < 1e6 and ndcg(penalty * step, mix) > ndcg(penalty, mix):
                 penalty *= step
-        return {"penalty": penalty, "mix": max([mix, *MIXES], key=lambda mix: ndcg(penalty, mix))}
+        found = list(workers.run(partial(ndcg, penalty), mixes := [mix, *MIXES], self.threads))
+        return {"penalty": penalty, "mix": mixes[found.index(max(found))]}
 
     def _build(self, layout: Layout, learnt: Learnt) -> Predictor:
         scores = Scores(layout, learnt)
@@ -181,7 +184,7 @@ class Scores:
     ) -> tuple[np.ndarray, ...]:
         """(row, item, score) for each row's n best unrated items that score above 0."""
         place, score = np.zeros((len(from_own), n), np.int64), np.zeros((len(from_own), n))
-        sparse_parts = (_arrays(part) for part in (votes, inputs))
+        sparse_parts = map(_arrays, (votes, inputs))
         _top(
             from_own.astype(float, copy=False),
             *sparse_parts,
@@ -275,7 +278,7 @@ def _top(
         for j in range(head + len(voted)):
             item = j if j < head else np.int64(voted[j - head])  # type: ignore[assignment]
             value, total[item], at = total[item], 0.0, last + 1
-            if value > 1e-9 and value >= score[row, last] and allowed[item]:
+            if value >= score[row, last] and value > 1e-9 and allowed[item]:  # the rare test first
                 while at and (value, -item) > (score[row, at - 1], -place[row, at - 1]):
                     at -= 1
                     if at < last:
