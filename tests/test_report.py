@@ -1,6 +1,9 @@
 """`bsim report`, `study` and `init`: what they write, what they reuse, and what they leave alone."""
 
 import json
+import subprocess
+import sys
+import time
 
 import psutil
 import pytest
@@ -11,6 +14,7 @@ from helpers import CASES, NASTY, dead_links, random_frame
 import bsim
 from bsim.cli import main
 from bsim.reading import datasets
+from bsim.report import kernels
 from bsim.report.chapters import find_chapters
 
 pytestmark = pytest.mark.usefixtures("mine")
@@ -37,6 +41,11 @@ def counted(tmp_path):
     return lambda *more: main(["report", "mine.csv", "--notebooks", "book", "--chapters", "20", "--out", "out", *more])
 
 
+@pytest.fixture(params=sorted({False, kernels.FORK}), ids=lambda fork: "forked" if fork else "started")
+def either_kernel(request, monkeypatch):
+    monkeypatch.setattr(kernels, "FORK", request.param)
+
+
 def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
@@ -58,7 +67,7 @@ def test_a_chapter_runs_again_when_anything_that_it_rests_on_changes(counted, tm
     assert state("--seed", "1") == (5, 30, 1)
 
 
-def test_a_report_that_was_killed_resumes(counted, tmp_path):
+def test_a_report_that_was_killed_resumes(counted, tmp_path, either_kernel):
     (tmp_path / "book/22_last.py").write_text(
         '# %% tags=["parameters"]\nworkspace = None\n\n# %%\nimport os\n'
         'os.path.exists("mended") or os.kill(os.getpid(), 9)'
@@ -151,7 +160,7 @@ def test_a_failing_chapter_names_its_cell_and_leaves_the_last_report_whole(tmp_p
     assert {page: page.read_bytes() for page in tmp_path.glob("out/*.html")} == earlier
 
 
-def test_a_failing_chapter_stops_the_one_beside_it(tmp_path, capsys):
+def test_a_failing_chapter_stops_the_one_beside_it(tmp_path, capsys, either_kernel):
     (tmp_path / "01_endless.py").write_text(
         "# %%\nimport os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))\n"
         "time.sleep(120)\nopen('end', 'w')"
@@ -163,6 +172,43 @@ def test_a_failing_chapter_stops_the_one_beside_it(tmp_path, capsys):
     assert "02_failing.py failed" in capsys.readouterr().err
     assert not (tmp_path / "end").exists()
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+
+
+def test_copies_of_a_chapter_each_run_and_leave_nothing_behind_for_the_next(tmp_path, either_kernel):
+    for number in range(1, 5):
+        (tmp_path / f"0{number}_meddling.py").write_text(
+            "# %%\nimport os, subprocess, bsim\n"
+            "assert bsim.KNN.k == 30 and 'mine' not in globals() and os.path.exists('01_meddling.py')\n"
+            "bsim.KNN.k = mine = 7\nos.chdir('..')\n"
+            "assert subprocess.run('echo 1; exit 3', shell=True).returncode == 3"
+        )
+    assert main(["report", "--notebooks", ".", "--out", "out"]) == 0
+    assert len([*tmp_path.glob("out/0?_meddling.html")]) == 4
+
+
+@pytest.mark.skipif(not kernels.FORK, reason="kernels are forked on Linux alone")
+def test_forked_kernels_end_when_the_report_is_killed(tmp_path):
+    (tmp_path / "01_endless.py").write_text(
+        "# %%\nimport os, time\nos.symlink(str(os.getpid()), 'pid')\ntime.sleep(120)\nopen('end', 'w')"
+    )
+    with subprocess.Popen([sys.executable, "-m", "bsim", "report", "--notebooks", "."]) as report:
+        while not (tmp_path / "pid").is_symlink():
+            assert report.poll() is None
+            time.sleep(0.05)
+        kernel = kernels.Forked(int((tmp_path / "pid").readlink().name))
+        report.kill()
+    while kernel.poll() is None:
+        assert not (tmp_path / "end").exists()
+        time.sleep(0.05)
+
+
+@pytest.mark.skipif(not kernels.FORK, reason="kernels are forked on Linux alone")
+def test_a_broken_installation_is_an_error_and_no_wait(tmp_path, monkeypatch, capfd):
+    (tmp_path / "seaborn.py").write_text("raise ImportError('seaborn is broken')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert main(["report", "--chapters", "4", "--out", "out"]) == 1
+    said = capfd.readouterr().err
+    assert "seaborn is broken" in said and "No kernel could be started" in said
 
 
 def test_study_names_the_missing_data_sets_and_falls_back_on_stored_results(tmp_path, monkeypatch, capsys):

@@ -1,19 +1,14 @@
-"""The notebooks: finding them, running one through papermill, and running several so that all stop together."""
+"""The notebooks: finding them, and running one through papermill."""
 
 import logging
-import os
 import re
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from papermill.translators import PythonTranslator
@@ -21,18 +16,12 @@ from papermill.translators import PythonTranslator
 from ..definitions import find, tagged
 from ..errors import ChapterError, InputError, check_choice
 from ..paths import NOTEBOOKS
+from .kernels import Kernels
 
-# Progress bars must not land in a page, and figures must. Idle BLAS threads would spin on the other kernel's core.
-ENVIRONMENT = {
-    "TQDM_DISABLE": "1",
-    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-    "OPENBLAS_THREAD_TIMEOUT": "4",
-}
 KERNEL_OPTIONS = [
     "--IPKernelApp.log_level=CRITICAL",  # or it may log its own shutdown as an error
     "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)",  # imports and compiling make little garbage
 ]
-_processes: dict[threading.Thread, Any] = {}  # each thread's latest kernel
 PARTS = {"method": range(1, 6), "paper": range(6, 12), "using": range(12, 14), "beyond": range(14, 100)}
 
 
@@ -63,16 +52,18 @@ class Chapter:
     def read(self) -> NotebookNode:
         return jupytext.read(self.path)
 
-    def execute(self, **parameters: Any) -> NotebookNode:
+    def execute(self, kernels: Kernels | None = None, /, **parameters: Any) -> NotebookNode:
         """The executed notebook. Widgets die with the kernel, so their pictures are left in their place."""
         for name in parameters:  # papermill would only warn
             check_choice(f"parameter of {self.name}", name, self.parameters)
+        if kernels is None:
+            with Kernels(self.path.parent) as own:
+                return self.execute(own, **parameters)
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         try:
             done = papermill.execute_notebook(
                 self.read(), None, parameters, kernel_name="python3", language="python", progress_bar=False,
-                kernel_manager_class=_kernel_in(self.path.parent),
-                extra_arguments=KERNEL_OPTIONS, shutdown_kernel="immediate",
+                kernel_manager_class=kernels.manager(), extra_arguments=KERNEL_OPTIONS, shutdown_kernel="immediate",
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
@@ -86,35 +77,6 @@ class Chapter:
         for output in (output for cell in done.cells for output in cell.get("outputs", [])):
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
         return done
-
-
-def _kernel_in(folder: Path) -> type:
-    class Kernel(AsyncKernelManager):
-        """Runs this Python, whatever kernels the user has registered."""
-
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
-            await super().start_kernel(**options, env=os.environ | ENVIRONMENT | {"BSIM_NOTEBOOKS": str(folder)})
-            _processes[threading.current_thread()] = getattr(self.provisioner, "process", None)
-
-    return Kernel
-
-
-def in_parallel(job: Callable[[Any], None], steps: Sequence[Any], at_once: int) -> None:
-    """A failure or Ctrl-C kills the kernels that still run. Waits are short, so that Windows hears Ctrl-C."""
-    threads: list[threading.Thread] = []
-    pool = ThreadPoolExecutor(at_once, initializer=lambda: threads.append(threading.current_thread()))
-    futures = pending = {pool.submit(job, step) for step in steps}
-    try:
-        while pending:
-            done, pending = wait(pending, 0.2, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        while wait([f for f in futures if not f.cancelled()], 0.1).not_done:  # again, because one may be starting
-            for process in filter(None, [_processes.pop(thread, None) for thread in threads]):
-                process.kill()
 
 
 def find_chapters(wanted: Sequence[str] = (), folder: str | Path | None = None) -> list[Chapter]:

@@ -5,13 +5,14 @@ import sys
 
 import nbformat
 
-from ..paths import STORED_RESULTS
-from .chapters import Chapter, find_chapters, in_parallel
+from ..paths import NOTEBOOKS, STORED_RESULTS
+from .chapters import Chapter, find_chapters
+from .kernels import Kernels
 
 
-def refresh_notebook(chapter: Chapter) -> None:
+def refresh_notebook(chapter: Chapter, kernels: Kernels) -> None:
     """From the .py, with nothing in it that varies between runs."""
-    done, clean = chapter.execute(), chapter.read()
+    done, clean = chapter.execute(kernels), chapter.read()
     for number, (cell, executed) in enumerate(zip(clean.cells, done.cells, strict=True)):
         cell.id = f"cell-{number}"
         if cell.cell_type == "code":
@@ -27,4 +28,5 @@ def refresh_notebook(chapter: Chapter) -> None:
 
 
 if __name__ == "__main__":
-    in_parallel(refresh_notebook, find_chapters(sys.argv[1:]), 2)
+    with Kernels(NOTEBOOKS) as kernels:
+        kernels.in_parallel(lambda chapter: refresh_notebook(chapter, kernels), find_chapters(sys.argv[1:]), 2)

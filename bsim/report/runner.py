@@ -17,13 +17,15 @@ from filelock import FileLock, Timeout
 from ..errors import InputError, check_count
 from ..evaluation.runs import Run
 from ..paths import STORED_RESULTS
-from .chapters import Chapter, in_parallel
+from .chapters import Chapter
+from .kernels import Kernels
 from .site import Page, Site, merge_tables
 
 LARGE = 2_000_000  # ratings: above this there is memory for one chapter at a time
 SMALL = 200_000  # up to this, a study repeats its comparisons
 STUDY_REPEATS = 3
-LONGEST = (9, 11, 13, 14, 16)  # these start first, so that none runs alone at the end
+# Long chapters start first, so that none runs alone at the end. While 9 compiles the kernel, 5 hardly needs it.
+FIRST = (9, 5, 16, 14, 13, 11, 2)
 
 
 def write_report(
@@ -41,7 +43,7 @@ def write_report(
         lock = FileLock(work / "report.lock").acquire(timeout=0)
     except Timeout:
         raise InputError(f"Another report is being written to {out}. Wait for it, or choose another --out.") from None
-    with lock:
+    with lock, Kernels(chapters[0].path.parent) as kernels:
         site = Site(out)
         site.check_free(["index.html", *(Page.link_of(chapter.name, each) for chapter, each in jobs)])
         package, started, done = _package(), count(1), dict[int, Page]()
@@ -52,22 +54,25 @@ def write_report(
             parameters = {name: value for name, value in {**settings, **own}.items() if name in chapter.parameters}
             reads = sorted(page.key for page in inputs) if _is_across(chapter) else []
             # A measure of your own can depend on anything, so its results are never reused.
-            key = _hash(package, chapter.sources(), parameters, each, reads, parameters.get("measures") and uuid4().hex)
-            link, folder = Page.link_of(chapter.name, each), work / "chapters" / key
+            link, fresh = Page.link_of(chapter.name, each), parameters.get("measures") and uuid4().hex
+            folder = work / "chapters" / _hash(package, link, chapter.sources(), parameters, each, reads, fresh)
             finished = (folder / "page.json").exists()
-            print(f"[{next(started)}/{len(jobs)}] {link}{' (unchanged)' * finished}", file=sys.stderr, flush=True)
+            sys.stderr.write(f"[{next(started)}/{len(jobs)}] {link}{' (unchanged)' * finished}\n")
             if not finished:
                 shutil.rmtree(folder, ignore_errors=True)
                 merge_tables(inputs if reads else [], folder / "tables")
                 parameters |= {"workspace": str(folder)} if "workspace" in chapter.parameters else {}
-                Page.write(folder, chapter, each, _is_across(chapter), parameters, chapter.execute(**parameters))
+                notebook = chapter.execute(kernels, **parameters)
+                Page.write(folder, chapter, each, _is_across(chapter), parameters, notebook)
             done[at] = Page.read(folder)
 
         at_once = 1 if any(each["size"] > LARGE for each in sets) else 2  # starting and drawing use one core
-        # Chapters that read the tables come second, and those without data keep the other core busy meanwhile.
-        order = sorted(range(len(jobs)), key=lambda at: jobs[at][0].number not in LONGEST)
-        in_parallel(run, [at for at in order if jobs[at][1]], at_once)
-        in_parallel(run, [at for at in order if not jobs[at][1]], at_once)
+        numbers = [chapter.number for chapter, _ in jobs]
+        order = sorted(range(len(jobs)), key=lambda at: [*FIRST, numbers[at]].index(numbers[at]))
+        # Chapters that read the tables come second, and the short ones keep the other core busy meanwhile.
+        late = [at for at in order if _is_across(jobs[at][0]) or numbers[at] < 5]
+        kernels.in_parallel(run, [at for at in order if at not in late], at_once)
+        kernels.in_parallel(run, late, at_once)
         return site.publish([done[at] for at in range(len(jobs))], missing)
 
 

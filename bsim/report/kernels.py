@@ -1,0 +1,119 @@
+"""A fresh Jupyter kernel for each chapter, and a way to stop them all.
+
+On Linux the kernels are forked from `template.py`, which has done the slow imports once.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning import LocalProvisioner
+
+from ..errors import ChapterError
+
+FORK = sys.platform == "linux"
+# Progress bars must not land in a page, and figures must. Idle BLAS threads would spin on the other kernel's core.
+ENVIRONMENT = {
+    "TQDM_DISABLE": "1",
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # a warning of the debugger, which no report uses
+}
+
+
+class Kernels:
+    """For the chapters in one folder. Use it in a `with` block."""
+
+    def __init__(self, folder: Path) -> None:
+        self.environment = os.environ | ENVIRONMENT | {"BSIM_NOTEBOOKS": str(folder)}
+        self.started, self.lock = list[Any](), threading.Lock()
+        self.template: Any = FORK and subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("template.py")],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.environment, start_new_session=True, bufsize=0,
+        )  # fmt: skip
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        if self.template:
+            os.killpg(self.template.pid, signal.SIGKILL)  # with whatever a chapter left running
+            self.template.communicate()
+
+    def manager(self) -> type:
+        """For papermill. It runs this Python, whatever kernels the user has registered."""
+        kernels = self
+
+        class Provisioner(LocalProvisioner):
+            async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
+                if kernels.template:
+                    self.process = kernels._fork(cmd[cmd.index("-f") :])  # type: ignore[assignment]
+                else:
+                    await super().launch_kernel(cmd, **options)
+                kernels.started.append(self.process)
+                return self.connection_info
+
+        class Manager(AsyncKernelManager):
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+                self.provisioner = Provisioner(kernel_spec=self.kernel_spec, parent=self)
+                await super().start_kernel(**options, env=kernels.environment)
+
+        return Manager
+
+    def in_parallel(self, job: Callable[[Any], None], steps: Sequence[Any], at_once: int) -> None:
+        """A failure or Ctrl-C kills the kernels that still run. Waits are short, so that Windows hears Ctrl-C."""
+        pool = ThreadPoolExecutor(at_once)
+        futures = pending = {pool.submit(job, step) for step in steps}
+        try:
+            while pending:
+                done, pending = wait(pending, 0.2, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            while wait([f for f in futures if not f.cancelled()], 0.1).not_done:  # again, because one may be starting
+                for process in self.started:
+                    process.kill()
+
+    def _fork(self, arguments: list[str]) -> "Forked":
+        with self.lock, suppress(BrokenPipeError, psutil.NoSuchProcess):
+            self.template.stdin.write(json.dumps(arguments).encode() + b"\n")
+            if pid := self.template.stdout.readline():
+                return Forked(int(pid))
+        raise ChapterError("No kernel could be started. If an import failed, its error is above.")
+
+
+class Forked:
+    """A kernel that is not our child, with what Jupyter needs of a `Popen`."""
+
+    stdin = stdout = stderr = None
+
+    def __init__(self, pid: int) -> None:
+        self.process = psutil.Process(pid)
+
+    def poll(self) -> int | None:
+        with suppress(psutil.NoSuchProcess):
+            if self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE:
+                return None
+        return 0
+
+    wait = poll  # Jupyter calls it only once the process has ended
+
+    def send_signal(self, number: int) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self.process.send_signal(number)
+
+    def kill(self) -> None:
+        self.send_signal(signal.SIGKILL)
