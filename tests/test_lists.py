@@ -220,3 +220,12 @@ def test_top_n_scores_the_lists_that_recommend_gives():
         for user, own in liked.groupby("user")["item"]
     ]
     assert table["precision"]["Most popular"] == pytest.approx(np.mean(hits) / 5)
+
+
+def test_recommenders_compared_on_one_fold_score_as_they_do_alone():
+    train, test = bsim.load_dataset("sample").split()
+    models = {"small": bsim.Recommender(head=50), "alone": bsim.Recommender(k=0, head=50)}
+    models["large"] = bsim.Recommender(head=200)
+    together = bsim.evaluate_top_n(train, test, models).set_index("measure")["ndcg"]
+    for label, model in models.items():
+        assert bsim.evaluate_top_n(train, test, {label: model})["ndcg"].iloc[-1] == together[label]

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from ..ratings import Ratings
-from .kernel import compiled
 
 PENALTIES = (3.0, 8.0)  # a bias is shrunk as if this many more ratings, of the user or the item, said 0
 SWEEPS = 15
@@ -21,11 +21,13 @@ class Biases:
     @classmethod
     def fit(cls, ratings: Ratings, penalties: tuple[float, float] = PENALTIES) -> "Biases":
         mean = float(np.average(ratings.scale.values, weights=ratings.per_level))
-        rest, user, item = ratings.rating - mean, np.zeros(len(ratings.users)), np.zeros(len(ratings.items))
-        per_user, per_item = ratings.per_user + float(penalties[0]), ratings.per_item + float(penalties[1])
+        rest, shape = ratings.rating - mean, (len(ratings.users), len(ratings.items))
+        of_user, of_item = np.bincount(ratings.user, rest, shape[0]), np.bincount(ratings.item, rest, shape[1])
+        rated = sparse.csr_array((np.ones(len(rest)), ratings.item, ratings.user_start.astype(np.int32)), shape)
+        raters, user = rated.T, np.zeros(shape[0])
         for _ in range(SWEEPS):  # alternating least squares
-            _solve(item, ratings.item, per_item, user, ratings.user, rest)
-            _solve(user, ratings.user, per_user, item, ratings.item, rest)
+            item = (of_item - raters @ user) / (ratings.per_item + float(penalties[1]))
+            user = (of_user - rated @ item) / (ratings.per_user + float(penalties[0]))
         return cls(mean, user, item, penalties)
 
     def refit_users(self, ratings: Ratings) -> "Biases":
@@ -47,15 +49,3 @@ class Biases:
 
     def residuals(self, ratings: Ratings) -> np.ndarray:
         return ratings.rating - self.mean - self.user.take(ratings.user) - self.item.take(ratings.item)
-
-
-@compiled
-def _solve(
-    bias: np.ndarray, owner: np.ndarray, count: np.ndarray, held: np.ndarray, other: np.ndarray, rest: np.ndarray
-) -> None:
-    for j in range(len(bias)):
-        bias[j] = 0
-    for j in range(len(rest)):
-        bias[np.uint64(owner[j])] += rest[j] - held[np.uint64(other[j])]
-    for j in range(len(bias)):
-        bias[j] /= count[j]

@@ -121,6 +121,7 @@ class Scratch(NamedTuple):
     tile: np.ndarray
     others: np.ndarray
     similarity: np.ndarray  # [setting, place]
+    bits: np.ndarray  # the same memory, as integers
     keys: np.ndarray
     ranked: np.ndarray
 
@@ -323,9 +324,9 @@ def _key(bits: int, position: int) -> int:
 
 
 @inlined
-def _sort_few(keys: np.ndarray, count: int, ranked: np.ndarray) -> None:
+def _sort_few(keys: np.ndarray, ranked: np.ndarray) -> None:
     """Largest first. Keys differ, so a key's rank is the count above it: no branch to mispredict."""
-    ranks = ranked[-PAD:]
+    ranks, count = ranked[-PAD:], len(keys)
     for at in range(0, count, PAD):
         _rank_pad(keys, at, count, ranks)  # type: ignore[call-arg]
         for j in range(uint64(min(PAD, count - at))):
@@ -343,7 +344,7 @@ def _top(bits: np.ndarray, among: np.ndarray, k: int, keys: np.ndarray, ranked: 
         for j in range(SAMPLE):
             value = bits[among[uint64(j * size // SAMPLE)]]
             keys[j] = _key(value if 0 < value < INFINITY else 0, j)
-        _sort_few(keys, SAMPLE, ranked)
+        _sort_few(keys[:SAMPLE], ranked)
         rank = (k + k // 4) * SAMPLE // size + 1
     while True:  # one pass nearly always: a guessed floor that lets too few through is lowered
         floor = max((ranked[rank] & ~PLACE) - HALF, 1) if rank < SAMPLE else 1
@@ -361,7 +362,7 @@ def _top(bits: np.ndarray, among: np.ndarray, k: int, keys: np.ndarray, ranked: 
         sample = keys[-PAD:]
         for j in range(PAD):
             sample[j] = keys[uint64(j * count // PAD)]
-        _sort_few(sample, PAD, ranked)
+        _sort_few(sample, ranked)
         rank, kept = k * PAD // count - 1, 0
         while kept < k and rank < PAD - 2:
             rank, kept = rank + 1, 0
@@ -378,7 +379,7 @@ def _top(bits: np.ndarray, among: np.ndarray, k: int, keys: np.ndarray, ranked: 
 
     gap = count if count > 512 else 0  # Shell's sort, where counting would be quadratic
     if not gap:
-        _sort_few(keys, count, ranked)
+        _sort_few(keys[:count], ranked)
     for j in range(gap):
         ranked[j] = keys[j]
     while gap > 1:
@@ -394,14 +395,14 @@ def _top(bits: np.ndarray, among: np.ndarray, k: int, keys: np.ndarray, ranked: 
 
 @compiled
 def sum_nearest(
-    similarity: np.ndarray, deviations: Deviations, items: np.ndarray, begin: int, end: int, ks: np.ndarray,
-    sparse: bool, work: Scratch, out: Sums,
+    deviations: Deviations, items: np.ndarray, begin: int, end: int, ks: np.ndarray, sparse: bool, work: Scratch,
+    out: Sums,
 ) -> None:  # fmt: skip
     """Eq. 19's sums for one user's pairs, begin:end, at each of the ascending ks."""
     everyone = ks[-1] >= len(work.place)  # a K without limit needs no ranking
     ranked_ks = len(ks) - everyone
-    for setting in range(len(similarity)):
-        weights = similarity[setting]
+    for setting in range(len(work.similarity)):
+        weights, bits = work.similarity[setting], work.bits[setting]
         for pair in range(begin, end):
             if items[pair] < 0:
                 continue
@@ -412,7 +413,7 @@ def sum_nearest(
                 for j in range(uint64(count)):
                     work.values[j], work.among[j] = values[work.among[j]], work.place[users[work.among[j]]]
                 users, values = work.among[:count], work.values[:count]
-            count = _top(weights.view(np.int64), users, ks[ranked_ks - 1], work.keys, work.ranked) if ranked_ks else 0
+            count = _top(bits, users, ks[ranked_ks - 1], work.keys, work.ranked) if ranked_ks else 0
             taken, total, weight = 0, 0.0, 0.0
             for column in range(ranked_ks):
                 while taken < min(ks[column], count):
@@ -468,7 +469,7 @@ def predict(
         if places:
             _clear(work.marks)
             _mark(work.listed, 1, places, work.marks)
-        sum_nearest(work.similarity, deviations, items, begin, end, ks, places > 0, work, out)
+        sum_nearest(deviations, items, begin, end, ks, places > 0, work, out)
         for place in range(1, places):
             work.place[work.listed[place]] = work.marks[work.listed[place] >> 6] = 0
 
@@ -492,7 +493,7 @@ def nearest(
         among = work.among[: places - 1 if places else len(work.place)]
         for j in range(len(among)):
             among[j] = j + (places > 0)
-        for j in range(_top(similarity.view(np.int64), among, k, work.keys, work.ranked)):
+        for j in range(_top(work.bits[0], among, k, work.keys, work.ranked)):
             place = among[PLACE - (work.ranked[j] & PLACE)]
             neighbour[line, j], score[line, j] = work.listed[place] if places else place, similarity[place]
         for place in range(1, places):

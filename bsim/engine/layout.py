@@ -6,6 +6,7 @@ import numpy as np
 
 from ..ratings import Ratings
 from ..scale import Scale
+from .biases import Biases
 from .kernel import Profiles, Raters, compiled
 
 COUNT, MEAN, SD = range(3)
@@ -51,6 +52,10 @@ class Layout:
     @cached_property
     def mean(self) -> float:
         return float(np.average(self.scale.values, weights=self.ratings.per_level))
+
+    @cached_property
+    def biases(self) -> Biases:
+        return Biases.fit(self.ratings)
 
     @cached_property
     def transposed(self) -> "Layout":

@@ -187,7 +187,7 @@ class PairSearch(Search):
             if (row := int(rows[begin])) >= 0 and who.start[row] < who.start[row + 1]:
                 others = work.listed[: _raters_of(items[begin:end], deviations, buffers[0], work.listed)]
                 self._score(who, row, others, buffers, work.similarity)
-                kernel.sum_nearest(work.similarity, deviations, items, begin, end, ks, False, work, out)
+                kernel.sum_nearest(deviations, items, begin, end, ks, False, work, out)
         return out
 
     def _score(self, who: Profiles, row: int, others: np.ndarray, buffers: tuple, out: np.ndarray) -> None:

@@ -74,7 +74,8 @@ class Search:
             coefficients=np.zeros(24),
             tile=_aligned(width + spare, kernel.TILE + 8),  # the 8 keep the rows off each other's cache sets
             others=_aligned(others, kernel.TILE),
-            similarity=_aligned(self.size, users // 8 * 8 + 8),
+            similarity=(similarity := _aligned(self.size, users // 8 * 8 + 8)),
+            bits=similarity.view(np.int64),
             keys=np.empty(users + kernel.SAMPLE + 2 * kernel.PAD, np.int64),
             ranked=np.empty(users + kernel.SAMPLE + kernel.PAD, np.int64),
         )

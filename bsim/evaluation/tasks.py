@@ -17,6 +17,7 @@ from ..models.knn import knn_baseline
 from ..models.predictor import Neighbours
 from .folds import Fold, FoldMaker
 
+TINY = np.finfo(float).tiny  # the weight of no neighbours, whose total is 0
 CELLS = 2_000_000  # (setting, pair, K) results in one block
 
 
@@ -133,25 +134,32 @@ def error_totals(block: Block, cold: int, niche: int) -> np.ndarray:
     """[model, K, cold, niche, covered, (count, absolute error, squared error)]"""
     is_cold, is_niche = block.fold.views(block.pairs, cold, niche)
     kind = 4 * is_cold + 2 * is_niche + (block.sums.found > 0)
-    return _totals(block, block.damping[:, None], kind, 8).transpose(0, 2, 1, 3, 4).reshape(len(kind), -1, 2, 2, 2, 3)
+    totals = np.zeros((len(kind), 8, block.sums.total.shape[2], 3))
+    _add_errors(block.baseline, block.sums, block.damping, *_truth(block), kind, totals)
+    return totals.swapaxes(1, 2).reshape(len(kind), -1, 2, 2, 2, 3)
 
 
 def absolute_errors(block: Block, dampings: np.ndarray) -> np.ndarray:
     """[model, K, damping]. A damping of NaN stands for the model's own."""
     grid = np.where(np.isnan(dampings), block.damping[:, None], dampings)
-    return _totals(block, grid, np.zeros(block.sums.found.shape, int), 1)[:, 0, :, :, 1]
+    total, weight = (np.ascontiguousarray(part.swapaxes(1, 2)) for part in block.sums[:2])
+    errors = np.empty((*total.shape[:2], len(dampings)))
+    _sum_absolute_errors(block.baseline, total, weight, grid, *_truth(block), errors)
+    return errors
 
 
-def _totals(block: Block, dampings: np.ndarray, kind: np.ndarray, kinds: int) -> np.ndarray:
-    totals = np.zeros((len(kind), kinds, block.sums.total.shape[2], dampings.shape[1], 3))
-    scale, truth = block.fold.train.scale, block.fold.truth[block.pairs]
-    _add_errors(block.baseline, block.sums, np.ascontiguousarray(dampings), scale.low, scale.high, truth, kind, totals)
-    return totals
+def _truth(block: Block) -> tuple[float, float, np.ndarray]:
+    return block.fold.train.scale.low, block.fold.train.scale.high, block.fold.truth[block.pairs]
+
+
+@kernel.inlined
+def _error(baseline: float, total: float, weight: float, low: float, high: float, truth: float) -> float:
+    return abs(min(max(baseline + total / max(weight, TINY), low), high) - truth)
 
 
 @kernel.compiled
 def _add_errors(
-    baseline: np.ndarray, sums: Sums, dampings: np.ndarray, low: float, high: float, truth: np.ndarray,
+    baseline: np.ndarray, sums: Sums, damping: np.ndarray, low: float, high: float, truth: np.ndarray,
     kind: np.ndarray, totals: np.ndarray,
 ) -> None:  # fmt: skip
     models, pairs, ks = sums.total.shape
@@ -159,13 +167,23 @@ def _add_errors(
         for pair in range(pairs):
             own = totals[model, kind[model, pair]]
             for k in range(ks):
-                for at in range(dampings.shape[1]):
-                    weight = sums.weight[model, pair, k] + dampings[model, at]
-                    rating = baseline[pair] + (sums.total[model, pair, k] / weight if weight else 0.0)
-                    error = abs(min(max(rating, low), high) - truth[pair])
-                    own[k, at, 0] += 1
-                    own[k, at, 1] += error
-                    own[k, at, 2] += error * error
+                weight = sums.weight[model, pair, k] + damping[model]
+                error = _error(baseline[pair], sums.total[model, pair, k], weight, low, high, truth[pair])
+                own[k, 0] += 1
+                own[k, 1] += error
+                own[k, 2] += error * error
+
+
+@kernel.cached(nogil=True, fastmath={"reassoc"})  # lets the sum compile to vector instructions
+def _sum_absolute_errors(
+    baseline: np.ndarray, total: np.ndarray, weight: np.ndarray, dampings: np.ndarray, low: float, high: float,
+    truth: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    for model, k, at in np.ndindex(out.shape):
+        totals, weights, damping, error = total[model, k], weight[model, k], dampings[model, at], 0.0
+        for pair in range(len(truth)):
+            error += _error(baseline[pair], totals[pair], weights[pair] + damping, low, high, truth[pair])
+        out[model, k, at] = error
 
 
 def predictions(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.biases import Biases
 from ..engine.kernel import CoRating
 from ..engine.layout import COUNT, MEAN, SD, Layout
 from ..engine.search import Plan
@@ -238,10 +237,8 @@ class PearsonBaseline(Measure):
         return PearsonBaseline
 
     def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
-        biases = Biases.fit(layout.ratings)
-
         def residuals(ratings: Ratings, _: Array) -> Array:  # users' biases afresh, so that a new user gets one too
-            return biases.refit_users(ratings).residuals(ratings)
+            return layout.biases.refit_users(ratings).residuals(ratings)
 
         return Plan(residual_terms, _shrunk, 4, 4, [[m.shrinkage] for m in group], rating_value=residuals)
 

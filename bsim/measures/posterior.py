@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.biases import Biases
 from ..engine.layout import COUNT, Layout
 from ..engine.search import Plan
 from ..errors import check_flag, check_number
@@ -48,8 +47,7 @@ class Posterior(Measure):
         return Posterior, self.by_item
 
     def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
-        train = layout.ratings
-        biases = Biases.fit(train)
+        train, biases = layout.ratings, layout.biases
         squares = biases.residuals(train) ** 2
         variance = np.full(len(train.items), max(squares.mean(), NOISE))
         if self.by_item:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..engine.biases import PENALTIES, Biases
 from ..engine.kernel import Sums
 from ..engine.layout import Layout
 from ..errors import check_count, check_flag, check_number
-from ..measures import MEASURES, Bayesian, Measure, PearsonBaseline, Posterior, as_measure
+from ..measures import Bayesian, Measure, PearsonBaseline, Posterior, as_measure
 from ..ratings import Ratings
 from .model import Learnt, Model
 from .predictor import Neighbours, Predictor, Side
@@ -92,14 +93,13 @@ class Blend(Model):
     def _learn(self, layout: Layout) -> Learnt:
         train, unit = layout.ratings, float(layout.ratings.rating.std())
         parts = _validations(train, self.seed)
-        chosen = [(self._choose(parts, by_item), by_item) for by_item in (False, True) if self.measure]
-        chosen += [(MEASURES["jaccard_msd"], by_item) for by_item in (False, True) if self.overlap]
-
-        columns, dampings = [np.vstack([_trait_columns(part, unit) for part in parts])], []
-        for measure, by_item in chosen:
-            sums = self._sums(parts, [measure], by_item)
-            dampings.append(_dampings(sums, 0))
-            columns.append(sums.offset(dampings[-1])[0])
+        measures = ([self.measure] if self.measure else []) + (["jaccard_msd"] if self.overlap else [])
+        chosen, dampings, columns = [], [], [np.vstack([_trait_columns(part, unit) for part in parts])]
+        for given, by_item in product(measures, (False, True)):
+            measure, sums = self._choose(given, parts, by_item)
+            chosen.append((measure, by_item))
+            dampings.append(_dampings(sums))
+            columns.append(sums.offset(dampings[-1]))
         features, target = np.hstack(columns), _targets(parts)
         weights = _ridge(features, target)
         own, *of_sides = np.split(weights, np.cumsum([column.shape[1] for column in columns[:-1]], dtype=int))
@@ -119,33 +119,37 @@ class Blend(Model):
         ]
         return Predictor(train, train, biases, sides)
 
-    def _choose(self, parts: list[Validation], by_item: bool) -> Measure:
-        """The candidate whose offsets explain most of what the biases miss."""
-        candidates = CANDIDATES.get(self.measure.lower(), []) if isinstance(self.measure, str) else []
+    def _choose(self, given: Measure | str, parts: list[Validation], by_item: bool) -> tuple[Measure, Sums]:
+        """The candidate whose offsets explain most of what the biases miss, and its sums."""
+        candidates = CANDIDATES.get(given.lower(), []) if isinstance(given, str) else []
         if not candidates:
-            return as_measure(self.measure)
+            return (measure := as_measure(given)), self._sums(parts, [measure], by_item)[0]
         # Whole users, or items, are passed over: each costs a walk.
         every = max(sum(len(part.held) for part in parts) // (HELD_OUT * 2 // 3), 1)
         some = [p._replace(held=p.held.take((p.held.item if by_item else p.held.user) % every == 0)) for p in parts]
         walks: dict[Hashable, list[Measure]] = {}
         for measure in candidates:
             walks.setdefault(measure.walk_key(), []).append(measure)
-        target, loss = _targets(some), {}
+        target, sums = _targets(some), dict[Measure, Sums]()
         for group in walks.values():
-            sums = self._sums(some, group, by_item)
-            for setting, measure in enumerate(group):
-                offsets = sums.offset(_dampings(sums, setting))[setting]
-                loss[measure] = np.square(target - offsets @ _ridge(offsets, target)).sum()
-        return min(candidates, key=loss.__getitem__)
+            sums |= zip(group, self._sums(some, group, by_item), strict=True)
 
-    def _sums(self, parts: list[Validation], measures: list[Measure], by_item: bool) -> Sums:
+        def loss(measure: Measure) -> float:
+            offsets = sums[measure].offset(_dampings(sums[measure]))
+            return np.square(target - offsets @ _ridge(offsets, target)).sum()
+
+        best = min(candidates, key=loss)
+        return best, sums[best] if every == 1 else self._sums(parts, [best], by_item)[0]
+
+    def _sums(self, parts: list[Validation], measures: list[Measure], by_item: bool) -> list[Sums]:
+        """For each measure, as [held-out rating, K]."""
         found = [
             Neighbours(layout, measures, biases.residuals(layout.ratings), by_item).sums(
                 held.user, held.item, KS, self.threads
             )
             for layout, biases, held in parts
         ]
-        return Sums(*(np.concatenate(arrays, axis=1) for arrays in zip(*found, strict=True)))
+        return list(map(Sums, *(np.concatenate(arrays, axis=1) for arrays in zip(*found, strict=True))))
 
 
 def _validations(train: Ratings, seed: int) -> list[Validation]:
@@ -164,9 +168,9 @@ def _targets(parts: list[Validation]) -> np.ndarray:
     return np.concatenate([part.biases.residuals(part.held) for part in parts])
 
 
-def _dampings(sums: Sums, setting: int) -> np.ndarray:
-    found = np.minimum(sums.found[setting], KS[0])
-    near = sums.weight[setting, found > 0, 0] / found[found > 0]
+def _dampings(sums: Sums) -> np.ndarray:
+    found = np.minimum(sums.found, KS[0])
+    near = sums.weight[found > 0, 0] / found[found > 0]
     return DAMPINGS * (np.median(near) if len(near) else 1)
 
 

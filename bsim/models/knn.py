@@ -69,8 +69,8 @@ def knn_baseline(layout: Layout, by: str, predictor: str) -> Means | Biases:
     if predictor == "mean":
         return Means.fit(layout, BASELINES[f"{by}_mean"])
     if by == "user":
-        return Biases.fit(layout.ratings)
-    turned = Biases.fit(layout.transposed.ratings)  # the same code on the transpose, so the same sweeps and penalties
+        return layout.biases
+    turned = layout.transposed.biases  # the same code on the transpose, so the same sweeps and penalties
     return Biases(turned.mean, turned.item, turned.user, PENALTIES[::-1])
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from ..engine import kernel, workers
-from ..engine.biases import Biases
 from ..engine.layout import Layout
 from ..errors import InputError, check_count
 from ..measures import LikedCosine, Measure, as_measure
@@ -24,6 +24,7 @@ RATED_INPUT, RATED_TARGET = 0.5, 0.2  # what an item counts for that was rated b
 MIXES = [(share, weight) for share in (0.1, 0.3, 0.6) for weight in (share, 1.0)]
 TUNING_HEAD, TUNING_USERS = 1500, 3000
 CELLS = 4_000_000  # scores held at a time
+_ridges: WeakValueDictionary = WeakValueDictionary()  # models that are compared on one fold often need the same one
 
 
 @dataclass(eq=False, repr=False)
@@ -65,7 +66,9 @@ class Recommender(Model):
         held = held.take(held.liked & (rest.per_user[held.user] > 0))
         if len(held) and self.head:
             learnt |= self._tuned(Layout(rest), held, learnt)
-        return learnt | {"weights": _ridge(*_moments(layout.ratings, self.head, self.threads), learnt["penalty"])}
+        if (weights := _ridges.get(key := (layout, self.head, learnt["penalty"]))) is None:
+            weights = _ridges[key] = _ridge(*_moments(layout.ratings, self.head, self.threads), learnt["penalty"])
+        return learnt | {"weights": weights}
 
     def _tuned(self, rest: Layout, held: Ratings, learnt: Learnt) -> Learnt:
         """By NDCG@10 on the held-out likes: the penalty in steps of 4 while that helps, and then the mix."""
@@ -94,7 +97,7 @@ class Recommender(Model):
 
     def _build(self, layout: Layout, learnt: Learnt) -> Predictor:
         scores = Scores(layout, learnt)
-        return Fitted(layout.ratings, layout.ratings, Biases.fit(layout.ratings), [], scores, scores.neighbours)
+        return Fitted(layout.ratings, layout.ratings, layout.biases, [], scores, scores.neighbours)
 
     @property
     def _scores(self) -> "Scores":
