@@ -110,14 +110,15 @@ def init(args: Namespace) -> None:
 
 
 def _write_report(args: Namespace, data: list[str], recompute: list[str], missing: list[str]) -> None:
-    from .report.chapters import find_chapters
-    from .report.runner import write_report
+    from .report.kernels import Kernels
 
-    chapters = find_chapters(args.chapters, args.notebooks)
-    settings = {name: getattr(args, name) for name in ("reading", "folds", "seed", "scheduler", "repeats")}
-    print(
-        write_report(data, args.out, chapters, settings | {"measures": args.measure, "recompute": recompute}, missing)
-    )
+    with Kernels() as kernels:  # first, so that its imports run beside these
+        from .report.chapters import find_chapters
+        from .report.runner import write_report
+
+        settings = {name: getattr(args, name) for name in ("reading", "folds", "seed", "scheduler", "repeats")}
+        settings |= {"measures": args.measure, "recompute": recompute}
+        print(write_report(data, args.out, find_chapters(args.chapters, args.notebooks), settings, missing, kernels))
 
 
 def _load(args: Namespace, data: str) -> Ratings:

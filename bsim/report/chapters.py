@@ -57,13 +57,14 @@ class Chapter:
         for name in parameters:  # papermill would only warn
             check_choice(f"parameter of {self.name}", name, self.parameters)
         if kernels is None:
-            with Kernels(self.path.parent) as own:
+            with Kernels() as own:
                 return self.execute(own, **parameters)
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         try:
             done = papermill.execute_notebook(
                 self.read(), None, parameters, kernel_name="python3", language="python", progress_bar=False,
-                kernel_manager_class=kernels.manager(), extra_arguments=KERNEL_OPTIONS, shutdown_kernel="immediate",
+                kernel_manager_class=kernels.manager({"BSIM_NOTEBOOKS": str(self.path.parent)}),
+                extra_arguments=KERNEL_OPTIONS, shutdown_kernel="immediate",
             )  # fmt: skip
         except papermill.PapermillExecutionError as error:
             source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])

@@ -23,24 +23,22 @@ from jupyter_client.provisioning import LocalProvisioner
 from ..errors import ChapterError
 
 FORK = sys.platform == "linux"
-# Progress bars must not land in a page, and figures must. Idle BLAS threads would spin on the other kernel's core.
 ENVIRONMENT = {
-    "TQDM_DISABLE": "1",
-    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
-    "OPENBLAS_THREAD_TIMEOUT": "4",
-    "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # a warning of the debugger, which no report uses
+    "TQDM_DISABLE": "1",  # progress bars must not land in a page
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # and figures must
+    "OPENBLAS_THREAD_TIMEOUT": "4",  # idle threads would spin on the other kernel's core
 }
 
 
 class Kernels:
-    """For the chapters in one folder. Use it in a `with` block."""
+    """Use it in a `with` block."""
 
-    def __init__(self, folder: Path) -> None:
-        self.environment = os.environ | ENVIRONMENT | {"BSIM_NOTEBOOKS": str(folder)}
+    def __init__(self) -> None:
         self.started, self.lock = list[Any](), threading.Lock()
         self.template: Any = FORK and subprocess.Popen(
             [sys.executable, "-P", Path(__file__).with_name("template.py")],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.environment, start_new_session=True, bufsize=0,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+            env=os.environ | ENVIRONMENT, start_new_session=True,
         )  # fmt: skip
 
     def __enter__(self) -> Self:
@@ -51,14 +49,14 @@ class Kernels:
             os.killpg(self.template.pid, signal.SIGKILL)  # with whatever a chapter left running
             self.template.communicate()
 
-    def manager(self) -> type:
-        """For papermill. It runs this Python, whatever kernels the user has registered."""
+    def manager(self, variables: dict[str, str]) -> type:
+        """For papermill. It runs this Python, whatever kernels the user has registered, with these variables set."""
         kernels = self
 
         class Provisioner(LocalProvisioner):
             async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
                 if kernels.template:
-                    self.process = kernels._fork(cmd[cmd.index("-f") :])  # type: ignore[assignment]
+                    self.process = kernels._fork(cmd[cmd.index("-f") :], variables)  # type: ignore[assignment]
                 else:
                     await super().launch_kernel(cmd, **options)
                 kernels.started.append(self.process)
@@ -68,7 +66,7 @@ class Kernels:
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
                 self.provisioner = Provisioner(kernel_spec=self.kernel_spec, parent=self)
-                await super().start_kernel(**options, env=kernels.environment)
+                await super().start_kernel(**options, env=os.environ | ENVIRONMENT | variables)
 
         return Manager
 
@@ -87,9 +85,9 @@ class Kernels:
                 for process in self.started:
                     process.kill()
 
-    def _fork(self, arguments: list[str]) -> "Forked":
+    def _fork(self, arguments: list[str], variables: dict[str, str]) -> "Forked":
         with self.lock, suppress(BrokenPipeError, psutil.NoSuchProcess):
-            self.template.stdin.write(json.dumps(arguments).encode() + b"\n")
+            self.template.stdin.write(json.dumps([arguments, variables]).encode() + b"\n")
             if pid := self.template.stdout.readline():
                 return Forked(int(pid))
         raise ChapterError("No kernel could be started. If an import failed, its error is above.")

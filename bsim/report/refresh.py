@@ -5,7 +5,7 @@ import sys
 
 import nbformat
 
-from ..paths import NOTEBOOKS, STORED_RESULTS
+from ..paths import STORED_RESULTS
 from .chapters import Chapter, find_chapters
 from .kernels import Kernels
 
@@ -28,5 +28,5 @@ def refresh_notebook(chapter: Chapter, kernels: Kernels) -> None:
 
 
 if __name__ == "__main__":
-    with Kernels(NOTEBOOKS) as kernels:
+    with Kernels() as kernels:
         kernels.in_parallel(lambda chapter: refresh_notebook(chapter, kernels), find_chapters(sys.argv[1:]), 2)

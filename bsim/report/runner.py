@@ -33,7 +33,8 @@ def write_report(
     out: Path,
     chapters: Sequence[Chapter],
     settings: Mapping[str, Any],
-    missing: Sequence[str] = (),
+    missing: Sequence[str],
+    kernels: Kernels,
 ) -> Path:
     """`settings` are notebook parameters; each chapter gets those that it has."""
     sets = list({each["folder"]: each for each in (_checked(given, settings) for given in data)}.values())
@@ -43,7 +44,7 @@ def write_report(
         lock = FileLock(work / "report.lock").acquire(timeout=0)
     except Timeout:
         raise InputError(f"Another report is being written to {out}. Wait for it, or choose another --out.") from None
-    with lock, Kernels(chapters[0].path.parent) as kernels:
+    with lock:
         site = Site(out)
         site.check_free(["index.html", *(Page.link_of(chapter.name, each) for chapter, each in jobs)])
         package, started, done = _package(), count(1), dict[int, Page]()
