@@ -36,7 +36,7 @@ class Kernels:
     def __init__(self) -> None:
         self.started, self.lock = list[Any](), threading.Lock()
         self.template: Any = FORK and subprocess.Popen(
-            [sys.executable, "-P", Path(__file__).with_name("template.py")],
+            [sys.executable, "-P", "-Xfrozen_modules=off", Path(__file__).with_name("template.py")],  # -X as in Jupyter
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
             env=os.environ | ENVIRONMENT, start_new_session=True,
         )  # fmt: skip
