@@ -63,6 +63,6 @@ def in_turns(work: Callable[[str, str], dict[str, float]], other: str, turns: in
 
 if __name__ == "__main__":
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports again
-    for work, turns in {start: 2, report: 1, users: 1}.items():
+    for work, turns in {start: 4, report: 2, users: 1}.items():
         if work.__name__ in (sys.argv[2:] or [work.__name__]):
             in_turns(work, sys.argv[1], turns)

@@ -90,9 +90,11 @@ def trends(samples, longest=200, seed=0):
 
 
 # %% [markdown]
-# First a check of this shortcut against the package, on one pair.
+# We run the simulation, and check its shortcut against the package on one pair.
 
 # %%
+mean, sd = trends(samples, longest, seed)
+
 u, v = np.array([[2, 4, 4, 1, 5], [4, 2, 3, 5, 5]], np.int16)
 add_pairs(u[None], v[None], totals := np.zeros((len(u), len(MEASURES), 3)))
 package = [
@@ -107,7 +109,6 @@ show(pd.DataFrame({"measure": MEASURES, "here": totals[-1, :, 1], "package": pac
 # This is the paper's Figure 2. "BS" is the similarity before $\delta$ is subtracted, and `sd` the standard deviation.
 
 # %%
-mean, sd = trends(samples, longest, seed)
 axes = panels(1, 2)
 for ax, (name, table) in zip(axes, {"mean": mean, "sd": sd}.items(), strict=True):
     for measure in MEASURES:

@@ -358,7 +358,7 @@ def _top(bits: np.ndarray, among: np.ndarray, k: int, keys: np.ndarray, ranked: 
     for j in range(uint64(count)):
         keys[j] = _key(bits[among[uint64(keys[j])]], keys[j])
 
-    while count > k + k // 2 + 48:  # drop the keys below a sampled one while at least k stay
+    while count > k + k // 8 + 32:  # drop the keys below a sampled one while at least k stay
         sample = keys[-PAD:]
         for j in range(PAD):
             sample[j] = keys[uint64(j * count // PAD)]

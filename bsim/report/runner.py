@@ -70,10 +70,10 @@ def write_report(
         at_once = 1 if any(each["size"] > LARGE for each in sets) else 2  # starting and drawing use one core
         numbers = [chapter.number for chapter, _ in jobs]
         order = sorted(range(len(jobs)), key=lambda at: [*FIRST, numbers[at]].index(numbers[at]))
-        # Chapters that read the tables come second, and the short ones keep the other core busy meanwhile.
+        # Chapters that read the tables come second, beside the short ones, which spend much of their time waiting.
         late = [at for at in order if _is_across(jobs[at][0]) or numbers[at] < 5]
         kernels.in_parallel(run, [at for at in order if at not in late], at_once)
-        kernels.in_parallel(run, late, at_once)
+        kernels.in_parallel(run, late, at_once + 1)
         return site.publish([done[at] for at in range(len(jobs))], missing)
 
 
