@@ -8,6 +8,7 @@ import ast
 import io
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -116,9 +117,11 @@ def quality(data: str) -> pd.DataFrame:
     return rows.assign(settings=rows["measure"].map(settings), dataset=data)[["dataset", *rows, "settings"]]
 
 
-def fit_movielens(kind: type) -> float:
-    train = movielens_fold()[0]
-    return seconds(lambda: kind().fit(train), 2)
+def fits_in_turns() -> np.ndarray:
+    """Recommender's median time and Blend's. They take turns, so that a drift in the machine's speed falls on both."""
+    train, models = movielens_fold()[0], [bsim.Recommender(), bsim.Blend()]
+    turns = [[seconds(partial(model.fit, train), 1) for model in models] for _ in range(10)]
+    return np.median(turns[1:], axis=0)
 
 
 def our_lists() -> float:
@@ -139,12 +142,9 @@ def ials_lists() -> float:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["cost"]:
-        entries = {
-            f"{kind.__name__} fits MovieLens 1M": (fit_movielens, kind) for kind in (bsim.Recommender, bsim.Blend)
-        }
-        entries |= {"Recommender fits and lists Epinions": (our_lists,), "iALS does the same": (ials_lists,)}
-        for name, entry in entries.items():
-            print("{}: {:.1f} s, {:.0f} MB".format(name, *isolated(*entry)), flush=True)
+        print("Fitting MovieLens 1M: Recommender {:.2f} s, Blend {:.2f} s".format(*fits_in_turns()), flush=True)
+        for name, entry in {"Recommender fits and lists Epinions": our_lists, "iALS does the same": ials_lists}.items():
+            print("{}: {:.1f} s, {:.0f} MB".format(name, *isolated(entry)), flush=True)
     else:
         for data in sys.argv[1:] or [*FULL, "sample"]:
             store("lists", quality(data))

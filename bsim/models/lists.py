@@ -101,7 +101,8 @@ def best(row: np.ndarray, score: np.ndarray, tie: np.ndarray, n: int) -> np.ndar
 
 def matrix(ratings: Ratings, values: np.ndarray | None = None) -> sparse.csr_array:
     values = np.ones(len(ratings), bool) if values is None else values
-    return sparse.csr_array((values, ratings.item, ratings.user_start), (len(ratings.users), len(ratings.items)))
+    start = ratings.user_start.astype(np.int32)  # or SciPy would widen the items too
+    return sparse.csr_array((values, ratings.item, start), (len(ratings.users), len(ratings.items)))
 
 
 def _ordered(merit: np.ndarray, allowed: np.ndarray) -> np.ndarray:

@@ -72,6 +72,8 @@ class Recommender(Model):
 
     def _tuned(self, rest: Layout, held: Ratings, learnt: Learnt) -> Learnt:
         """By NDCG@10 on the held-out likes: the penalty in steps of 4 while that helps, and then the mix."""
+        from scipy.linalg import blas
+
         users = np.sort(np.random.default_rng(self.seed).permutation(np.flatnonzero(held.per_user))[:TUNING_USERS])
         moments = _moments(rest.ratings, min(self.head, TUNING_HEAD), self.threads)
         scores = Scores(rest, learnt | {"weights": moments[0]})
@@ -79,7 +81,8 @@ class Recommender(Model):
         nearest, starts = scores.nearest(scores.neighbours, users, self.threads), range(0, len(users), 500)
         votes = sparse.vstack(list(workers.run(lambda at: scores.votes(nearest[at : at + 500]), starts, self.threads)))
         of_head = inputs[:, : len(moments[0])].astype(np.float32).toarray()
-        from_own = cache(lambda penalty: (of_head @ _ridge(*moments, penalty)).astype(float))
+        # NumPy has a BLAS of its own, whose threads would spin beside those of SciPy's.
+        from_own = cache(lambda penalty: blas.sgemm(1, _ridge(*moments, penalty).T, of_head.T).T.astype(float))
         ideal = np.cumsum(1 / np.log2(np.arange(2, 12)))[np.minimum(held.per_user[users], 10) - 1]
 
         @cache
@@ -172,9 +175,8 @@ class Scores:
             neighbours.who, users[: len(users) * bool(self.k)], self.k, threads
         )
         shares = similarity / np.bincount(row, similarity, len(users))[row]
-        return sparse.csr_array(
-            (shares, other, row.searchsorted(np.arange(len(users) + 1))), (len(users), self.targets.shape[0])
-        )
+        start = row.searchsorted(np.arange(len(users) + 1)).astype(np.int32)
+        return sparse.csr_array((shares, other, start), (len(users), self.targets.shape[0]))
 
     def votes(self, nearest: sparse.csr_array) -> sparse.csr_array:
         return nearest @ self.targets
@@ -187,16 +189,9 @@ class Scores:
     ) -> tuple[np.ndarray, ...]:
         """(row, item, score) for each row's n best unrated items that score above 0."""
         place, score = np.zeros((len(from_own), n), np.int64), np.zeros((len(from_own), n))
-        sparse_parts = map(_arrays, (votes, inputs))
-        _top(
-            from_own.astype(float, copy=False),
-            *sparse_parts,
-            *mix,
-            allowed[self.order],
-            np.zeros(len(allowed)),
-            place,
-            score,
-        )
+        weight = np.where(np.arange(len(allowed)) < from_own.shape[1], *mix)
+        sparse_parts, total = map(_arrays, (votes, inputs)), np.zeros(len(allowed))
+        _top(from_own, *sparse_parts, mix[0], weight, allowed[self.order], total, place, score)
         return np.nonzero(score)[0], self.order[place[score > 0]], score[score > 0]
 
 
@@ -215,7 +210,7 @@ def _values(ratings: Ratings, merely_rated: float) -> np.ndarray:
 
 
 def _arrays(matrix: Any) -> tuple[np.ndarray, ...]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.data
 
 
 def _at(matrix: sparse.csr_array, row: np.ndarray, column: np.ndarray) -> np.ndarray:
@@ -237,18 +232,17 @@ def _moments(train: Ratings, head: int, threads: int | None) -> tuple[np.ndarray
 
 def _ridge(gram: np.ndarray, cross: np.ndarray, penalty: float) -> np.ndarray:
     """The weights from each item to each other. None leads from an item to itself, as in Steck's EASE (2019)."""
-    from scipy.linalg import lapack  # slow to import, and only this needs it
+    from scipy.linalg import blas, lapack  # slow to import, and only this needs it
 
     if not len(gram):
         return gram
     shrunk = gram.copy()
     np.fill_diagonal(shrunk, 2 * gram.diagonal() + penalty)  # a popular item's weights are shrunk more
-    inverse = lapack.spotri(lapack.spotrf(shrunk.T, overwrite_a=True)[0], overwrite_c=True)[0]
-    inverse += np.triu(inverse, 1).T
-    weights = inverse @ cross
-    inverse *= weights.diagonal() / inverse.diagonal()
-    weights -= inverse
-    return weights
+    # Chapter 16's P is U U', for a triangular U. All is transposed here, as LAPACK stores matrices by column.
+    root = lapack.strtri(lapack.spotrf(shrunk.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    half = blas.strmm(1, root, cross.T, side=1)
+    half -= root * (np.einsum("ij,ij->i", root, half) / np.einsum("ij,ij->i", root, root))[:, None]
+    return blas.strmm(1, root, half, side=1, trans_a=True, overwrite_b=True).T
 
 
 @kernel.compiled
@@ -265,26 +259,38 @@ def _add_moments(by_item: tuple, by_user: tuple, first: int, step: int, gram: np
 
 @kernel.compiled
 def _top(
-    from_own: np.ndarray, votes: tuple, rated: tuple, share: float, weight: float, allowed: np.ndarray,
+    from_own: np.ndarray, votes: tuple, rated: tuple, share: float, weight: np.ndarray, allowed: np.ndarray,
     total: np.ndarray, place: np.ndarray, score: np.ndarray,
 ) -> None:  # fmt: skip
-    """Each row's best items by insertion, from the head and from what neighbours rated. The earlier wins a tie."""
-    head, last = from_own.shape[1], score.shape[1] - 1
+    """Each row's best items, from the head and from what neighbours rated."""
     for row in range(len(from_own)):
-        voted = votes[1][votes[0][row] : votes[0][row + 1]]
-        for item in range(head):
-            total[item] = (1 - share) * from_own[row, item]
+        first, end = votes[0][row], votes[0][row + 1]
+        own, voted, amount = from_own[row], votes[1][first:end], votes[2][first:end]
+        for item in range(len(own)):
+            total[item] = (1 - share) * own[item]
         for j in range(len(voted)):
-            total[voted[j]] += (share if voted[j] < head else weight) * votes[2][votes[0][row] + j]
+            total[voted[j]] += weight[voted[j]] * amount[j]
         for item in rated[1][rated[0][row] : rated[0][row + 1]]:
             total[item] = 0.0
-        for j in range(head + len(voted)):
-            item = j if j < head else np.int64(voted[j - head])  # type: ignore[assignment]
-            value, total[item], at = total[item], 0.0, last + 1
-            if value >= score[row, last] and value > 1e-9 and allowed[item]:  # the rare test first
-                while at and (value, -item) > (score[row, at - 1], -place[row, at - 1]):
-                    at -= 1
-                    if at < last:
-                        place[row, at + 1], score[row, at + 1] = place[row, at], score[row, at]
-                if at <= last:
-                    place[row, at], score[row, at] = item, value
+        floor = 1e-9
+        for item in range(len(own)):
+            if total[item] >= floor and allowed[item]:
+                floor = _insert(item, total[item], place[row], score[row])
+            total[item] = 0.0
+        for item in voted:
+            if total[item] >= floor and allowed[item]:
+                floor = _insert(np.int64(item), total[item], place[row], score[row])
+            total[item] = 0.0
+
+
+@kernel.inner
+def _insert(item: int, value: float, place: np.ndarray, score: np.ndarray) -> float:
+    """Into a list that is best first, where the earlier item wins a tie. Returns the score that it takes to get in."""
+    at = len(score)
+    while at and (value, -item) > (score[at - 1], -place[at - 1]):
+        at -= 1
+        if at + 1 < len(score):
+            place[at + 1], score[at + 1] = place[at], score[at]
+    if at < len(score):
+        place[at], score[at] = item, value
+    return max(score[-1], 1e-9)
