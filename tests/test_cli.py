@@ -119,7 +119,7 @@ def test_ctrl_c_stops_a_long_evaluation():
     script = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a background job ignores it
         "import bsim; ratings = bsim.load_dataset('sample'); from bsim.evaluation import tasks\n"
-        "add = tasks._totals; tasks._totals = lambda *args: print(flush=True) or add(*args)\n"
+        "truth = tasks._truth; tasks._truth = lambda block: print(flush=True) or truth(block)\n"
         "bsim.evaluate(ratings, bsim.beta_grid(), folds=60); print('finished')"
     )
     with subprocess.Popen(

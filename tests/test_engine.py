@@ -11,6 +11,8 @@ from helpers import BUILT_IN, oracle, random_frame, random_ratings
 
 import bsim
 from bsim.engine import workers
+from bsim.evaluation import tasks
+from bsim.evaluation.folds import make_folds
 
 # Dense rows, rows that list the users they touch, and items with many more raters than K.
 SHAPES = {"dense": (30, 25, 450), "sparse": (900, 700, 1500), "crowded": (260, 5, 1500)}
@@ -118,3 +120,18 @@ def test_predictions_match_surprise(ours, theirs, k):
     peer = surprise.KNNWithMeans(k, sim_options={"name": theirs}, verbose=False).fit(data.build_full_trainset())
     wanted = [peer.predict(user, item).est for user, item in zip(*pairs_of(test), strict=True)]
     np.testing.assert_allclose(bsim.KNN(ours, k).fit(train).predict(*pairs_of(test)), wanted, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_the_errors_that_tuning_goes_by_match_the_oracle(shape):
+    ratings, ks, dampings = random_ratings(10, *shape), [2, 9], np.array([0, 0.5, 20])
+    train, test = ratings.split(0, 20)
+    evaluation = tasks.Evaluation(make_folds(train, test, 2, 0), [[bsim.KNN("msd", predictor="residual")]], ks)
+    found = evaluation.add_up(partial(tasks.absolute_errors, dampings=dampings), None, None)[0, 0]
+    data, rows = oracle(train), test.to_frame().to_numpy(object)
+    similarity = cache(partial(naive.msd, data))
+    wanted = [
+        [sum(abs(naive.predict(data, similarity, u, i, k, damping=d)[0] - r) for u, i, r in rows) for d in dampings]
+        for k in ks
+    ]
+    np.testing.assert_allclose(found, wanted, atol=1e-8)
