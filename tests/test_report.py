@@ -78,6 +78,15 @@ def test_a_report_that_was_killed_resumes(counted, tmp_path, either_kernel):
     assert (tmp_path / "runs").read_text() == "x"
 
 
+def test_a_chapter_that_reads_tables_waits_for_one_of_any_number_that_writes_them(counted, tmp_path):
+    (tmp_path / "book/20_counted.py").rename(tmp_path / "book/01_counted.py")
+    (tmp_path / "book/22_last.py").write_text(
+        '# %% tags=["parameters"]\nworkspace = None\n\n# %%\nimport pathlib\n'
+        'assert [*pathlib.Path(workspace).glob("tables/*/table.csv")]'
+    )
+    assert counted("--chapters", "1,22") == 0
+
+
 def test_a_report_replaces_only_what_it_wrote(counted, tmp_path, capsys):
     (index := tmp_path / "out/index.html").parent.mkdir()
     index.write_text("mine")

@@ -71,7 +71,7 @@ def write_report(
         numbers = [chapter.number for chapter, _ in jobs]
         order = sorted(range(len(jobs)), key=lambda at: [*FIRST, numbers[at]].index(numbers[at]))
         # Chapters that read the tables come second, beside the short ones, which spend much of their time waiting.
-        late = [at for at in order if _is_across(jobs[at][0]) or numbers[at] < 5]
+        late = [at for at in order if _is_across(jobs[at][0]) or (numbers[at] < 5 and not jobs[at][1])]
         kernels.in_parallel(run, [at for at in order if at not in late], at_once)
         kernels.in_parallel(run, late, at_once + 1)
         return site.publish([done[at] for at in range(len(jobs))], missing)
