@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import bsim
 
@@ -217,3 +218,10 @@ class Ratings(Stored):
         given = {role: pd.Index(state[role], tupleize_cols=False) for role in ("users", "items")}
         ids: dict[str, Any] = {role: Ids(index, _texts(index)) for role, index in given.items()}
         return cls(**state | ids | dict[str, Any](scale=Scale(*state["scale"])))
+
+
+def matrix(ratings: Ratings, values: np.ndarray | None = None) -> sparse.csr_array:
+    """Users by items, with a value for each rating; by default True."""
+    values = np.ones(len(ratings), bool) if values is None else values
+    start = ratings.user_start.astype(np.int32)  # or SciPy would widen the items too
+    return sparse.csr_array((values, ratings.item, start), (len(ratings.users), len(ratings.items)))

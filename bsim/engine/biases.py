@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from ..ratings import Ratings
+from ..ratings import Ratings, matrix
 
 PENALTIES = (3.0, 8.0)  # a bias is shrunk as if this many more ratings, of the user or the item, said 0
 SWEEPS = 15
@@ -21,10 +20,10 @@ class Biases:
     @classmethod
     def fit(cls, ratings: Ratings, penalties: tuple[float, float] = PENALTIES) -> "Biases":
         mean = float(np.average(ratings.scale.values, weights=ratings.per_level))
-        rest, shape = ratings.rating - mean, (len(ratings.users), len(ratings.items))
-        of_user, of_item = np.bincount(ratings.user, rest, shape[0]), np.bincount(ratings.item, rest, shape[1])
-        rated = sparse.csr_array((np.ones(len(rest)), ratings.item, ratings.user_start.astype(np.int32)), shape)
-        raters, user = rated.T, np.zeros(shape[0])
+        rest, rated = ratings.rating - mean, matrix(ratings, np.ones(len(ratings)))
+        users, items = rated.shape
+        of_user, of_item = np.bincount(ratings.user, rest, users), np.bincount(ratings.item, rest, items)
+        raters, user = rated.T, np.zeros(users)
         for _ in range(SWEEPS):  # alternating least squares
             item = (of_item - raters @ user) / (ratings.per_item + float(penalties[1]))
             user = (of_user - rated @ item) / (ratings.per_user + float(penalties[0]))

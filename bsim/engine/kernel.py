@@ -37,6 +37,7 @@ inlined = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, for
 TILE = 128  # users finished at a time; their sums stay in the first-level cache
 SAMPLE = 32  # similarities looked at to guess a threshold
 PAD = 16  # keys compared at a time
+TINY = np.finfo(float).tiny  # the weight of no neighbours, whose total is 0
 
 # A key is a similarity's leading bits, then a position. Similarities that agree to eight digits
 # therefore tie, whatever their rounding noise, and the earlier user wins.
@@ -135,7 +136,7 @@ class Sums(NamedTuple):
 
     def offset(self, damping: np.ndarray | float = 0.0) -> np.ndarray:
         """sum(s x deviation) / (sum(s) + damping), and 0 without neighbours."""
-        return self.total / np.maximum(self.weight + damping, np.finfo(float).tiny)
+        return self.total / np.maximum(self.weight + damping, TINY)
 
 
 _numbers, _vector, _table = types.CPointer(types.float64), types.float64[::1], types.float64[:, ::1]

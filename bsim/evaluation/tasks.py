@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import kernel, workers
-from ..engine.kernel import Sums
+from ..engine.kernel import TINY, Sums
 from ..engine.layout import walk_cost
 from ..engine.search import zero_sums
 from ..measures import as_measure
@@ -17,7 +17,6 @@ from ..models.knn import knn_baseline
 from ..models.predictor import Neighbours
 from .folds import Fold, FoldMaker
 
-TINY = np.finfo(float).tiny  # the weight of no neighbours, whose total is 0
 CELLS = 2_000_000  # (setting, pair, K) results in one block
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..engine.layout import MEAN, user_statistics
 from ..engine.workers import progress
-from ..ratings import Ratings
+from ..ratings import Ratings, matrix
 from .predictor import Predictor
 
 PAIRS = 1_000_000  # held at a time
@@ -97,12 +97,6 @@ def best(row: np.ndarray, score: np.ndarray, tie: np.ndarray, n: int) -> np.ndar
         high = np.flatnonzero((own >= floor) & (own > -np.inf))
         found.append(start + high[np.lexsort((tie[start + high], -own[high]))[:n]])
     return np.concatenate(found)
-
-
-def matrix(ratings: Ratings, values: np.ndarray | None = None) -> sparse.csr_array:
-    values = np.ones(len(ratings), bool) if values is None else values
-    start = ratings.user_start.astype(np.int32)  # or SciPy would widen the items too
-    return sparse.csr_array((values, ratings.item, start), (len(ratings.users), len(ratings.items)))
 
 
 def _ordered(merit: np.ndarray, allowed: np.ndarray) -> np.ndarray:

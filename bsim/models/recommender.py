@@ -14,7 +14,7 @@ from ..engine import kernel, workers
 from ..engine.layout import Layout
 from ..errors import InputError, check_count
 from ..measures import LikedCosine, Measure, as_measure
-from ..ratings import Ratings
+from ..ratings import Ratings, matrix
 from . import lists
 from .model import Learnt, Model
 from .predictor import Neighbours, Predictor
@@ -23,6 +23,7 @@ RATED_INPUT, RATED_TARGET = 0.5, 0.2  # what an item counts for that was rated b
 # The neighbours' share in the score of a head item, and their weight for any other item.
 MIXES = [(share, weight) for share in (0.1, 0.3, 0.6) for weight in (share, 1.0)]
 TUNING_HEAD, TUNING_USERS = 1500, 3000
+LEAST_SCORE = 1e-9  # anything lower is rounding noise
 CELLS = 4_000_000  # scores held at a time
 _ridges: WeakValueDictionary = WeakValueDictionary()  # models that are compared on one fold often need the same one
 
@@ -77,7 +78,7 @@ class Recommender(Model):
         users = np.sort(np.random.default_rng(self.seed).permutation(np.flatnonzero(held.per_user))[:TUNING_USERS])
         moments = _moments(rest.ratings, min(self.head, TUNING_HEAD), self.threads)
         scores = Scores(rest, learnt | {"weights": moments[0]})
-        inputs, liked = scores.inputs(rest.ratings, users), lists.matrix(held)[users]
+        inputs, liked = scores.inputs(rest.ratings, users), matrix(held)[users]
         nearest, starts = scores.nearest(scores.neighbours, users, self.threads), range(0, len(users), 500)
         votes = sparse.vstack(list(workers.run(lambda at: scores.votes(nearest[at : at + 500]), starts, self.threads)))
         of_head = inputs[:, : len(moments[0])].astype(np.float32).toarray()
@@ -121,7 +122,7 @@ class Recommender(Model):
             row, item, score = scores.top(from_own, votes, inputs, scores.mix, n, allowed)
             place = scores.place[item]
             raters = _at(nearest.astype(bool).astype(np.int32) @ scores.targets.astype(bool), row, place)
-            by_votes = scores.vote_weight(place) * _at(votes, row, place) > score / 2
+            by_votes = scores.vote_weight(place, scores.mix) * _at(votes, row, place) > score / 2
             source = np.where(by_votes, "neighbours", "own ratings")
             return pd.DataFrame(
                 {"user": first + row, "item": item, "score": score, "neighbours": raters, "source": source}
@@ -148,7 +149,7 @@ class Recommender(Model):
         raters, shares = raters.take(shares > 0), shares[shares > 0]
         theirs = {"term": "similar user", "neighbour": train.users.given[raters.user].astype(object)}
         theirs |= {"rating": raters.rating, "weight": shares}
-        theirs["contribution"] = scores.vote_weight(place) * _values(raters, RATED_TARGET) * shares
+        theirs["contribution"] = scores.vote_weight(place, scores.mix) * _values(raters, RATED_TARGET) * shares
 
         table = pd.concat(map(pd.DataFrame, [mine, theirs])).sort_values("contribution", ascending=False, kind="stable")
         if (total := table["contribution"].sum()) <= 0:
@@ -163,11 +164,11 @@ class Scores:
         train, self.k, self.mix = layout.ratings, learnt["k"], learnt["mix"]
         self.order = np.argsort(-train.per_item, kind="stable")
         self.place, self.weights = np.argsort(self.order), learnt["weights"].astype(float)
-        self.targets = lists.matrix(train, _values(train, RATED_TARGET))[:, self.order]
+        self.targets = matrix(train, _values(train, RATED_TARGET))[:, self.order]
         self.neighbours = Neighbours(layout, [learnt["measure"]], np.zeros(len(train)), by_item=False)
 
     def inputs(self, asking: Ratings, users: np.ndarray) -> sparse.csr_array:
-        return lists.matrix(asking, _values(asking, RATED_INPUT))[users][:, self.order]
+        return matrix(asking, _values(asking, RATED_INPUT))[users][:, self.order]
 
     def nearest(self, neighbours: Neighbours, users: np.ndarray, threads: int | None) -> sparse.csr_array:
         """Each neighbour's share in a user's total similarity."""
@@ -181,15 +182,15 @@ class Scores:
     def votes(self, nearest: sparse.csr_array) -> sparse.csr_array:
         return nearest @ self.targets
 
-    def vote_weight(self, place: Any) -> Any:
-        return np.where(place < len(self.weights), *self.mix)
+    def vote_weight(self, place: Any, mix: tuple[float, float]) -> Any:
+        return np.where(place < len(self.weights), *mix)
 
     def top(
         self, from_own: np.ndarray, votes: Any, inputs: Any, mix: tuple[float, float], n: int, allowed: np.ndarray
     ) -> tuple[np.ndarray, ...]:
         """(row, item, score) for each row's n best unrated items that score above 0."""
         place, score = np.zeros((len(from_own), n), np.int64), np.zeros((len(from_own), n))
-        weight = np.where(np.arange(len(allowed)) < from_own.shape[1], *mix)
+        weight = self.vote_weight(np.arange(len(allowed)), mix)
         sparse_parts, total = map(_arrays, (votes, inputs)), np.zeros(len(allowed))
         _top(from_own, *sparse_parts, mix[0], weight, allowed[self.order], total, place, score)
         return np.nonzero(score)[0], self.order[place[score > 0]], score[score > 0]
@@ -209,18 +210,18 @@ def _values(ratings: Ratings, merely_rated: float) -> np.ndarray:
     return np.where(ratings.liked, 1.0, merely_rated)
 
 
-def _arrays(matrix: Any) -> tuple[np.ndarray, ...]:
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False).view(np.uint32), matrix.data
+def _arrays(table: Any) -> tuple[np.ndarray, ...]:
+    return table.indptr.astype(np.int64), table.indices.astype(np.int32, copy=False).view(np.uint32), table.data
 
 
-def _at(matrix: sparse.csr_array, row: np.ndarray, column: np.ndarray) -> np.ndarray:
-    return matrix[row, column] if len(row) else np.zeros(0, matrix.dtype)
+def _at(table: sparse.csr_array, row: np.ndarray, column: np.ndarray) -> np.ndarray:
+    return table[row, column] if len(row) else np.zeros(0, table.dtype)
 
 
 def _moments(train: Ratings, head: int, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
     """X'WX and X'WY over the head, for inputs X and targets Y. W plays down the users who rate most."""
     items = np.argsort(-train.per_item, kind="stable")[: min(head, train.n_items)]
-    inputs = lists.matrix(train, _values(train, RATED_INPUT))[:, items]
+    inputs = matrix(train, _values(train, RATED_INPUT))[:, items]
     weight = np.maximum(train.per_user, 1) ** -0.5
     by_item = _arrays((inputs * (weight / np.average(weight, weights=train.per_user))[:, None]).tocsc())
     start, item, x = _arrays(inputs)
@@ -232,7 +233,7 @@ def _moments(train: Ratings, head: int, threads: int | None) -> tuple[np.ndarray
 
 def _ridge(gram: np.ndarray, cross: np.ndarray, penalty: float) -> np.ndarray:
     """The weights from each item to each other. None leads from an item to itself, as in Steck's EASE (2019)."""
-    from scipy.linalg import blas, lapack  # slow to import, and only this needs it
+    from scipy.linalg import blas, lapack  # slow to import, and only fitting needs it
 
     if not len(gram):
         return gram
@@ -272,7 +273,7 @@ def _top(
             total[voted[j]] += weight[voted[j]] * amount[j]
         for item in rated[1][rated[0][row] : rated[0][row + 1]]:
             total[item] = 0.0
-        floor = 1e-9
+        floor = LEAST_SCORE
         for item in range(len(own)):
             if total[item] >= floor and allowed[item]:
                 floor = _insert(item, total[item], place[row], score[row])
@@ -293,4 +294,4 @@ def _insert(item: int, value: float, place: np.ndarray, score: np.ndarray) -> fl
             place[at + 1], score[at + 1] = place[at], score[at]
     if at < len(score):
         place[at], score[at] = item, value
-    return max(score[-1], 1e-9)
+    return max(score[-1], LEAST_SCORE)
