@@ -83,6 +83,7 @@ by_prediction = tables["top_n"]
 if len(by_prediction):
     (ax,) = panels(width=7, height=3.6)
     sns.barplot(by_prediction, x="ndcg", y="measure", hue="rank_by", palette="Greys_r", edgecolor="black", ax=ax)
+    sns.move_legend(ax, "upper left", bbox_to_anchor=(1, 1))
     finish()
 show(by_prediction)
 
