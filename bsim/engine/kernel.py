@@ -1,49 +1,20 @@
-"""The compiled core: walk one user's co-ratings, turn sums into similarities, select neighbours.
+"""The compiled core: walk one user's co-ratings, turn the sums into similarities, and hand those to `selection`.
 
 A built-in measure arrives as two function pointers, so this file compiles once for all of them.
-Everything that the kernels call stays in this file, because numba's cache watches no other.
 "User" and "item" name roles: item-based models pass the transposed ratings.
 Indices are unsigned in the hot loops, which spares a test for negative ones.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types, uint64
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import from_dtype, types, uint64
 
-
-def cached(decorator: Any = njit, *signature: Any, **options: Any) -> Callable[[Any], Any]:
-    """A numba decorator that keeps its code on disk, or in memory alone where no folder can be written."""
-
-    def decorate(function: Any) -> Any:
-        try:
-            return decorator(*signature, cache=True, error_model="numpy", **options)(function)
-        except RuntimeError:
-            return decorator(*signature, error_model="numpy", **options)(function)
-
-    return decorate
-
-
-# Three private options, each for speed alone; docs/maintaining.md says what to do if numba drops one.
-# Callers allocate, so reference counting (_nrt) can go: it costs more than a short inner loop.
-compiled = cached(nogil=True, _nrt=False, no_cfunc_wrapper=True)
-inner = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-inlined = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+from .compiling import compiled, inlined, inner
+from .lanes import load, lowest_bit, prefetch, store
+from .selection import POSITION, Sums, Tables, rank_pairs, sum_nearest
 
 TILE = 128  # users finished at a time; their sums stay in the first-level cache
-SAMPLE = 32  # similarities looked at to guess a threshold
-PAD = 16  # keys compared at a time
-TINY = np.finfo(float).tiny  # the weight of no neighbours, whose total is 0
-
-# A key is a similarity's leading bits, then a position. Similarities that agree to eight digits
-# therefore tie, whatever their rounding noise, and the earlier user wins.
-PLACE = (1 << 24) - 1
-HALF = 1 << 23
-INFINITY = 0x7FF << 52
 
 
 class CoRating(NamedTuple):
@@ -116,92 +87,20 @@ class Scratch(NamedTuple):
     place: np.ndarray
     listed: np.ndarray
     marks: np.ndarray  # a bit a user: unlike `place`, it stays in the cache
-    among: np.ndarray  # the places of the marked users in one group or item
+    among: np.ndarray  # the places of the marked users in one group, or in the asked items
     values: np.ndarray  # and their values
+    pair: np.ndarray  # one CoRating
     coefficients: np.ndarray
     tile: np.ndarray
     others: np.ndarray
-    similarity: np.ndarray  # [setting, place]
-    bits: np.ndarray  # the same memory, as integers
-    keys: np.ndarray
-    ranked: np.ndarray
 
 
-class Sums(NamedTuple):
-    """The two sums of Eq. 19 as [setting, pair, K], and the count of neighbours at the largest K."""
-
-    total: np.ndarray
-    weight: np.ndarray
-    found: np.ndarray
-
-    def offset(self, damping: np.ndarray | float = 0.0) -> np.ndarray:
-        """sum(s x deviation) / (sum(s) + damping), and 0 without neighbours."""
-        return self.total / np.maximum(self.weight + damping, TINY)
-
-
+CO_RATING = np.dtype([(name, float) for name in CoRating._fields], align=True)
 _numbers, _vector, _table = types.CPointer(types.float64), types.float64[::1], types.float64[:, ::1]
 # terms(pair, settings, c) fills c and returns the first sum to add it to.
-TERMS = types.int64(types.NamedUniTuple(types.float64, len(CoRating._fields), CoRating), _numbers, _numbers)
+TERMS = types.int64(from_dtype(CO_RATING), _numbers, _numbers)
 # finish(sums[sum, j], stats of the user, stats[stat, j] of the others, settings, out[j])
 FINISH = types.void(_table, _vector, _table, _vector, _vector)
-
-
-# numba does not vectorise loops of a few steps, so these spell out the vector instructions.
-def _lanes_at(context: Any, builder: Any, kind: Any, array: Any, at: Any, lanes: int) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
-    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
-
-
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, lanes), None)
-    first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
-
-
-def _vector_add(lanes: int, with_y: bool) -> Any:
-    @intrinsic
-    def add(_: Any, sums: Any, at: Any, c: Any, y: Any) -> Any:
-        def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-            c0, c1, c2 = (
-                builder.load(_lanes_at(context, builder, c, args[2], ir.IntType(64)(first), lanes), align=8)
-                for first in (0, 8, 16)
-            )
-            if with_y:
-                ys = _splat(builder, args[3], lanes)
-                c0 = builder.fadd(c0, builder.fmul(ys, builder.fadd(c1, builder.fmul(ys, c2))))
-            target = _lanes_at(context, builder, sums, args[0], args[1], lanes)
-            builder.store(builder.fadd(builder.load(target, align=8), c0), target, align=8)
-
-        return types.void(sums, types.uint64, c, types.float64), emit
-
-    return add
-
-
-_add_4, _add_4_with_y, _add_8 = _vector_add(4, False), _vector_add(4, True), _vector_add(8, False)
-
-
-@intrinsic
-def _rank_pad(_: Any, keys: Any, at: Any, count: Any, ranks: Any) -> Any:
-    """ranks[:PAD] = how many of keys[:count] exceed each of keys[at:at + PAD]."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        some = builder.load(_lanes_at(context, builder, keys, args[0], args[1], PAD), align=8)
-        above = cgutils.alloca_once_value(builder, ir.Constant(some.type, None))
-        with cgutils.for_range(builder, args[2]) as loop:
-            key = builder.load(_lanes_at(context, builder, keys, args[0], loop.index, 1), align=8)
-            key = _splat(builder, builder.extract_element(key, ir.IntType(32)(0)), PAD)
-            exceeds = builder.zext(builder.icmp_signed(">", key, some), some.type)
-            builder.store(builder.add(builder.load(above), exceeds), above)
-        target = _lanes_at(context, builder, ranks, args[3], ir.IntType(64)(0), PAD)
-        builder.store(builder.load(above), target, align=8)
-
-    return types.void(keys, types.int64, types.int64, ranks), emit
-
-
-@intrinsic
-def _lowest_bit(_: Any, word: Any) -> Any:
-    return word(word), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @inlined
@@ -227,7 +126,7 @@ def _list_marked(marks: np.ndarray, place: np.ndarray, listed: np.ndarray) -> in
     for at in range(len(marks)):
         word = marks[at]
         while word:
-            user = 64 * at + np.int64(_lowest_bit(word))  # type: ignore[call-arg]
+            user = 64 * at + lowest_bit(word)
             place[user], listed[places] = places, user
             places += 1
             word &= word - uint64(1)
@@ -252,49 +151,56 @@ def _add(sums: np.ndarray, at: int, lanes: int, c: np.ndarray, user: np.ndarray,
         for p in members:
             sums[user[p] + offset] += c0
     elif len(y):
+        v0, v1, v2 = load(c, 0, 4), load(c, 8, 4), load(c, 16, 4)
         for p in members:
-            _add_4_with_y(sums, user[p] * width + offset, c, y[p])
+            own = user[p] * width + offset
+            store(sums, own, load(sums, own, 4) + (v0 + y[p] * (v1 + y[p] * v2)))
     elif lanes == 4:
+        four = load(c, 0, 4)
         for p in members:
-            _add_4(sums, user[p] * width + offset, c, 0.0)
+            store(sums, user[p] * width + offset, load(sums, user[p] * width + offset, 4) + four)
     else:
+        eight = load(c, 0, 8)
         for p in members:
-            _add_8(sums, user[p] * width + offset, c, 0.0)
+            store(sums, user[p] * width + offset, load(sums, user[p] * width + offset, 8) + eight)
 
 
 @compiled
 def score_row(
-    terms: Any, finish: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, places: int, work: Scratch
-) -> int:
-    """Fill work.similarity for one user. A dense row has `places` = 0.
+    terms: Any, finish: Any, recipe: Recipe, who: Profiles, row: int, raters: Raters, places: int, work: Scratch,
+    similarity: np.ndarray,
+) -> int:  # fmt: skip
+    """Fill similarity[setting, place] for one user. A dense row has `places` = 0.
 
     A sparse row scores the marked users alone, lists each at their first co-rating, and returns the places in use.
     """
-    for entry in range(who.start[row], who.start[row + 1]):
-        item, a = who.item[entry], np.int64(who.level[entry])
-        own, scale = who.value[entry] if len(who.value) else 0.0, raters.ratings
+    pair, scale, last = work.pair[0], raters.ratings, who.start[row + 1] - 1
+    pair.low, pair.high, pair.step = scale[0], scale[-1], raters.step
+    for entry in range(who.start[row], last + 1):
+        item, a, stats = who.item[entry], np.int64(who.level[entry]), raters.item_stats
+        pair.a, pair.own = scale[a], who.value[entry] if len(who.value) else 0.0
+        pair.item_value = raters.item_value[item]
+        pair.item_count, pair.item_mean, pair.item_sd = stats[item, 0], stats[item, 1], stats[item, 2]
+        prefetch(raters.group_start, raters.first_group[who.item[min(entry + 2, last)]])
+        prefetch(raters.user, raters.group_start[raters.first_group[who.item[min(entry + 1, last)]]])
         for group in range(raters.first_group[item], raters.first_group[item + 1]):
             begin, end = raters.group_start[group], raters.group_start[group + 1]
             user, y = raters.user[begin:end], raters.value[begin:end]
             if places:
-                count = _marked(user, 0, len(user), work.marks, work.among)
+                count = _marked(raters.user, begin, end, work.marks, work.among)
                 if not count:
                     continue
                 for j in range(uint64(count)):
-                    other = user[work.among[j]]
+                    other = raters.user[work.among[j]]
                     if len(y):
-                        work.values[j] = y[work.among[j]]
+                        work.values[j] = raters.value[work.among[j]]
                     if not work.place[other]:
                         work.place[other], work.listed[places] = places, other
                         places += 1
                     work.among[j] = work.place[other]
                 user, y = work.among[:count], work.values[: min(count, len(y))]
-            b, stats = np.int64(raters.group_level[group]), raters.item_stats
-            pair = CoRating(
-                scale[a], scale[b], float(abs(a - b)), own,
-                raters.item_value[item], stats[item, 1], stats[item, 2], stats[item, 0],
-                scale[0], scale[-1], raters.step,
-            )  # fmt: skip
+            b = np.int64(raters.group_level[group])
+            pair.b, pair.steps = scale[b], abs(a - b)
             first = terms(pair, recipe.walk.ctypes, work.coefficients.ctypes)
             _add(work.sums, first * len(work.listed), recipe.lanes, work.coefficients, user, y)
 
@@ -314,122 +220,9 @@ def score_row(
             for j in range(size):
                 work.others[stat, j] = raters.user_stats[work.listed[begin + j] if places else begin + j, stat]
         for setting in range(len(recipe.settings)):
-            out = work.similarity[setting][begin : begin + size]
+            out = similarity[setting][begin : begin + size]
             finish(work.tile, who.stats[row], work.others, recipe.settings[setting], out)
     return places
-
-
-@inlined
-def _key(bits: int, position: int) -> int:
-    return ((bits + HALF) & ~PLACE) + (PLACE - position)
-
-
-@inlined
-def _sort_few(keys: np.ndarray, ranked: np.ndarray) -> None:
-    """Largest first. Keys differ, so a key's rank is the count above it: no branch to mispredict."""
-    ranks, count = ranked[-PAD:], len(keys)
-    for at in range(0, count, PAD):
-        _rank_pad(keys, at, count, ranks)  # type: ignore[call-arg]
-        for j in range(uint64(min(PAD, count - at))):
-            ranked[uint64(ranks[j])] = keys[uint64(at) + j]
-
-
-@inner
-def _top(bits: np.ndarray, among: np.ndarray, k: int, keys: np.ndarray, ranked: np.ndarray) -> int:
-    """Rank the k largest similarities that are above 0 and defined; returns how many there are.
-
-    bits[among] are the similarities, as integers. A ranked key's position in `among` is PLACE - (key & PLACE).
-    """
-    size, rank = len(among), SAMPLE
-    if size > 2 * k + SAMPLE:
-        for j in range(SAMPLE):
-            value = bits[among[uint64(j * size // SAMPLE)]]
-            keys[j] = _key(value if 0 < value < INFINITY else 0, j)
-        _sort_few(keys[:SAMPLE], ranked)
-        rank = (k + k // 4) * SAMPLE // size + 1
-    while True:  # one pass nearly always: a guessed floor that lets too few through is lowered
-        floor = max((ranked[rank] & ~PLACE) - HALF, 1) if rank < SAMPLE else 1
-        count, span = 0, uint64(INFINITY - floor)
-        for p in range(uint64(size)):
-            keys[uint64(count)] = p
-            count += uint64(bits[among[p]] - floor) < span
-        if count >= k or floor == 1:
-            break
-        rank += rank // 2 + 2
-    for j in range(uint64(count)):
-        keys[j] = _key(bits[among[uint64(keys[j])]], keys[j])
-
-    while count > k + k // 8 + 32:  # drop the keys below a sampled one while at least k stay
-        sample = keys[-PAD:]
-        for j in range(PAD):
-            sample[j] = keys[uint64(j * count // PAD)]
-        _sort_few(sample, ranked)
-        rank, kept = k * PAD // count - 1, 0
-        while kept < k and rank < PAD - 2:
-            rank, kept = rank + 1, 0
-            for j in range(uint64(count)):
-                kept += keys[j] > ranked[rank]
-        if kept < k:
-            break
-        kept, floor = 0, ranked[rank]
-        for j in range(uint64(count)):
-            key = keys[j]
-            keys[uint64(kept)] = key
-            kept += key > floor
-        count = kept
-
-    gap = count if count > 512 else 0  # Shell's sort, where counting would be quadratic
-    if not gap:
-        _sort_few(keys[:count], ranked)
-    for j in range(gap):
-        ranked[j] = keys[j]
-    while gap > 1:
-        gap = gap // 3 + 1 if gap > 2 else 1
-        for j in range(gap, count):
-            key = ranked[j]
-            while j >= gap and ranked[j - gap] < key:
-                ranked[j] = ranked[j - gap]
-                j -= gap
-            ranked[j] = key
-    return min(count, k)
-
-
-@compiled
-def sum_nearest(
-    deviations: Deviations, items: np.ndarray, begin: int, end: int, ks: np.ndarray, sparse: bool, work: Scratch,
-    out: Sums,
-) -> None:  # fmt: skip
-    """Eq. 19's sums for one user's pairs, begin:end, at each of the ascending ks."""
-    everyone = ks[-1] >= len(work.place)  # a K without limit needs no ranking
-    ranked_ks = len(ks) - everyone
-    for setting in range(len(work.similarity)):
-        weights, bits = work.similarity[setting], work.bits[setting]
-        for pair in range(begin, end):
-            if items[pair] < 0:
-                continue
-            first, last = deviations.start[items[pair]], deviations.start[items[pair] + 1]
-            users, values = deviations.user[first:last], deviations.value[first:last]
-            if sparse:
-                count = _marked(users, 0, len(users), work.marks, work.among)
-                for j in range(uint64(count)):
-                    work.values[j], work.among[j] = values[work.among[j]], work.place[users[work.among[j]]]
-                users, values = work.among[:count], work.values[:count]
-            count = _top(bits, users, ks[ranked_ks - 1], work.keys, work.ranked) if ranked_ks else 0
-            taken, total, weight = 0, 0.0, 0.0
-            for column in range(ranked_ks):
-                while taken < min(ks[column], count):
-                    p = uint64(PLACE - (work.ranked[uint64(taken)] & PLACE))
-                    total += weights[users[p]] * values[p]
-                    weight += weights[users[p]]
-                    taken += 1
-                out.total[setting, pair, column], out.weight[setting, pair, column] = total, weight
-            if everyone:
-                count, total, weight = 0, 0.0, 0.0
-                for p in range(uint64(len(users))):
-                    s = weights[users[p]] if 0 < weights[users[p]] < np.inf else 0.0
-                    count, total, weight = count + (s > 0), total + s * values[p], weight + s
-                out.total[setting, pair, -1], out.weight[setting, pair, -1] = total, weight
-            out.found[setting, pair] = count
 
 
 @inlined
@@ -443,15 +236,14 @@ def _co_ratings(who: Profiles, row: int, raters: Raters) -> int:
 @compiled
 def predict(
     terms: Any, finish: Any, recipe: Recipe, who: Profiles, raters: Raters, deviations: Deviations,
-    rows: np.ndarray, items: np.ndarray, ks: np.ndarray, work: Scratch, out: Sums,
+    rows: np.ndarray, spans: np.ndarray, ks: np.ndarray, work: Scratch, tables: Tables, out: Sums,
 ) -> None:  # fmt: skip
-    """Eq. 19's sums for pairs that are sorted by row. A row or an item of -1 is unknown."""
-    end, start = np.int64(0), deviations.start
+    """Eq. 19's sums for pairs that are sorted by row. A row of -1 is unknown. `spans` is used up."""
+    end = np.int64(0)
     while end < len(rows):
         begin, row, asked = end, np.int64(rows[end]), 0
         while end < len(rows) and rows[end] == row:
-            asked += start[items[end] + 1] - start[items[end]] if items[end] >= 0 else 0
-            end += 1
+            asked, end = asked + spans[end, 1] - spans[end, 0], end + 1
         walked = _co_ratings(who, row, raters) if row >= 0 else 0
         if not walked or not asked:
             continue
@@ -459,18 +251,25 @@ def predict(
         places = np.int64(asked + walked // 4 < len(work.place))
         if places:
             for pair in range(begin, end):
-                if items[pair] >= 0:
-                    _mark(deviations.user, start[items[pair]], start[items[pair] + 1], work.marks)
+                _mark(deviations.user, spans[pair, 0], spans[pair, 1], work.marks)
             if recipe.strangers:
                 places = _list_marked(work.marks, work.place, work.listed)
-        places = score_row(terms, finish, recipe, who, row, raters, places, work)
+        places = score_row(terms, finish, recipe, who, row, raters, places, work, tables.similarity)
         if who.known:
-            for setting in range(len(work.similarity)):
-                work.similarity[setting, work.place[row] if places else row] = 0.0
-        if places:
+            for setting in range(len(tables.similarity)):
+                tables.similarity[setting, work.place[row] if places else row] = 0.0
+        users, values = deviations.user, deviations.value
+        if places:  # keep the raters that were scored
             _clear(work.marks)
-            _mark(work.listed, 1, places, work.marks)
-        sum_nearest(deviations, items, begin, end, ks, places > 0, work, out)
+            _mark(work.listed, np.int64(1), places, work.marks)
+            kept = 0
+            for pair in range(begin, end):
+                count = _marked(users, spans[pair, 0], spans[pair, 1], work.marks, work.among[kept:])
+                for j in range(uint64(kept), uint64(kept + count)):
+                    work.values[j], work.among[j] = values[work.among[j]], work.place[users[work.among[j]]]
+                spans[pair, 0], spans[pair, 1], kept = kept, kept + count, kept + count
+            users, values = work.among, work.values
+        sum_nearest(users, values, spans, begin, end, places or len(work.place), ks, tables, out)
         for place in range(1, places):
             work.place[work.listed[place]] = work.marks[work.listed[place] >> 6] = 0
 
@@ -478,24 +277,29 @@ def predict(
 @compiled
 def nearest(
     terms: Any, finish: Any, recipe: Recipe, who: Profiles, raters: Raters, rows: np.ndarray, k: int,
-    work: Scratch, neighbour: np.ndarray, score: np.ndarray,
+    span: np.ndarray, work: Scratch, tables: Tables, neighbour: np.ndarray, score: np.ndarray,
 ) -> None:  # fmt: skip
     """Each row's k most similar users, best first; the rest of its line is left as it was."""
-    similarity, groups = work.similarity[0], raters.first_group
+    similarity, groups = tables.similarity[0], raters.first_group
     for line in range(len(rows)):
         row, places = np.int64(rows[line]), np.int64(0)
         if not recipe.strangers and 4 * _co_ratings(who, row, raters) < len(work.place):
             for item in who.item[who.start[row] : who.start[row + 1]]:
                 _mark(raters.user, raters.group_start[groups[item]], raters.group_start[groups[item + 1]], work.marks)
             places = _list_marked(work.marks, work.place, work.listed)
-        score_row(terms, finish, recipe, who, row, raters, places, work)
+        score_row(terms, finish, recipe, who, row, raters, places, work, tables.similarity)
         if who.known:
             similarity[work.place[row] if places else row] = 0.0
-        among = work.among[: places - 1 if places else len(work.place)]
-        for j in range(len(among)):
-            among[j] = j + (places > 0)
-        for j in range(_top(work.bits[0], among, k, work.keys, work.ranked)):
-            place = among[PLACE - (work.ranked[j] & PLACE)]
+        if places:
+            similarity[0] = 0.0  # nobody's place
+        span[0, 1] = places or len(work.place)
+        for j in range(span[0, 1]):
+            work.among[j] = j
+        rank_pairs(tables.bits[0], work.among, work.values, span, k, tables)
+        for j in range(k):
+            if not tables.ranked[j, 0]:
+                break
+            place = ~tables.ranked[j, 0] & POSITION
             neighbour[line, j], score[line, j] = work.listed[place] if places else place, similarity[place]
         for place in range(1, places):
             work.place[work.listed[place]] = work.marks[work.listed[place] >> 6] = 0

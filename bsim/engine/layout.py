@@ -7,7 +7,8 @@ import numpy as np
 from ..ratings import Ratings
 from ..scale import Scale
 from .biases import Biases
-from .kernel import Profiles, Raters, compiled
+from .compiling import compiled
+from .kernel import Profiles, Raters
 
 COUNT, MEAN, SD = range(3)
 NOTHING = np.empty(0)

@@ -15,10 +15,11 @@ from numba.extending import intrinsic
 
 from ..errors import InputError
 from ..ratings import Ratings
-from . import kernel
-from .kernel import Deviations, Profiles, Raters, Sums
+from .compiling import compiled
+from .kernel import Deviations, Profiles, Raters
 from .layout import MEAN, SD, Layout
-from .search import Search, zero_sums
+from .search import Search
+from .selection import Sums, Tables, sum_nearest
 
 
 class Profile(NamedTuple):
@@ -71,7 +72,7 @@ def pair_of(layout: Layout, who: Profiles, row: int, other: int) -> Pair:
     return Pair(u.ratings[first], v.ratings[second], items, u, v, data)
 
 
-@kernel.compiled
+@compiled
 def _gather(
     who: Profiles,
     row: int,
@@ -92,15 +93,14 @@ def _gather(
                 shared[at], cursor[raters.user[p]] = packed, at + (at > 0)
 
 
-@kernel.compiled
-def _raters_of(items: np.ndarray, deviations: Deviations, seen: np.ndarray, others: np.ndarray) -> int:
+@compiled
+def _raters_of(spans: np.ndarray, users: np.ndarray, seen: np.ndarray, others: np.ndarray) -> int:
     count = 0
-    for item in items:
-        if item >= 0:
-            for other in deviations.user[deviations.start[item] : deviations.start[item + 1]]:
-                others[count] = other
-                count += seen[other] == 0
-                seen[other] = 1
+    for pair in range(len(spans)):
+        for other in users[spans[pair, 0] : spans[pair, 1]]:
+            others[count] = other
+            count += seen[other] == 0
+            seen[other] = 1
     return count
 
 
@@ -179,16 +179,16 @@ class PairSearch(Search):
         )
         return out[0]
 
-    def predict(
-        self, who: Profiles, deviations: Deviations, rows: np.ndarray, items: np.ndarray, ks: np.ndarray
-    ) -> Sums:
-        out, work, buffers = zero_sums(self.size, len(rows), len(ks)), self._scratch(), self._buffers()
+    def _fill_sums(
+        self, who: Profiles, deviations: Deviations, rows: np.ndarray, spans: np.ndarray, ks: np.ndarray,
+        tables: Tables, out: Sums,
+    ) -> None:  # fmt: skip
+        buffers, listed = self._buffers(), np.empty(len(self.layout.user_stats) + 1, np.uint32)
         for begin, end in pairwise([*np.flatnonzero(np.diff(rows, prepend=-2)).tolist(), len(rows)]):
             if (row := int(rows[begin])) >= 0 and who.start[row] < who.start[row + 1]:
-                others = work.listed[: _raters_of(items[begin:end], deviations, buffers[0], work.listed)]
-                self._score(who, row, others, buffers, work.similarity)
-                kernel.sum_nearest(deviations, items, begin, end, ks, False, work, out)
-        return out
+                others = listed[: _raters_of(spans[begin:end], deviations.user, buffers[0], listed)]
+                self._score(who, row, others, buffers, tables.similarity)
+                sum_nearest(deviations.user, deviations.value, spans, begin, end, 0, ks, tables, out)
 
     def _score(self, who: Profiles, row: int, others: np.ndarray, buffers: tuple, out: np.ndarray) -> None:
         _gather(who, row, self.layout.raters, self.members.start, others, *buffers[:2])

@@ -1,6 +1,5 @@
 """`Search`: measures fitted to training ratings. Python prepares arrays and makes one call a block."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,8 +10,11 @@ import numpy as np
 
 from ..ratings import Ratings
 from . import kernel, workers
-from .kernel import Deviations, Profiles, Recipe, Scratch, Sums
+from .compiling import cached
+from .kernel import Deviations, Profiles, Recipe, Scratch
+from .lanes import aligned
 from .layout import Layout, walk_cost
+from .selection import HALF, POSITION, Sums, Tables
 
 
 class Search:
@@ -32,8 +34,12 @@ class Search:
     def predict(
         self, who: Profiles, deviations: Deviations, rows: np.ndarray, items: np.ndarray, ks: np.ndarray
     ) -> Sums:
-        """For one block of pairs, sorted by row."""
-        raise NotImplementedError
+        """For one block of pairs, sorted by row, at ascending ks. An item of -1 has no raters."""
+        spans = deviations.start[np.column_stack([items.clip(0), items + 1])].astype(np.int64)
+        users, out = len(self.layout.user_stats), Sums.zeros(self.size, len(rows), len(ks))
+        tables = Tables.sized(self.size, users + 1, np.diff(spans).max(initial=0))
+        self._fill_sums(who, deviations, rows, spans, ks[: len(ks) - (ks[-1] >= users)], tables, out)
+        return out
 
     def nearest(self, who: Profiles, rows: np.ndarray, k: int, threads: int | None) -> tuple[np.ndarray, ...]:
         """(position in `rows`, neighbour, similarity) for the k nearest of each row, best first."""
@@ -53,7 +59,7 @@ class Search:
         """The positions in `among` of the neighbours that the kernel takes, best first, and their similarities."""
         similarity = self.similarities(row, who)[among]
         usable = np.flatnonzero((similarity > 0) & (similarity < np.inf) & ((among != row) | (not who.known)))
-        keys = (similarity[usable].view(np.int64) + kernel.HALF) & ~kernel.PLACE
+        keys = (similarity[usable].view(np.int64) + HALF) | POSITION
         chosen = usable[np.argsort(-keys, kind="stable")[:k]]
         return chosen, similarity[chosen]
 
@@ -62,33 +68,11 @@ class Search:
             found, similarity = self.best(who, row, np.arange(len(self.layout.user_stats)), k)
             neighbour[line, : len(found)], score[line, : len(found)] = found, similarity
 
-    def _scratch(self, width: int = 0, spare: int = 0, others: int = 0) -> Scratch:
-        users = len(self.layout.user_stats)
-        return Scratch(
-            sums=_aligned((users + 1) * width),
-            place=np.zeros(users, np.uint32),
-            listed=np.zeros(users + 1, np.uint32),
-            marks=np.zeros(users // 64 + 1, np.uint64),
-            among=np.empty(users + 1, np.uint32),
-            values=np.empty(users),
-            coefficients=np.zeros(24),
-            tile=_aligned(width + spare, kernel.TILE + 8),  # the 8 keep the rows off each other's cache sets
-            others=_aligned(others, kernel.TILE),
-            similarity=(similarity := _aligned(self.size, users // 8 * 8 + 8)),
-            bits=similarity.view(np.int64),
-            keys=np.empty(users + kernel.SAMPLE + 2 * kernel.PAD, np.int64),
-            ranked=np.empty(users + kernel.SAMPLE + kernel.PAD, np.int64),
-        )
-
-
-def _aligned(*shape: int) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    zeros = np.zeros(math.prod(shape) + 8)
-    return zeros[-zeros.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
-
-
-def zero_sums(*shape: int) -> Sums:
-    return Sums(np.zeros(shape), np.zeros(shape), np.zeros(shape[:2], np.int32))
+    def _fill_sums(
+        self, who: Profiles, deviations: Deviations, rows: np.ndarray, spans: np.ndarray, ks: np.ndarray,
+        tables: Tables, out: Sums,
+    ) -> None:  # fmt: skip
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -111,7 +95,7 @@ class Plan:
 
 @cache
 def _pointer(function: Any, signature: Any) -> Any:
-    return kernel.cached(numba.cfunc, signature, fastmath={"contract"}, _nrt=False)(function)
+    return cached(numba.cfunc, signature, fastmath={"contract"}, _nrt=False)(function)
 
 
 class SumSearch(Search):
@@ -134,18 +118,32 @@ class SumSearch(Search):
         return who._replace(value=self.plan.rating_value(ratings, who.stats)) if self.plan.rating_value else who
 
     def similarities(self, row: int, who: Profiles) -> np.ndarray:
-        kernel.score_row(*self.measure, who, int(row), self.raters, 0, work := self._work())
-        return work.similarity[0, : len(work.place)]
+        tables = Tables.sized(self.size, users := len(self.layout.user_stats), 0)
+        kernel.score_row(*self.measure, who, int(row), self.raters, 0, self._scratch(), tables.similarity)
+        return tables.similarity[0, :users]
 
-    def predict(
-        self, who: Profiles, deviations: Deviations, rows: np.ndarray, items: np.ndarray, ks: np.ndarray
-    ) -> Sums:
-        out = zero_sums(self.size, len(rows), len(ks))
-        kernel.predict(*self.measure, who, self.raters, deviations, rows, items, ks, self._work(), out)
-        return out
+    def _fill_sums(
+        self, who: Profiles, deviations: Deviations, rows: np.ndarray, spans: np.ndarray, ks: np.ndarray,
+        tables: Tables, out: Sums,
+    ) -> None:  # fmt: skip
+        kernel.predict(*self.measure, who, self.raters, deviations, rows, spans, ks, self._scratch(), tables, out)
 
     def _fill_nearest(self, who: Profiles, rows: np.ndarray, k: int, neighbour: np.ndarray, score: np.ndarray) -> None:
-        kernel.nearest(*self.measure, who, self.raters, rows, int(k), self._work(), neighbour, score)
+        places = len(self.layout.user_stats) + 1
+        work = np.zeros((1, 2), np.int64), self._scratch(), Tables.sized(self.size, places, places)
+        kernel.nearest(*self.measure, who, self.raters, rows, int(k), *work, neighbour, score)
 
-    def _work(self) -> Scratch:
-        return self._scratch(self.plan.width, self.plan.spare, int(self.plan.reads_others))
+    def _scratch(self) -> Scratch:
+        users, plan = len(self.layout.user_stats), self.plan
+        return Scratch(
+            sums=aligned((users + 1) * plan.width),
+            place=np.zeros(users, np.uint32),
+            listed=np.zeros(users + 1, np.uint32),
+            marks=np.zeros(users // 64 + 1, np.uint64),
+            among=np.empty(users + 1, np.uint32),
+            values=np.empty(users),
+            pair=np.zeros(1, kernel.CO_RATING),
+            coefficients=np.zeros(24),
+            tile=aligned(plan.width + plan.spare, kernel.TILE + 8),  # the 8 keep the rows off each other's cache sets
+            others=aligned(int(plan.reads_others), kernel.TILE),
+        )

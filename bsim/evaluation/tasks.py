@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine import kernel, workers
-from ..engine.kernel import TINY, Sums
+from ..engine import workers
+from ..engine.compiling import cached, compiled, inlined
 from ..engine.layout import walk_cost
-from ..engine.search import zero_sums
+from ..engine.selection import TINY, Sums
 from ..measures import as_measure
 from ..models import KNN, Model, as_model
 from ..models.knn import knn_baseline
@@ -89,7 +89,7 @@ class Evaluation:
         if task.block is None:  # it has no K, and covers every pair
             model: Model = as_model(models[0])._fit(fold.layout)
             rating = model.fitted_.estimate(fold.user, fold.item, model._threads).rating
-            nothing = zero_sums(1, len(rating), len(self.ks or [1]))
+            nothing = Sums.zeros(1, len(rating), len(self.ks or [1]))
             nothing.found[:] = 1
             return summarise(Block(fold, np.arange(len(rating)), rating, nothing, np.zeros(1)))
 
@@ -151,12 +151,12 @@ def _truth(block: Block) -> tuple[float, float, np.ndarray]:
     return block.fold.train.scale.low, block.fold.train.scale.high, block.fold.truth[block.pairs]
 
 
-@kernel.inlined
+@inlined
 def _error(baseline: float, total: float, weight: float, low: float, high: float, truth: float) -> float:
     return abs(min(max(baseline + total / max(weight, TINY), low), high) - truth)
 
 
-@kernel.compiled
+@compiled
 def _add_errors(
     baseline: np.ndarray, sums: Sums, damping: np.ndarray, low: float, high: float, truth: np.ndarray,
     kind: np.ndarray, totals: np.ndarray,
@@ -173,7 +173,7 @@ def _add_errors(
                 own[k, 2] += error * error
 
 
-@kernel.cached(nogil=True, fastmath={"reassoc"})  # lets the sum compile to vector instructions
+@cached(nogil=True, fastmath={"reassoc"})  # lets the sum compile to vector instructions
 def _sum_absolute_errors(
     baseline: np.ndarray, total: np.ndarray, weight: np.ndarray, dampings: np.ndarray, low: float, high: float,
     truth: np.ndarray, out: np.ndarray,

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.lanes import load, only, store
 from ..engine.layout import COUNT, Layout
 from ..engine.search import Plan
 from ..errors import check_flag, check_number
 from ..ratings import Ratings
 from .base import NOISE, Measure
-from .bayesian_fast import exp
+from .bayesian_fast import PAIRS, exp
 from .classic import residual_terms
 
 PRIOR_RATINGS = 10  # an item's variance is shrunk as if this many more of its residuals were average
@@ -72,6 +73,6 @@ def _finish(sums: np.ndarray, own: np.ndarray, others: np.ndarray, setting: np.n
         precision = (sums[1, j] + sums[3, j]) / 2 + strength
         out[j] = overlap * sums[0, j] / math.sqrt(rated * others[COUNT, j]) + sums[2, j] / precision
         out[j] -= caution * (1 / math.sqrt(precision) - prior_sd)
-    for j in range(len(out)):
-        s = exp(min(max(sharpness * out[j], -700.0), 700.0)) - 1 + stranger
-        out[j] = s if abs(s) > NOISE and rated * others[COUNT, j] > 0 else 0.0
+    for j in range(0, len(out), PAIRS):
+        s = exp(sharpness * load(out, j, PAIRS)) - 1 + stranger
+        store(out, j, only(s, ((s > NOISE) | (s < -NOISE)) & (rated * load(others, j, PAIRS) > 0)))

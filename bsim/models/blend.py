@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..engine.biases import PENALTIES, Biases
-from ..engine.kernel import Sums
 from ..engine.layout import Layout
+from ..engine.selection import Sums
 from ..errors import check_count, check_flag, check_number
 from ..measures import Bayesian, Measure, PearsonBaseline, Posterior, as_measure
 from ..ratings import Ratings

@@ -13,9 +13,9 @@ import pandas as pd
 
 from ..engine import workers
 from ..engine.biases import Biases
-from ..engine.kernel import Deviations, Sums
+from ..engine.kernel import Deviations
 from ..engine.layout import MEAN, Layout, walk_cost
-from ..engine.search import zero_sums
+from ..engine.selection import Sums
 from ..measures import Measure
 from ..ratings import Ratings
 
@@ -97,7 +97,7 @@ class Neighbours:
             walk = walk_cost(self.layout.ratings)
             cost += np.where(np.diff(rows[order], prepend=-1), (walk + 5 * walk.clip(max=len(walk)))[rows[order]], 0)
         blocks = [order[block] for block in workers.blocks(cost, len(self.layout.user_stats))]
-        out = zero_sums(len(self.measures), len(rows), len(ks))
+        out = Sums.zeros(len(self.measures), len(rows), len(ks))
         parts = workers.run(lambda some: self.block_sums(user[some], item[some], ks), blocks, threads)
         for some, part in zip(blocks, parts, strict=True):
             for whole, piece in zip(out, part, strict=True):

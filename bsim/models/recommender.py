@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..engine import kernel, workers
+from ..engine import workers
+from ..engine.compiling import compiled, inner
 from ..engine.layout import Layout
 from ..errors import InputError, check_count
 from ..measures import LikedCosine, Measure, as_measure
@@ -246,7 +247,7 @@ def _ridge(gram: np.ndarray, cross: np.ndarray, penalty: float) -> np.ndarray:
     return blas.strmm(1, root, half, side=1, trans_a=True, overwrite_b=True).T
 
 
-@kernel.compiled
+@compiled
 def _add_moments(by_item: tuple, by_user: tuple, first: int, step: int, gram: np.ndarray, cross: np.ndarray) -> None:
     (item_start, raters, weighted), (user_start, items, x, y) = by_item, by_user
     for item in range(first, len(gram), step):
@@ -258,7 +259,7 @@ def _add_moments(by_item: tuple, by_user: tuple, first: int, step: int, gram: np
                 cross_row[items[q]] += weight * y[q]
 
 
-@kernel.compiled
+@compiled
 def _top(
     from_own: np.ndarray, votes: tuple, rated: tuple, share: float, weight: np.ndarray, allowed: np.ndarray,
     total: np.ndarray, place: np.ndarray, score: np.ndarray,
@@ -284,7 +285,7 @@ def _top(
             total[item] = 0.0
 
 
-@kernel.inner
+@inner
 def _insert(item: int, value: float, place: np.ndarray, score: np.ndarray) -> float:
     """Into a list that is best first, where the earlier item wins a tie. Returns the score that it takes to get in."""
     at = len(score)
