@@ -3,6 +3,7 @@
     pip install -r benchmarks/requirements.txt; python benchmarks/peers.py
 
 A peer that is not installed is skipped. Times are fit plus predict, without reading or converting the data.
+The two fastest in a contest go on taking turns, so that a drift in the machine's speed falls on both.
 """
 
 import ast
@@ -17,6 +18,7 @@ import bsim
 from bsim.paths import STORED_RESULTS
 
 K = 50
+TURNS = 5
 
 
 def rows(ratings: bsim.Ratings) -> pd.DataFrame:
@@ -111,13 +113,13 @@ CONTESTS = [
 ]
 
 if __name__ == "__main__":
-    times = {}
     for contest in CONTESTS:
-        for entrant in contest:
-            name = entrant.__name__
-            if not find_spec(name.split("_")[0]):
-                print(f"{name}: not installed")
-                continue
-            times[entrant], peak = isolated(entrant)
-            ratio = times[entrant] / times[contest[0]]
-            print(f"{name}: {times[entrant]:.2f} s, {peak:.0f} MB, {ratio:.2f} x {contest[0].__name__}", flush=True)
+        entrants = [entrant for entrant in contest if find_spec(entrant.__name__.split("_")[0])]
+        runs = {entrant.__name__: [isolated(entrant)] for entrant in entrants}
+        fastest = sorted(entrants, key=lambda entrant: runs[entrant.__name__])[:2]
+        for entrant in fastest * (TURNS - 1):
+            runs[entrant.__name__].append(isolated(entrant))
+        medians = {name: np.median(own, axis=0) for name, own in runs.items()}
+        for name, (time, peak) in medians.items():
+            ratio = time / medians[ours := contest[0].__name__][0]
+            print(f"{name}: {time:.2f} s, {peak:.0f} MB, {ratio:.2f} x {ours} ({len(runs[name])} runs)", flush=True)

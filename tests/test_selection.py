@@ -48,6 +48,17 @@ def test_sums_are_those_of_a_plain_sort(kind, settings, ks):
         assert out.found[setting, pair] == len(order)
 
 
+def test_a_list_leaves_no_key_behind_for_the_next():
+    rng, ks = np.random.default_rng(0), np.array([5])
+    tables, out = Tables.sized(8, 200, 200), Sums.zeros(8, 1, 1)
+    users, spans = np.arange(200, dtype=np.uint32), np.array([[0, 200]])
+    for _ in range(200):
+        tables.similarity[:, :200] = rng.normal(size=(8, 200))
+        sum_nearest(users, np.ones(200), spans, 0, 1, 200, ks, tables, out)
+        sum_nearest(users, np.ones(200), spans * 0, 0, 1, 200, ks, tables, out)
+        assert not tables.ranked.any()
+
+
 def test_exp_is_exact_to_fifteen_digits():
     @numba.njit
     def in_place(numbers):

@@ -11,7 +11,7 @@ import numpy as np
 from numba import from_dtype, types, uint64
 
 from .compiling import compiled, inlined, inner
-from .lanes import load, lowest_bit, prefetch, store
+from .lanes import load, lowest_bit, prefetch, store, view
 from .selection import POSITION, Sums, Tables, rank_pairs, sum_nearest
 
 TILE = 128  # users finished at a time; their sums stay in the first-level cache
@@ -295,11 +295,11 @@ def nearest(
         span[0, 1] = places or len(work.place)
         for j in range(span[0, 1]):
             work.among[j] = j
-        rank_pairs(tables.bits[0], work.among, work.values, span, k, tables)
+        rank_pairs(similarity, work.among, work.values, span, k, tables)
         for j in range(k):
             if not tables.ranked[j, 0]:
                 break
-            place = ~tables.ranked[j, 0] & POSITION
+            place = ~view(tables.ranked[j, 0]) & POSITION
             neighbour[line, j], score[line, j] = work.listed[place] if places else place, similarity[place]
         for place in range(1, places):
             work.place[work.listed[place]] = work.marks[work.listed[place] >> 6] = 0

@@ -21,8 +21,8 @@ I32, I64 = ir.IntType(32), ir.IntType(64)
 
 def aligned(*shape: int) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    zeros = np.zeros(math.prod(shape) + 8)
-    return zeros[-zeros.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+    memory = np.zeros(math.prod(shape) + 8)
+    return memory[-memory.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
 class Lanes(types.Type):
@@ -122,9 +122,15 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 
 @intrinsic
 def counting(_: Any, count: Any) -> Any:
-    """0, 1, 2, ..."""
+    """np.arange(count)"""
     numbers = [I64(lane) for lane in range(count.literal_value)]
     return Lanes(types.int64, len(numbers))(count), lambda _, builder, *__: _vector(builder, numbers)
+
+
+@intrinsic
+def zeros(_: Any, count: Any) -> Any:
+    kind = Lanes(types.float64, count.literal_value)
+    return kind(count), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
@@ -134,10 +140,11 @@ def only(_: Any, lanes: Any, holds: Any) -> Any:
 
 
 @intrinsic
-def view(_: Any, lanes: Any) -> Any:
+def view(_: Any, numbers: Any) -> Any:
     """The bits of floats as integers, or the other way round."""
-    other = Lanes(types.int64 if lanes.dtype == types.float64 else types.float64, lanes.count)
-    return other(lanes), lambda context, builder, _, args: builder.bitcast(args[0], context.get_value_type(other))
+    other: Any = types.int64 if getattr(numbers, "dtype", numbers) == types.float64 else types.float64
+    other = Lanes(other, numbers.count) if isinstance(numbers, Lanes) else other
+    return other(numbers), lambda context, builder, _, args: builder.bitcast(args[0], context.get_value_type(other))
 
 
 @intrinsic
@@ -169,21 +176,20 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 def exchanges(pairs: list[tuple[int, int]]) -> Any:
-    """f(table, a, b) loads rows a:a + 8 and b:b + 8 of a table 8 wide, and puts each pair of them in order."""
+    """f(table, a, b) takes rows a:a + 8 and b:b + 8 of a table 8 wide, and puts the larger of each pair first."""
 
     @intrinsic
     def exchange(_: Any, table: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
             starts = [builder.mul(builder.add(first, I64(row)), I64(8)) for first in args[1:] for row in range(8)]
-            addresses = [
-                _lanes_at(context, builder, table, args[0], at, 8) for at in starts[: max(map(max, pairs)) + 1]
-            ]
-            rows = [builder.load(address, align=8) for address in addresses]
-            for i, j in pairs:
-                larger = builder.icmp_signed(">", rows[i], rows[j])
-                rows[i], rows[j] = builder.select(larger, rows[i], rows[j]), builder.select(larger, rows[j], rows[i])
-            for row, address in zip(rows, addresses, strict=True):
-                builder.store(row, address, align=8)
+            for lane in I64(0), I64(4):  # four at a time, so that the rows fit in the registers
+                addresses = [_lanes_at(context, builder, table, args[0], builder.add(at, lane), 4) for at in starts]
+                rows = [builder.load(address, align=8) for address in addresses[: np.max(pairs) + 1]]
+                for i, j in pairs:
+                    x, y = rows[i], rows[j]
+                    rows[i], rows[j] = (builder.select(builder.fcmp_ordered(order, x, y), x, y) for order in "><")
+                for row, address in zip(rows, addresses, strict=False):
+                    builder.store(row, address, align=8)
 
         return types.void(table, types.int64, types.int64), emit
 

@@ -14,7 +14,7 @@ from .compiling import cached
 from .kernel import Deviations, Profiles, Recipe, Scratch
 from .lanes import aligned
 from .layout import Layout, walk_cost
-from .selection import HALF, POSITION, Sums, Tables
+from .selection import HALF, POSITION, TINY, Sums, Tables
 
 
 class Search:
@@ -58,8 +58,8 @@ class Search:
     def best(self, who: Profiles, row: int, among: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The positions in `among` of the neighbours that the kernel takes, best first, and their similarities."""
         similarity = self.similarities(row, who)[among]
-        usable = np.flatnonzero((similarity > 0) & (similarity < np.inf) & ((among != row) | (not who.known)))
-        keys = (similarity[usable].view(np.int64) + HALF) | POSITION
+        usable = np.flatnonzero((similarity > TINY) & (similarity < np.inf) & ((among != row) | (not who.known)))
+        keys = (similarity[usable].view(np.int64) - HALF) | POSITION
         chosen = usable[np.argsort(-keys, kind="stable")[:k]]
         return chosen, similarity[chosen]
 

@@ -11,18 +11,14 @@ import numpy as np
 from numba import uint64
 
 from .compiling import compiled, inlined, inner
-from .lanes import aligned, counting, exchanges, gather, load, lowest_bit, only, packed, prefetch, store
+from .lanes import aligned, counting, exchanges, gather, load, lowest_bit, only, packed, prefetch, store, view, zeros
 
 LANES = 8
 WORD = 64  # keys compared with a floor at a time
 FEW_SETTINGS = 4  # up to this many, the lanes are better spent on pairs
-TINY = np.finfo(float).tiny  # the weight of no neighbours, whose total is 0
-
-# A key is a similarity's leading bits, then a position in the list, inverted. Similarities that agree to eight digits
-# therefore tie, whatever their rounding noise, and the earlier user wins.
-POSITION = (1 << 24) - 1
+TINY = np.finfo(float).tiny  # the weight of no neighbours, whose total is 0; a neighbour must weigh more
+POSITION = (1 << 24) - 1  # the last bits of a key
 HALF = 1 << 23
-INFINITY = 0x7FF << 52
 
 
 class Sums(NamedTuple):
@@ -45,18 +41,18 @@ class Tables(NamedTuple):
     """One task's working memory for selection."""
 
     similarity: np.ndarray  # [setting, place]
-    bits: np.ndarray  # the same memory, as integers
+    starts: np.ndarray  # of its rows, and then of the last again
     by_setting: np.ndarray  # [place, lane]: the keys of eight settings
     keys: np.ndarray  # of eight whole lists
-    maxima: np.ndarray
     floors: np.ndarray
     ranked: np.ndarray  # [rank, lane]: keys, then zeros
 
     @classmethod
     def sized(cls, settings: int, places: int, longest_list: int) -> "Tables":
-        similarity, rows = aligned(settings, places // WORD * WORD + WORD + 8), longest_list + 2 * WORD
-        shapes = (places * (settings > FEW_SETTINGS), LANES), (LANES * rows,), (rows,), (LANES,), (rows, LANES)
-        return cls(similarity, *(table.view(np.int64) for table in [similarity, *(aligned(*s) for s in shapes)]))
+        rows, by_setting = longest_list + 2 * WORD, aligned(places * (settings > FEW_SETTINGS), LANES)
+        similarity = aligned(settings, places // WORD * WORD + WORD + 8)  # a measure may finish a few too many
+        starts = np.minimum(np.arange(settings + LANES), settings - 1) * similarity.shape[1]
+        return cls(similarity, starts, by_setting, aligned(LANES * rows), aligned(LANES), aligned(rows, LANES))
 
 
 def _network(size: int, sorted_runs: int) -> list[tuple[int, int]]:
@@ -88,16 +84,19 @@ def _sort(table: np.ndarray, rows: int) -> None:
 
 
 @inlined
-def key(bits: Any, position: Any) -> Any:
-    """0 for a similarity that is undefined, or not above 0."""
-    return only(((bits + HALF) | POSITION) - position, (bits > 0) & (bits < INFINITY))
+def _key(s: Any, position: Any) -> Any:
+    """A similarity with its last bits replaced by its position in a list, inverted; 0 if it makes no neighbour.
+
+    Similarities that agree to eight digits therefore tie, whatever their rounding noise, and the earlier user wins.
+    """
+    return only(view(((view(s) - HALF) | POSITION) - position), (s > TINY) & (s < np.inf))
 
 
 @inner
 def _empty(ranked: np.ndarray) -> None:
     at = 0
     while packed(load(ranked, at, LANES) > 0):
-        store(ranked, at, counting(LANES) * 0)
+        store(ranked, at, zeros(LANES))
         at += LANES
 
 
@@ -105,42 +104,41 @@ def _empty(ranked: np.ndarray) -> None:
 def _find_floors(ranked: np.ndarray, groups: Any, k: int, floors: np.ndarray) -> None:
     """Just below each lane's kth largest maximum, or 0 without one. It leaves `ranked` empty."""
     _sort(ranked, groups)
-    store(floors, 0, max(load(ranked, min(k - 1, groups) * LANES, LANES) - 1, 0))
+    store(floors, 0, max(view(view(load(ranked, min(k - 1, groups) * LANES, LANES)) - 1), 0))
     _empty(ranked)
 
 
 @inner
 def rank_pairs(
-    bits: np.ndarray, users: np.ndarray, values: np.ndarray, spans: np.ndarray, k: int, work: Tables
+    similarity: np.ndarray, users: np.ndarray, values: np.ndarray, spans: np.ndarray, k: int, work: Tables
 ) -> None:
     """A lane of work.ranked for each list, users[begin:end]. The chosen `values` start on their way to the cache."""
-    ranked, keys, maxima, groups = work.ranked, work.keys, work.maxima, max(k // 4, 1) * 8
+    ranked, keys, floors, groups = work.ranked, work.keys, work.floors, max(k // 4, 1) * 8
     _empty(ranked)
     at, rows = 0, 0
     for lane in range(len(spans)):
         begin, size, following = spans[lane, 0], spans[lane, 1] - spans[lane, 0], spans[(lane + 1) % len(spans), 0]
-        position, group = counting(8), 0
+        position = counting(8)
         for p in range(0, size - 7, 8):
             prefetch(users, following + p)
-            some = key(gather(bits, users, begin + p, 8), position)
-            store(keys, at + p, some)
-            store(maxima, group, max(some, load(maxima, group, 8)))
-            position, group = position + 8, group + 8 if group + 8 < groups else 0
+            store(keys, at + p, _key(gather(similarity, users, begin + p, 8), position))
+            position = position + 8
         for p in range(size // 8 * 8, size):
-            keys[uint64(at + p)] = key(bits[users[uint64(begin + p)]], p)
-        store(keys, at + size, counting(WORD) * 0)
+            keys[uint64(at + p)] = _key(similarity[users[uint64(begin + p)]], p)
+        store(keys, at + size, zeros(WORD))
+        for group in range(0, groups if size > groups else 0, 8):
+            largest, p, rows = zeros(8), group, groups
+            while p < size:
+                largest, p = max(load(keys, at + p, 8), largest), p + groups
+            store(floors, 0, largest)
+            for j in range(8):
+                ranked[uint64(group + j), uint64(lane)] = floors[j]
         at += size // WORD * WORD + WORD
-        if size > groups:
-            rows = groups
-            for j in range(uint64(groups)):
-                ranked[j, uint64(lane)] = maxima[j]
-        for j in range(0, min(groups, size), 8):
-            store(maxima, j, position * 0)
-    _find_floors(ranked, np.int64(rows), k, work.floors)
+    _find_floors(ranked, np.int64(rows), k, floors)
 
     at, rows = 0, 0
     for lane in range(len(spans)):
-        begin, size, floor, count = spans[lane, 0], spans[lane, 1] - spans[lane, 0], work.floors[lane], 0
+        begin, size, floor, count = spans[lane, 0], spans[lane, 1] - spans[lane, 0], floors[lane], 0
         for first in range(0, size, WORD):
             above = packed(load(keys, at + first, WORD) > floor)
             while above:
@@ -156,18 +154,20 @@ def rank_pairs(
 def _rank_settings(keys: np.ndarray, users: np.ndarray, k: int, ranked: np.ndarray, floors: np.ndarray) -> None:
     """A lane for each setting, on one list. One load reads a user's eight keys, which stay or go together."""
     _empty(ranked)
-    groups, at = max(k // 4, 1) * 8 if len(users) > 3 * k else 0, 0
-    for p in range(len(users) if groups else 0):
-        store(ranked, at, max(load(keys, users[uint64(p)] * LANES, LANES) - p, load(ranked, at, LANES)))
-        at = at + LANES if at + LANES < groups * LANES else 0
+    groups = max(k // 4, 1) * 8 if len(users) > 3 * k else 0
+    for group in range(groups):
+        largest, p = zeros(LANES), group
+        while p < len(users):
+            largest, p = max(view(view(load(keys, users[uint64(p)] * LANES, LANES)) - p), largest), p + groups
+        store(ranked, group * LANES, largest)
     _find_floors(ranked, groups, k, floors)
 
     floor, rows = load(floors, 0, LANES), 0
     for p in range(len(users)):
-        some = max(load(keys, users[uint64(p)] * LANES, LANES) - p, 0)
+        some = max(view(view(load(keys, users[uint64(p)] * LANES, LANES)) - p), 0)
         store(ranked, rows * LANES, some)
         rows += packed(some > floor) > 0
-    store(ranked, rows * LANES, floor * 0)
+    store(ranked, rows * LANES, zeros(LANES))
     _sort(ranked, np.int64(rows))
 
 
@@ -180,13 +180,13 @@ def _add_up(
     taken, total, weight = 0, 0.0, 0.0
     for column in range(len(ks)):
         while taken < ks[column] and keys[uint64(taken)]:
-            p = uint64(~keys[uint64(taken)] & POSITION)
+            p = uint64(~view(keys[uint64(taken)]) & POSITION)
             taken, total, weight = taken + 1, total + weights[users[p]] * values[p], weight + weights[users[p]]
         totals[column], sums[column] = total, weight
     if len(totals) > len(ks):
         taken, total, weight = 0, 0.0, 0.0
         for p in range(uint64(len(users))):
-            s = weights[users[p]] if 0 < weights[users[p]] < np.inf else 0.0
+            s = weights[users[p]] if TINY < weights[users[p]] < np.inf else 0.0
             taken, total, weight = taken + (s > 0), total + s * values[p], weight + s
         totals[-1], sums[-1] = total, weight
     return taken
@@ -201,19 +201,19 @@ def sum_nearest(
 
     The first `places` users have all been scored; 0 says that only the raters have.
     """
-    first, last = 0, len(work.bits) - 1
+    first, last = 0, len(work.similarity) - 1
     while first <= last:
         settings = min(last + 1 - first, LANES) if last - first >= FEW_SETTINGS and places and len(ks) else 1
-        for place in range(uint64(places if settings > 1 else 0)):
-            for lane in range(LANES):
-                work.by_setting[place, lane] = key(work.bits[uint64(min(first + lane, last)), place], np.int64(0))
+        for place in range(places if settings > 1 else 0):
+            eight = gather(work.similarity[0, place:], work.starts, first, LANES)
+            store(work.by_setting, place * LANES, _key(eight, counting(LANES) * 0))
         for pair in range(begin, end):
             raters, own = users[spans[pair, 0] : spans[pair, 1]], values[spans[pair, 0] : spans[pair, 1]]
             lane = 0 if settings > 1 else (pair - begin) % LANES
             if settings > 1:
                 _rank_settings(work.by_setting, raters, ks[-1], work.ranked, work.floors)
             elif len(ks) and not lane:
-                rank_pairs(work.bits[first], users, values, spans[pair : min(pair + LANES, end)], ks[-1], work)
+                rank_pairs(work.similarity[first], users, values, spans[pair : min(pair + LANES, end)], ks[-1], work)
             for s in range(first, first + settings):
                 keys, totals, sums = work.ranked[:, lane + s - first], out.total[s, pair], out.weight[s, pair]
                 out.found[s, pair] = _add_up(work.similarity[s], raters, own, keys, ks, totals, sums)

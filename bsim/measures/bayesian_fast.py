@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64
 
 from ..engine.compiling import cached
-from ..engine.lanes import counting, load, only, store, view
+from ..engine.lanes import load, only, store, view, zeros
 from .base import NOISE
 
 NO_WEIGHT = 1e-9  # importance weights below this are rounding noise
@@ -36,7 +36,7 @@ def finish(rows: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray,
     n, line = (len(setting) - 6) // 2, rows.shape[1]
     gammas = 0 if lanes == 1 else 4 * n * line
     for j in range(0, len(out), PAIRS):
-        pi = log_chance = weights = weighted = view(counting(PAIRS) & 0)
+        pi = log_chance = weights = weighted = zeros(PAIRS)
         for i in range(n):
             if lanes == 1:
                 gamma = load(rows, i * line + j, PAIRS)
