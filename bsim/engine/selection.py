@@ -1,7 +1,7 @@
 """From one user's similarities to Eq. 19's sums: each asked item's raters are ranked once, for every K.
 
-Eight lists are ranked side by side, each in a lane of one table. A list is first dealt into about 2k groups.
-The kth largest of the groups' maxima is a floor that at least k keys reach, and seldom many more.
+Eight lists are ranked side by side, each in a lane of one table. A list is first dealt into a few more than k groups.
+The kth largest of the groups' maxima is a floor that at least k keys reach, and seldom more than 2k.
 Only those keys are sorted.
 """
 
@@ -101,6 +101,12 @@ def _empty(ranked: np.ndarray) -> None:
 
 
 @inlined
+def _groups(k: int) -> int:
+    """More would give a higher floor, but take longer to sort."""
+    return (k + k // 4) // 8 * 8 + 8
+
+
+@inlined
 def _find_floors(ranked: np.ndarray, groups: Any, k: int, floors: np.ndarray) -> None:
     """Just below each lane's kth largest maximum, or 0 without one. It leaves `ranked` empty."""
     _sort(ranked, groups)
@@ -113,7 +119,7 @@ def rank_pairs(
     similarity: np.ndarray, users: np.ndarray, values: np.ndarray, spans: np.ndarray, k: int, work: Tables
 ) -> None:
     """A lane of work.ranked for each list, users[begin:end]. The chosen `values` start on their way to the cache."""
-    ranked, keys, floors, groups = work.ranked, work.keys, work.floors, max(k // 4, 1) * 8
+    ranked, keys, floors, groups = work.ranked, work.keys, work.floors, _groups(k)
     _empty(ranked)
     at, rows = 0, 0
     for lane in range(len(spans)):
@@ -154,7 +160,7 @@ def rank_pairs(
 def _rank_settings(keys: np.ndarray, users: np.ndarray, k: int, ranked: np.ndarray, floors: np.ndarray) -> None:
     """A lane for each setting, on one list. One load reads a user's eight keys, which stay or go together."""
     _empty(ranked)
-    groups = max(k // 4, 1) * 8 if len(users) > 3 * k else 0
+    groups = _groups(k) if len(users) > 2 * k else 0
     for group in range(groups):
         largest, p = zeros(LANES), group
         while p < len(users):

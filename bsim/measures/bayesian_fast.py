@@ -46,10 +46,9 @@ def finish(rows: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray,
                 gamma = beta1 * phi + beta2 * psi + beta3 * eta
                 store(rows, gammas + i * line + j, gamma)
             pi, log_chance = pi + gamma, log_chance + gamma * setting[uint64(6 + n + i)]  # Eq. 17
-        for i in range(n):
-            # Eq. 15; Eq. 14 cancels its denominator
+        for i in range(n - 1, -1, -1):  # Eq. 15. `weighted` takes in distance i's weight i times
             weight = max(load(rows, gammas + i * line + j, PAIRS) - setting[uint64(6 + i)] * pi, 0.0)
-            weights, weighted = weights + weight, weighted + weight * i
-        raw = 1 - weighted / (weights * (n - 1))  # Eq. 14 and 16
+            weights, weighted = weights + weight, weighted + weights
+        raw = 1 - weighted / (weights * (n - 1))  # Eq. 14, which cancels Eq. 15's denominator, and 16
         s = raw - chance * exp(log_chance) - delta  # Eq. 18
         store(out, j, only(s, (s > NOISE) & (weights > NO_WEIGHT) & (n * n + pi > NO_WEIGHT)))
