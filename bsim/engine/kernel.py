@@ -100,6 +100,7 @@ _numbers, _vector, _table = types.CPointer(types.float64), types.float64[::1], t
 # terms(pair, settings, c) fills c and returns the first sum to add it to.
 TERMS = types.int64(from_dtype(CO_RATING), _numbers, _numbers)
 # finish(sums[sum, j], stats of the user, stats[stat, j] of the others, settings, out[j])
+# It may work in whole vectors, and so write a few numbers past the end of `out`.
 FINISH = types.void(_table, _vector, _table, _vector, _vector)
 
 
