@@ -29,3 +29,5 @@ def cached(decorator: Any = njit, *signature: Any, **options: Any) -> Callable[[
 compiled = cached(nogil=True, _nrt=False, no_cfunc_wrapper=True)
 inner = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 inlined = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+# Each level of calls optimises all the code below it again. These make no level: numba pastes them into their callers.
+pasted = cached(nogil=True, _nrt=False, no_cfunc_wrapper=True, inline="always")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from .compiling import compiled, inlined, inner
+from .compiling import inlined, inner, pasted
 from .lanes import aligned, counting, exchanges, gather, load, lowest_bit, only, packed, prefetch, store, view, zeros
 
 LANES = 8
@@ -106,7 +106,7 @@ def _groups(k: int) -> int:
     return (k + k // 4) // 8 * 8 + 8
 
 
-@inlined
+@pasted
 def _find_floors(ranked: np.ndarray, groups: Any, k: int, floors: np.ndarray) -> None:
     """Just below each lane's kth largest maximum, or 0 without one. It leaves `ranked` empty."""
     _sort(ranked, groups)
@@ -198,7 +198,7 @@ def _add_up(
     return taken
 
 
-@compiled
+@pasted
 def sum_nearest(
     users: np.ndarray, values: np.ndarray, spans: np.ndarray, begin: int, end: int, places: int, ks: np.ndarray,
     work: Tables, out: Sums,
