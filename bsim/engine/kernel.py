@@ -195,10 +195,9 @@ def score_row(
                     other = raters.user[work.among[j]]
                     if len(y):
                         work.values[j] = raters.value[work.among[j]]
-                    if not work.place[other]:
-                        work.place[other], work.listed[places] = places, other
-                        places += 1
-                    work.among[j] = work.place[other]
+                    new = work.place[other] == 0  # as a number: a branch would often be mispredicted
+                    place = uint64(work.place[other] + new * places)
+                    work.place[other], work.listed[place], work.among[j], places = place, other, place, places + new
                 user, y = work.among[:count], work.values[: min(count, len(y))]
             b = np.int64(raters.group_level[group])
             pair.b, pair.steps = scale[b], abs(a - b)
