@@ -31,7 +31,8 @@ def colour(label: str) -> Any:
 def panels(rows: int = 1, columns: int = 1, width: float = 8, height: float = 3, **options: Any) -> np.ndarray:
     """A figure's axes as a flat array; `height` is that of one row."""
     # parse_math: a label between dollar signs is someone's text. Publishers refuse the default PDF fonts.
-    own = {"text.parse_math": False, "pdf.fonttype": 42}
+    # titley spares each drawing a search for room above the axes.
+    own = {"text.parse_math": False, "pdf.fonttype": 42, "axes.titley": 1.0}
     sns.set_theme("notebook", "whitegrid", font="DejaVu Sans", font_scale=0.85, rc=own)
     size: dict[str, Any] = {"figsize": (width, height * rows), "dpi": 90, "layout": "constrained", "squeeze": False}
     return plt.subplots(rows, columns, **size, **options)[1].ravel()

@@ -26,7 +26,9 @@ FORK = sys.platform == "linux"
 ENVIRONMENT = {
     "TQDM_DISABLE": "1",  # progress bars must not land in a page
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",  # and figures must
-    "OPENBLAS_THREAD_TIMEOUT": "4",  # idle threads would spin on the other kernel's core
+    # Two kernels share the cores, and BLAS's threads spin while they wait.
+    "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", str((os.cpu_count() or 1) // 2 or 1)),
+    "OPENBLAS_THREAD_TIMEOUT": "4",
 }
 
 
