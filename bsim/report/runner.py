@@ -25,7 +25,7 @@ LARGE = 2_000_000  # ratings: above this there is memory for one chapter at a ti
 SMALL = 200_000  # up to this, a study repeats its comparisons
 STUDY_REPEATS = 3
 # Long chapters start first, so that none runs alone at the end. While 9 compiles the kernel, 5 hardly needs it.
-FIRST = (9, 5, 16, 14, 13, 11, 2)
+FIRST = (9, 5, 16, 14, 13, 12, 11, 2)
 
 
 def write_report(
