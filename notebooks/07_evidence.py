@@ -84,10 +84,11 @@ grid, factors, used = tables["grid"], tables["factors"], paper.paper_bs(run.rati
 # %% tags=["definitions"]
 def draw_grid(grid, in_chapter_6):
     axes = panels(1, 2, height=3.6)
+    style = {"cmap": "mako_r", "robust": True, "square": True, "cbar_kws": {"shrink": 0.8}}
     for ax, scored in zip(axes, ["covered", "all"], strict=True):
         errors = grid[grid["scored"] == scored].set_index(["beta2", "beta1"])["mae"]
         if errors.notna().any():
-            sns.heatmap(errors.unstack(), cmap="mako_r", robust=True, square=True, cbar_kws={"shrink": 0.8}, ax=ax)
+            sns.heatmap(errors.unstack(), xticklabels=2, yticklabels=2, ax=ax, **style)
             ax.scatter(*(np.array(errors.idxmin()[::-1]) * 10 + 0.5), 110, colour("BS"), marker="*", label="our best")
             ax.scatter(*(np.array(in_chapter_6) * 10 + 0.5), 190, "none", edgecolors="#ff7f0e", lw=2, label="chapter 6")
         ax.set(title=f"MAE at K = 10, {scored} ratings", ylim=(0, 11))
