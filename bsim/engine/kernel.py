@@ -221,6 +221,8 @@ def score_row(
                 work.others[stat, j] = raters.user_stats[work.listed[begin + j] if places else begin + j, stat]
         for setting in range(len(recipe.settings)):
             out = similarity[setting][begin : begin + size]
+            for ahead in range(0, TILE, 8):  # many settings' rows outgrow the cache
+                prefetch(similarity, (setting + 1) * similarity.shape[1] + begin + ahead)
             finish(work.tile, who.stats[row], work.others, recipe.settings[setting], out)
     return places
 

@@ -12,11 +12,13 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 intrinsic: Any = _intrinsic(prefer_literal=True)
 I32, I64 = ir.IntType(32), ir.IntType(64)
+WIDE = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]  # 32 registers of 8 numbers, not 16 of 4
 
 
 def aligned(*shape: int) -> np.ndarray:
@@ -182,8 +184,8 @@ def exchanges(pairs: list[tuple[int, int]]) -> Any:
     def exchange(_: Any, table: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
             starts = [builder.mul(builder.add(first, I64(row)), I64(8)) for first in args[1:] for row in range(8)]
-            for lane in I64(0), I64(4):  # four at a time, so that the rows fit in the registers
-                addresses = [_lanes_at(context, builder, table, args[0], builder.add(at, lane), 4) for at in starts]
+            for lane in map(I64, range(0, 8, width := 8 if WIDE else 4)):  # so that the rows fit in the registers
+                addresses = [_lanes_at(context, builder, table, args[0], builder.add(at, lane), width) for at in starts]
                 rows = [builder.load(address, align=8) for address in addresses[: np.max(pairs) + 1]]
                 for i, j in pairs:
                     x, y = rows[i], rows[j]

@@ -202,7 +202,7 @@ class Bayesian(Measure):
             finish,
             width=lanes * len(layout.scale),
             lanes=lanes,
-            spare=len(layout.scale),
+            spare=len(layout.scale) + 1,
             settings=settings,
             walk=[*self.betas, self.c_for(layout.ratings), apart, by_user],
             rating_value=_singularities if by_user and (apart or self.beta2) else None,

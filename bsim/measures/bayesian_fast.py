@@ -7,11 +7,11 @@ import numpy as np
 from numba import uint64
 
 from ..engine.compiling import cached
-from ..engine.lanes import load, only, store, view, zeros
+from ..engine.lanes import WIDE, load, only, store, view, zeros
 from .base import NOISE
 
 NO_WEIGHT = 1e-9  # importance weights below this are rounding noise
-PAIRS = 16  # at a time
+PAIRS = 32 if WIDE else 16  # at a time: enough that no instruction waits for the one before
 TAYLOR = tuple(1 / math.factorial(order) for order in range(14))
 ROUND = 1.5 * 2**52 + 1023  # adding it leaves a whole number, as a float's exponent, in the last bits
 
@@ -31,12 +31,12 @@ def exp(x: Any) -> Any:
 
 
 def finish(rows: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray, out: np.ndarray) -> None:
-    """`setting` is as `Bayesian.plan` lays it out."""
+    """`setting` is as `Bayesian.plan` lays it out. Three short loops run faster than one long one."""
     beta1, beta2, beta3, delta, chance, lanes = setting[0], setting[1], setting[2], setting[3], setting[4], setting[5]
     n, line = (len(setting) - 6) // 2, rows.shape[1]
-    gammas = 0 if lanes == 1 else 4 * n * line
+    gammas, totals = 0 if lanes == 1 else 4 * n * line, (len(rows) - 1) * line
     for j in range(0, len(out), PAIRS):
-        pi = log_chance = weights = weighted = zeros(PAIRS)
+        pi = log_chance = zeros(PAIRS)
         for i in range(n):
             if lanes == 1:
                 gamma = load(rows, i * line + j, PAIRS)
@@ -45,10 +45,16 @@ def finish(rows: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray,
                 phi, psi, eta = load(rows, at, PAIRS), load(rows, at + line, PAIRS), load(rows, at + 2 * line, PAIRS)
                 gamma = beta1 * phi + beta2 * psi + beta3 * eta
                 store(rows, gammas + i * line + j, gamma)
-            pi, log_chance = pi + gamma, log_chance + gamma * setting[uint64(6 + n + i)]  # Eq. 17
+            pi, log_chance = pi + gamma, log_chance + gamma * setting[uint64(6 + n + i)]
+        store(rows, totals + j, pi)
+        store(out, j, log_chance)
+    for j in range(0, len(out), PAIRS):
+        store(out, j, exp(load(out, j, PAIRS)))  # Eq. 17
+    for j in range(0, len(out), PAIRS):
+        pi, weights, weighted = load(rows, totals + j, PAIRS), zeros(PAIRS), zeros(PAIRS)
         for i in range(n - 1, -1, -1):  # Eq. 15. `weighted` takes in distance i's weight i times
             weight = max(load(rows, gammas + i * line + j, PAIRS) - setting[uint64(6 + i)] * pi, 0.0)
             weights, weighted = weights + weight, weighted + weights
         raw = 1 - weighted / (weights * (n - 1))  # Eq. 14, which cancels Eq. 15's denominator, and 16
-        s = raw - chance * exp(log_chance) - delta  # Eq. 18
+        s = raw - chance * load(out, j, PAIRS) - delta  # Eq. 18
         store(out, j, only(s, (s > NOISE) & (weights > NO_WEIGHT) & (n * n + pi > NO_WEIGHT)))

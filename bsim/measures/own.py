@@ -62,7 +62,9 @@ class Source:
 
     @cached_property
     def scorer(self) -> Any:
-        return scorer(_rebuilt(self.function, numba.njit(boundscheck=True, error_model="numpy"), {}))
+        # A call that is not inlined copies a pair's hundred numbers, which costs more than most measures.
+        options: dict[str, Any] = {"boundscheck": True, "error_model": "numpy", "forceinline": True}
+        return scorer(_rebuilt(self.function, numba.njit(**options), {}))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
