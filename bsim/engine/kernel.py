@@ -14,8 +14,6 @@ from .compiling import compiled, inlined, inner
 from .lanes import load, lowest_bit, prefetch, store, view
 from .selection import POSITION, Sums, Tables, rank_pairs, sum_nearest
 
-TILE = 128  # users finished at a time; their sums stay in the first-level cache
-
 
 class CoRating(NamedTuple):
     """Two ratings of one item, as a measure's `terms` sees them."""
@@ -91,8 +89,8 @@ class Scratch(NamedTuple):
     values: np.ndarray  # and their values
     pair: np.ndarray  # one CoRating
     coefficients: np.ndarray
-    tile: np.ndarray
-    others: np.ndarray
+    tile: np.ndarray  # [sum, user], for the users that are finished at a time
+    others: np.ndarray  # [statistic, user]
 
 
 CO_RATING = np.dtype([(name, float) for name in CoRating._fields], align=True)
@@ -205,9 +203,9 @@ def score_row(
             _add(work.sums, first * len(work.listed), recipe.lanes, work.coefficients, user, y)
 
     # Sums become similarities a tile at a time, once for each setting.
-    count, lanes = places or len(work.place), recipe.lanes
-    for begin in range(0, count, TILE):
-        size = min(TILE, count - begin)
+    count, lanes, tile = places or len(work.place), recipe.lanes, work.others.shape[1]
+    for begin in range(0, count, tile):
+        size = min(tile, count - begin)
         for plane in range(recipe.width // lanes):
             at = lanes * (plane * len(work.listed) + begin)
             sums = work.sums[at : at + size * lanes]
@@ -221,7 +219,7 @@ def score_row(
                 work.others[stat, j] = raters.user_stats[work.listed[begin + j] if places else begin + j, stat]
         for setting in range(len(recipe.settings)):
             out = similarity[setting][begin : begin + size]
-            for ahead in range(0, TILE, 8):  # many settings' rows outgrow the cache
+            for ahead in range(0, size, 8):  # many settings' rows outgrow the cache
                 prefetch(similarity, (setting + 1) * similarity.shape[1] + begin + ahead)
             finish(work.tile, who.stats[row], work.others, recipe.settings[setting], out)
     return places
@@ -250,7 +248,7 @@ def predict(
         if not walked or not asked:
             continue
         # Only a rater of an asked item can be a neighbour. Where those are few, the row is sparse.
-        places = np.int64(asked + walked // 4 < len(work.place))
+        places = np.int64(asked + walked // 4 < len(work.values))
         if places:
             for pair in range(begin, end):
                 _mark(deviations.user, spans[pair, 0], spans[pair, 1], work.marks)

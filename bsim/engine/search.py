@@ -135,15 +135,17 @@ class SumSearch(Search):
 
     def _scratch(self) -> Scratch:
         users, plan = len(self.layout.user_stats), self.plan
+        few = users * (1 + self.size // 8)  # the more settings there are, the sooner a sparse row pays
+        tile = 64 * np.clip(56 // (plan.width + plan.spare), 1, 8)  # its sums stay in the first-level cache
         return Scratch(
             sums=aligned((users + 1) * plan.width),
             place=np.zeros(users, np.uint32),
             listed=np.zeros(users + 1, np.uint32),
             marks=np.zeros(users // 64 + 1, np.uint64),
-            among=np.empty(users + 1, np.uint32),
-            values=np.empty(users),
+            among=np.empty(few + 1, np.uint32),
+            values=np.empty(few),
             pair=np.zeros(1, kernel.CO_RATING),
             coefficients=np.zeros(24),
-            tile=aligned(plan.width + plan.spare, kernel.TILE + 8),  # the 8 keep the rows off each other's cache sets
-            others=aligned(int(plan.reads_others), kernel.TILE),
+            tile=aligned(plan.width + plan.spare, tile + 8),  # the 8 keep the rows off each other's cache sets
+            others=aligned(int(plan.reads_others), tile),
         )
