@@ -16,9 +16,9 @@ from common import long_tailed, seconds
 
 FOLD = """
 import bsim, sys, time
-bsim.evaluate(bsim.load_dataset("sample"), "bs")
 ratings = bsim.read_ratings(sys.argv[1])
 train, test = ratings.split()
+bsim.evaluate(train.take(train.user < 100), "bs", test=test.take(test.user < 100))  # compiles the kernels
 began = time.perf_counter()
 bsim.evaluate(train, "bs", range(5, 55, 5), test=test)
 print(1e9 * (time.perf_counter() - began) / train.co_ratings)

@@ -10,7 +10,7 @@ import surprise
 from helpers import BUILT_IN, oracle, random_frame, random_ratings
 
 import bsim
-from bsim.engine import workers
+from bsim.engine import layout, workers
 from bsim.evaluation import tasks
 from bsim.evaluation.folds import make_folds
 
@@ -76,6 +76,34 @@ def test_measures_that_share_a_walk_equal_separate_runs(shape):
     together = bsim.evaluate(ratings, measures, k=[3, 20], folds=2).summary()
     apart = pd.concat([bsim.evaluate(ratings, [m], k=[3, 20], folds=2).summary() for m in measures], ignore_index=True)
     pd.testing.assert_frame_equal(together, apart, rtol=1e-10)
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_long_codes_give_the_results_of_short_ones(shape, monkeypatch):
+    ratings = random_ratings(6, *shape)
+    methods = [*bsim.beta_grid()[:9], "pcc", "posterior", bsim.KNN(by="item"), bsim.measure(lambda pair: len(pair.a))]
+
+    def results():
+        return bsim.evaluate(ratings, methods, folds=2).summary(), bsim.KNN().fit(ratings).neighbour_matrix().toarray()
+
+    short = results()
+    monkeypatch.setattr(layout, "SHORT", 0)
+    long = results()
+    pd.testing.assert_frame_equal(short[0], long[0], check_exact=True)
+    np.testing.assert_array_equal(short[1], long[1])
+
+
+@pytest.mark.parametrize("by", ["user", "item"])
+@pytest.mark.parametrize("count", [2**16 - 1, 2**16, 2**16 + 1])
+def test_the_last_code_is_found_on_either_side_of_two_bytes(count, by):
+    rows = [(user, "x", 1 + user % 2) for user in range(count - 2)]
+    rows += [(count - 2, "x", 5), (count - 2, "y", 2), (count - 1, "x", 5), (count - 1, "y", 2), (count - 1, "z", 5)]
+    frame = pd.DataFrame(rows, columns=["user", "item", "rating"] if by == "user" else ["item", "user", "rating"])
+    model = bsim.KNN("msd_bounded", 1, by).fit(frame)
+    pair = (count - 2, "z") if by == "user" else ("z", count - 2)
+    assert model.predict(*pair) == pytest.approx([3.5 + (5 - 4)])
+    search = model.fitted_.sides[0].neighbours.search
+    assert search.nearest(search.members, np.array([count - 2]), 1, 1)[1].tolist() == [count - 1]
 
 
 def test_results_are_identical_for_any_threads_and_row_order(monkeypatch):

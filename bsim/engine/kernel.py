@@ -85,7 +85,8 @@ class Scratch(NamedTuple):
     place: np.ndarray
     listed: np.ndarray
     marks: np.ndarray  # a bit a user: unlike `place`, it stays in the cache
-    among: np.ndarray  # the places of the marked users in one group, or in the asked items
+    found: np.ndarray  # the positions of the marked users in one list
+    among: np.ndarray  # the places of those in one group, or in the asked items
     values: np.ndarray  # and their values
     pair: np.ndarray  # one CoRating
     coefficients: np.ndarray
@@ -186,13 +187,13 @@ def score_row(
             begin, end = raters.group_start[group], raters.group_start[group + 1]
             user, y = raters.user[begin:end], raters.value[begin:end]
             if places:
-                count = _marked(raters.user, begin, end, work.marks, work.among)
+                count = _marked(raters.user, begin, end, work.marks, work.found)
                 if not count:
                     continue
                 for j in range(uint64(count)):
-                    other = raters.user[work.among[j]]
+                    other = raters.user[work.found[j]]
                     if len(y):
-                        work.values[j] = raters.value[work.among[j]]
+                        work.values[j] = raters.value[work.found[j]]
                     new = work.place[other] == 0  # as a number: a branch would often be mispredicted
                     place = uint64(work.place[other] + new * places)
                     work.place[other], work.listed[place], work.among[j], places = place, other, place, places + new
@@ -264,9 +265,10 @@ def predict(
             _mark(work.listed, np.int64(1), places, work.marks)
             kept = 0
             for pair in range(begin, end):
-                count = _marked(users, spans[pair, 0], spans[pair, 1], work.marks, work.among[kept:])
-                for j in range(uint64(kept), uint64(kept + count)):
-                    work.values[j], work.among[j] = values[work.among[j]], work.place[users[work.among[j]]]
+                count = _marked(users, spans[pair, 0], spans[pair, 1], work.marks, work.found)
+                for j in range(uint64(count)):
+                    p, at = work.found[j], uint64(kept) + j
+                    work.values[at], work.among[at] = values[p], work.place[users[p]]
                 spans[pair, 0], spans[pair, 1], kept = kept, kept + count, kept + count
             users, values = work.among, work.values
         sum_nearest(users, values, spans, begin, end, places or len(work.place), ks, tables, out)

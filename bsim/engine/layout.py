@@ -12,6 +12,7 @@ from .kernel import Profiles, Raters
 
 COUNT, MEAN, SD = range(3)
 NOTHING = np.empty(0)
+SHORT = 2**16
 
 
 class Layout:
@@ -22,14 +23,14 @@ class Layout:
         self.item_counts = level_counts(ratings.item, ratings.level, len(ratings.items), self.scale)
         self.user_stats, self.item_stats = user_statistics(ratings), statistics(self.item_counts, self.scale)
         self.item_start = np.append(0, self.item_counts.sum(axis=1).cumsum())
-        self.user_by_item = self.by_item(ratings.user.view(np.uint32))
+        self.user_by_item = self.by_item(user := self.narrow(ratings.user))
 
         item, level = np.nonzero(self.item_counts)
         self.raters = Raters(
             first_group=item.searchsorted(np.arange(len(ratings.items) + 1)),
             group_level=level.astype(np.uint8),
             group_start=np.append(0, self.item_counts[item, level].cumsum()),
-            user=self.by_group(ratings.user.view(np.uint32)),
+            user=self.by_group(user),
             value=NOTHING,
             item_stats=self.item_stats,
             item_value=np.zeros(len(ratings.items)),
@@ -37,6 +38,11 @@ class Layout:
             ratings=self.scale.values,
             step=self.scale.step,
         )
+
+    def narrow(self, codes: np.ndarray) -> np.ndarray:
+        """Users' or items' codes as the kernel reads them. It runs faster on two bytes, where those are enough."""
+        few = max(len(self.ratings.users), len(self.ratings.items)) < SHORT
+        return codes.astype(np.uint16) if few else codes.view(np.uint32)
 
     def by_item(self, values: np.ndarray) -> np.ndarray:
         """A value for each rating, sorted by item and then user."""

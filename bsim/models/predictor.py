@@ -67,7 +67,7 @@ class Neighbours:
         self.search = measures[0].search(self.layout, measures)
         self.who = self.search.members
         if by_item:
-            self.deviations = _own_deviations(layout.ratings, residuals)
+            self.deviations = self._own_deviations(layout.ratings, residuals)
         else:
             self.deviations = Deviations(layout.item_start, layout.user_by_item, layout.by_item(residuals))
 
@@ -75,7 +75,7 @@ class Neighbours:
         """The same, to answer about users who are not in the training ratings."""
         new = copy(self)
         if self.by_item:
-            new.deviations = _own_deviations(ratings, residuals)
+            new.deviations = self._own_deviations(ratings, residuals)
         else:
             new.who = self.search.profiles(ratings)
         return new
@@ -120,10 +120,9 @@ class Neighbours:
         overlap = np.bincount(ratings.user[shared], minlength=len(ratings.users))[among[best]]
         return pd.DataFrame({"code": among[best], "similarity": similarity, "overlap": overlap}, best)
 
-
-def _own_deviations(ratings: Ratings, residuals: np.ndarray) -> Deviations:
-    """Similar items are among the user's own, which are in order already."""
-    return Deviations(ratings.user_start, ratings.item.view(np.uint32), residuals)
+    def _own_deviations(self, ratings: Ratings, residuals: np.ndarray) -> Deviations:
+        """Similar items are among the user's own, which are in order already."""
+        return Deviations(ratings.user_start, self.layout.narrow(ratings.item), residuals)
 
 
 class Side(NamedTuple):
