@@ -13,10 +13,10 @@ import bsim
 
 
 def one_fold(path: Path) -> str:
-    bsim.evaluate(long_tailed(2000, 100, 100), "bs")  # loads the kernels
     read: list[bsim.Ratings] = []
     reading = seconds(lambda: read.append(bsim.read_ratings(path)), 1)
     train, test = read[0].split()
+    bsim.evaluate(train.take(train.user < 100), "bs", test=test.take(test.user < 100))  # compiles the kernels
     taken = seconds(lambda: bsim.evaluate(train, "bs", KS, test=test), 1)
     return (
         f"{read[0]}: read in {reading:.0f} s; {train.co_ratings:,} co-ratings in {taken:.0f} s, "
