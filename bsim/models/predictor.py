@@ -49,8 +49,8 @@ class Means:
         return {str(self.source(*pair)[0]): self.predict(*pair)[0]}
 
     def residuals(self, ratings: Ratings) -> np.ndarray:
-        by_item = self.order[:1] == ("item",)
-        return ratings.rating - (self.item.take(ratings.item) if by_item else self.user.take(ratings.user))
+        means = self.item[ratings.item] if self.order[:1] == ("item",) else self.user[ratings.user]
+        return np.subtract(ratings.rating, means, out=means)
 
     def _choices(self, user: np.ndarray, item: np.ndarray) -> list[np.ndarray]:
         known = {"user": (user, self.user), "item": (item, self.item)}

@@ -32,16 +32,17 @@ def trimmed(cells: pa.ChunkedArray, trim: bool) -> pd.Series:
     """A file's column as categories, without the spaces around them."""
     encoded = cells.dictionary_encode().combine_chunks()
     distinct = encoded.dictionary.to_pandas().astype(str)
+    pa.default_memory_pool().release_unused()  # Arrow would keep hundreds of megabytes
     merged, distinct = pd.factorize(distinct.str.strip() if trim else distinct)
     return pd.Series(pd.Categorical.from_codes(merged.astype(np.int32)[encoded.indices.to_numpy()], distinct))
 
 
 def ids(column: pd.Series) -> pd.Series:
     """A column of whole numbers that was saved with a gap reads 1.0, 2.0, ...: those are the ids 1, 2, ..."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        names = column.cat.categories.astype(str)
+    names = column.cat.categories.astype(str) if isinstance(column.dtype, pd.CategoricalDtype) else None
+    if names is not None and names.str.endswith(".0").any():
         used = names[np.bincount(column.cat.codes.clip(0), minlength=len(names)) > 0]
-        if used[0].endswith(".0") and used.str.fullmatch(r"-?\d+\.0").all():
+        if used.str.fullmatch(r"-?\d+\.0").all():
             return column.cat.remove_unused_categories().cat.rename_categories(used.str.removesuffix(".0"))
     return column
 
