@@ -153,6 +153,7 @@ def _add(sums: np.ndarray, at: int, lanes: int, c: np.ndarray, user: np.ndarray,
     elif len(y):
         v0, v1, v2 = load(c, 0, 4), load(c, 8, 4), load(c, 16, 4)
         for p in members:
+            prefetch(y, p + uint64(128))
             own = user[p] * width + offset
             store(sums, own, load(sums, own, 4) + (v0 + y[p] * (v1 + y[p] * v2)))
     elif lanes == 4:

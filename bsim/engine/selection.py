@@ -217,6 +217,8 @@ def sum_nearest(
             raters, own = users[spans[pair, 0] : spans[pair, 1]], values[spans[pair, 0] : spans[pair, 1]]
             lane = 0 if settings > 1 else (pair - begin) % LANES
             if settings > 1:
+                for p in range(0, len(own), 8):
+                    prefetch(own, p)
                 _rank_settings(work.by_setting, raters, ks[-1], work.ranked, work.floors)
             elif len(ks) and not lane:
                 rank_pairs(work.similarity[first], users, values, spans[pair : min(pair + LANES, end)], ks[-1], work)
