@@ -1,5 +1,6 @@
 """The vector code behind the neighbours: ranking against a plain sort, on lists made to trouble it."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -68,6 +69,17 @@ def test_exp_is_exact_to_fifteen_digits():
     x = np.append(np.linspace(-720, 720, 8000), np.linspace(-1, 1, 800))
     in_place(found := x.copy())
     np.testing.assert_allclose(found, np.exp(x.clip(-700, 700)), rtol=1e-15)
+
+
+def test_a_processor_without_wide_registers_gives_the_same_errors(tmp_path):
+    code = """import bsim, bsim.engine.lanes
+ratings = bsim.load_dataset("sample")
+result = bsim.evaluate(ratings.take(ratings.user < 200), [*bsim.beta_grid()[::8], "posterior"], folds=2)
+print(int(bsim.engine.lanes.WIDE), *result.table().sort_values("measure")["mae"])"""
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    here, there = (subprocess.check_output([sys.executable, "-c", code], env=env).split() for env in (None, plain))
+    assert there[0] == b"0"
+    np.testing.assert_allclose(np.array(there[1:], float), np.array(here[1:], float), atol=1e-6)
 
 
 def test_a_kernel_is_compiled_again_when_its_helper_in_another_file_changes(tmp_path):

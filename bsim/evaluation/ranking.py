@@ -71,11 +71,8 @@ def evaluate_top_n(
     """
     if measures is None and not isinstance(test, Ratings | pd.DataFrame):
         test, measures = None, test
-    train, given, lengths = (
-        as_training(train),
-        labelled("recommender" if measures is None else measures),
-        as_counts("n", n),
-    )
+    train, given = as_training(train), labelled("recommender" if measures is None else measures)
+    lengths = as_counts("n", n)
     for name, count in {"k": k, "max_users": max_users}.items():
         check_count(name, 1 if count is None else count)
     check_count("seed", seed, 0)
@@ -95,16 +92,11 @@ def evaluate_top_n(
         fold = make()
         good = (fold.truth >= liked) & (fold.user >= 0) & (fold.train.per_user[fold.user] > 0)
         users = np.sort(np.random.default_rng(seed).permutation(np.unique(fold.user[good]))[:max_users])
-        wanted, relevant = (
-            np.bincount(fold.user[good])[users],
-            pd.MultiIndex.from_arrays([fold.user[good], fold.item[good]]),
-        )
+        wanted = np.bincount(fold.user[good])[users]
+        relevant = pd.MultiIndex.from_arrays([fold.user[good], fold.item[good]])
         for label, order, table in _lists(fold, models, users, lengths[-1], orders) if len(users) else ():
-            row, item, rank = (
-                table["user"].to_numpy(),
-                table["item"].to_numpy(),
-                table.groupby("user").cumcount().to_numpy(),
-            )
+            row, item = table["user"].to_numpy(), table["item"].to_numpy()
+            rank = table.groupby("user").cumcount().to_numpy()
             hits = np.zeros((len(users), lengths[-1]), bool)
             hits[row, rank] = pd.MultiIndex.from_arrays([users[row], item]).isin(relevant) & (item >= 0)
             for length in lengths:

@@ -94,10 +94,8 @@ class Evaluation:
             return summarise(Block(fold, np.arange(len(rating)), rating, nothing, np.zeros(1)))
 
         def prepare() -> tuple[Any, Neighbours]:
-            baseline, measures = (
-                knn_baseline(fold.layout, models[0].by, models[0].predictor),
-                [as_measure(m.measure) for m in models],
-            )
+            baseline = knn_baseline(fold.layout, models[0].by, models[0].predictor)
+            measures = [as_measure(model.measure) for model in models]
             return baseline, Neighbours(fold.layout, measures, baseline.residuals(fold.train), models[0].by == "item")
 
         baseline, neighbours = self._remember("walk", task[:2], prepare)

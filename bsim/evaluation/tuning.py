@@ -119,10 +119,8 @@ def _contestants(
     extra: Any, variants: list[str], predictor: str, threads: int | None
 ) -> tuple[dict[str, str], dict[str, list[Any]]]:
     """Each label's kind and its candidates."""
-    own, kinds = (
-        {} if extra is None or (hasattr(extra, "__len__") and not len(extra)) else labelled(extra),
-        dict(FAMILIES),
-    )
+    own = {} if extra is None or (hasattr(extra, "__len__") and not len(extra)) else labelled(extra)
+    kinds = dict(FAMILIES)
     if any(isinstance(method, str) and method == "all" for method in own.values()):
         own, kinds["field guide"] = {label: m for label, m in own.items() if m != "all"}, dict(FIELD_GUIDE)
     kinds["yours"] = {label: list(m) if isinstance(m, list | tuple) else [m] for label, m in own.items()}
@@ -185,10 +183,8 @@ class _Contest:
 
     def enter(self, models: list[dict[str, Model]], kind: dict[str, str]) -> None:
         kind = {label: name for label, name in kind.items() if label not in self.kind}
-        evaluation, errors = (
-            tasks.Evaluation(self.outer, [[own[label] for label in kind] for own in models], None),
-            None,
-        )
+        evaluation = tasks.Evaluation(self.outer, [[own[label] for label in kind] for own in models], None)
+        errors = None
         for number, (fold, rating, covered) in enumerate(tasks.collect(evaluation, *self.workers)):
             if not self.kind:
                 self.common.append(covered[[name != VARIANT for name in kind.values()]].all(axis=0))

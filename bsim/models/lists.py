@@ -152,11 +152,8 @@ def _outranked(support: np.ndarray) -> np.ndarray:
     more support and it is below. So only a few items can reach any list, however many there are.
     """
     kind = np.unique(support, return_inverse=True)[1]
-    no_less, no_more, depth = (
-        np.zeros(len(kind) and kind.max() + 1, int),
-        np.zeros(len(kind) and kind.max() + 1, int),
-        [],
-    )
+    no_less, no_more = np.zeros((2, kind.max(initial=0) + 1), int)
+    depth = []
     for own in kind:
         depth.append(min(no_less[own], no_more[own]))
         no_less[: own + 1] += 1
