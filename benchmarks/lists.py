@@ -125,8 +125,8 @@ def fits_in_turns() -> np.ndarray:
 
 
 def our_lists() -> float:
-    bsim.Recommender().fit("sample").recommend("1")  # loads the kernels
     ratings = bsim.load_dataset("epinions")
+    bsim.Recommender().fit(ratings.take(ratings.user < 100)).recommend()  # compiles the kernels
     return seconds(lambda: bsim.Recommender().fit(ratings).recommend(), 1)
 
 
