@@ -100,7 +100,7 @@ if run.ratings.dataset in FULL:
     statistics = pd.concat([statistics, printed.assign(source="printed")])
 show(statistics.set_index("source"), index=True)
 
-(ax,) = panels(width=6, height=2.3)
+(ax,) = panels(width=7, height=2.3)
 ax.bar(tables["profiles"]["ratings"], 100 * tables["profiles"]["users"] / run.ratings.n_users, color="#607d8b")
 ax.set(xlabel="ratings by one user", ylabel="% of users")
 finish()

@@ -142,6 +142,9 @@ against_bs("niche_items")
 
 # %% [markdown]
 # ### The parts of BS
+#
+# Each row makes one change to the BS that a fold chose, and tunes K again. `difference` is the MAE without the change
+# minus that with it, so "better" says that the change hurts. A change that the tuning had made already gives 0.
 
 # %%
 show(fair.against("BS", variants=True)[["other", "difference", "low", "high", "p_holm", "verdict"]])

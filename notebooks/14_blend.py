@@ -172,7 +172,7 @@ columns = {"Blend": svd["blend_rmse"], "SVD": svd["rmse"], "Blend, first fold": 
 show(pd.DataFrame(columns | {"Bayesian SVD++, first fold": bayesian["rmse"]}), index=True)
 
 
-def standing(table, name):
+def against(table, name):
     """A gap under 0.001 counts as level."""
     gap = table["blend_rmse"] - table["rmse"]
     groups = {"beats": gap <= -0.001, "is level with": gap.abs() < 0.001, "loses to": gap >= 0.001}
@@ -186,7 +186,7 @@ finding(
     f"{rmse['Blend']:.4f} with Blend. Without BS the blend has {rmse['Blend, overlap alone']:.4f}, and with the better "
     f"rival in its place {rmse.filter(like='for BS').min():.4f}."
 )
-finding(f"In the stored results, Blend {standing(svd, 'a tuned SVD')}. It {standing(bayesian, 'Bayesian SVD++')}.")
+finding(f"In the stored results, Blend {against(svd, 'a tuned SVD')}. It {against(bayesian, 'Bayesian SVD++')}.")
 
 # %% [markdown]
 # ## Exercises

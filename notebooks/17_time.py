@@ -102,7 +102,7 @@ if len(splits):
     lowest = [f"{' = '.join(errors.index[own == own.min()])} ({split})" for split, own in errors.items()]
     finding(
         f"On {run.name}, the order of the measures {listed(fates, 'cannot be compared, since they tie')}. "
-        f"The lowest MAE is that of {listed(lowest)}."
+        f"Among them, the lowest MAE is that of {listed(lowest)}."
     )
 else:
     finding(f"{run.name} has no timestamps to split by.")

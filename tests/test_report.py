@@ -119,6 +119,8 @@ def test_the_whole_report_has_no_dead_link_and_no_path_of_this_machine(tmp_path)
     pages = [page for page in (tmp_path / "out").rglob("*.html") if ".work" not in page.parts]
     assert len(pages) == 1 + len(find_chapters()) + len(list(bsim.paths.WORKBOOK.glob("docs/*.md")))
     assert dead_links(pages) == []
+    index = BeautifulSoup((tmp_path / "out/index.html").read_text("utf-8"), "html.parser")
+    assert [link.text for link in index.select(".chapters a")] == [chapter.title for chapter in find_chapters()]
     assert not [page.name for page in pages if str(tmp_path) in page.read_text("utf-8")]
     ledger = BeautifulSoup((tmp_path / "out/11_ledger.html").read_text("utf-8"), "html.parser")
     assert len(ledger.select(".cards tbody tr")) == len(ledger.select(".cards tbody a")) > 40

@@ -57,7 +57,7 @@ class Page:
         part = next(
             (name for name, numbers in zip(HEADINGS, PARTS.values(), strict=True) if chapter.number in numbers), ""
         )
-        heading = "Across the data sets" if across else f"{part}: {data['name']}" if data else part
+        heading = f"{part}: across the data sets" if across else f"{part}: {data['name']}" if data else part
         page = cls(Path(), chapter.name, chapter.title, heading, data, findings, pages.notebook_html(notebook))
         (draft := folder / "page.draft").write_text(json.dumps(asdict(page) | {"folder": None}), "utf-8")
         draft.replace(folder / "page.json")
