@@ -198,3 +198,12 @@ def test_arrow_takes_only_files_that_it_splits_as_the_strict_reader_does(sep):
                 *table.rows()
             ]
     assert 40 < taken < 300
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_row_that_adds_up_tenths_with_gaps_is_left_out(seed):
+    rng = np.random.default_rng(seed)
+    rating = np.where(rng.random(3000) < 0.02, np.nan, rng.integers(1, 51, 3000) / 10)
+    frame = pd.DataFrame({"user": np.arange(3000) // 30, "item": np.arange(3000) % 30, "rating": rating})
+    summed = pd.concat([frame, pd.DataFrame({"user": [100], "item": [30], "rating": [np.nansum(rating)]})])
+    assert bsim.read_ratings(summed).checksum == bsim.read_ratings(frame).checksum
