@@ -184,7 +184,8 @@ def exchanges(pairs: list[tuple[int, int]]) -> Any:
     def exchange(_: Any, table: Any, a: Any, b: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
             starts = [builder.mul(builder.add(first, I64(row)), I64(8)) for first in args[1:] for row in range(8)]
-            for lane in map(I64, range(0, 8, width := 8 if WIDE else 4)):  # so that the rows fit in the registers
+            width = 8 if WIDE else 4  # lanes at a time, so that the rows fit in the registers
+            for lane in map(I64, range(0, 8, width)):
                 addresses = [_lanes_at(context, builder, table, args[0], builder.add(at, lane), width) for at in starts]
                 rows = [builder.load(address, align=8) for address in addresses[: np.max(pairs) + 1]]
                 for i, j in pairs:

@@ -12,7 +12,7 @@ from .kernel import Profiles, Raters
 
 COUNT, MEAN, SD = range(3)
 NOTHING = np.empty(0)
-SHORT = 2**16
+SHORT = 2**16  # users and items share one type of code, so that the kernel compiles once for both sides
 
 
 class Layout:

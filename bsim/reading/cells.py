@@ -39,8 +39,10 @@ def trimmed(cells: pa.ChunkedArray, trim: bool) -> pd.Series:
 
 def ids(column: pd.Series) -> pd.Series:
     """A column of whole numbers that was saved with a gap reads 1.0, 2.0, ...: those are the ids 1, 2, ..."""
-    names = column.cat.categories.astype(str) if isinstance(column.dtype, pd.CategoricalDtype) else None
-    if names is not None and names.str.endswith(".0").any():
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    names = column.cat.categories.astype(str)
+    if names.str.endswith(".0").any():
         used = names[np.bincount(column.cat.codes.clip(0), minlength=len(names)) > 0]
         if used.str.fullmatch(r"-?\d+\.0").all():
             return column.cat.remove_unused_categories().cat.rename_categories(used.str.removesuffix(".0"))
