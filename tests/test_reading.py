@@ -207,3 +207,9 @@ def test_a_row_that_adds_up_tenths_with_gaps_is_left_out(seed):
     frame = pd.DataFrame({"user": np.arange(3000) // 30, "item": np.arange(3000) % 30, "rating": rating})
     summed = pd.concat([frame, pd.DataFrame({"user": [100], "item": [30], "rating": [np.nansum(rating)]})])
     assert bsim.read_ratings(summed).checksum == bsim.read_ratings(frame).checksum
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_without_a_number_gives_its_error_and_no_warning():
+    with pytest.raises(bsim.InputError, match="ratings are words"):
+        bsim.read_ratings(FRAME.assign(rating="good"))

@@ -121,7 +121,7 @@ class _Rows:
         found = np.zeros(len(self.kept), bool)
         for at in np.flatnonzero(self.kept)[-3:]:
             labels, above = [str(self.column[role].iloc[at]) for role in ("user", "item")], self.value[:at]
-            is_sum = at > 9 and np.nanmax(above) < self.value[at] == np.nansum(above)  # the sum last: it copies
+            is_sum = at > 9 and np.fmax.reduce(above) < self.value[at] == np.nansum(above)  # the sum last: it copies
             found[at] = is_sum or (any(map(TOTAL.fullmatch, labels)) and ("" in labels or self.value[at] not in above))
         return found
 
