@@ -134,6 +134,17 @@ def test_recommenders_scores_match_a_regression_for_each_item_and_the_oracles_ne
     assert set(found["item"]) - set(X.columns[:head])
 
 
+def test_a_lists_source_and_count_of_neighbours_are_those_that_why_gives(monkeypatch):
+    monkeypatch.setattr(recommender, "MIXES", [(0.3, 0.3)] * 3)
+    model = bsim.Recommender(k=6, head=20).fit(random_ratings(3, 50, 30, 700))
+    table = model.recommend(range(15), n=5).query("source != 'popular'")
+    for row in table.itertuples():
+        votes = model.why(row.user, row.item).query("term == 'similar user'")["contribution"]
+        assert row.neighbours == len(votes)
+        assert row.source == ("neighbours" if votes.sum() > row.score / 2 else "own ratings")
+    assert table["source"].nunique() == 2
+
+
 def clubs():
     """Each user rates within one of 8 clubs of items, and likes most of them."""
     rng = np.random.default_rng(0)
@@ -153,6 +164,21 @@ def test_recommender_finds_planted_clubs_also_outside_its_head(settings):
 def test_recommender_learns_the_planted_mix(order, monkeypatch):
     monkeypatch.setattr(recommender, "MIXES", [(0.0, 0.0), (0.0, 0.0), (0.0, 0.0), (0.5, 1.0), (0.0, 0.0)][::order])
     assert bsim.Recommender(head=10).fit(clubs()).settings_["tail weight"] == 1
+
+
+def test_recommender_tunes_to_the_settings_whose_lists_score_best(monkeypatch):
+    sample = bsim.load_dataset("sample")
+    monkeypatch.setattr(recommender, "BATCH", 100)
+    learnt = bsim.Recommender(head=200).fit(sample)._learnt
+    rest, held = sample.split()
+
+    def ndcg(penalty, mix):
+        monkeypatch.setattr(recommender.Recommender, "_tuned", lambda *_: {"penalty": penalty, "mix": mix})
+        return bsim.evaluate_top_n(rest, held, bsim.Recommender(head=200))["ndcg"].iloc[-1]
+
+    by_mix = {mix: ndcg(learnt["penalty"], mix) for mix in recommender.MIXES}
+    assert learnt["mix"] == max(by_mix, key=by_mix.get)
+    assert all(ndcg(learnt["penalty"] * step, (0.3, 0.3)) < by_mix[0.3, 0.3] for step in (4, 1 / 4))
 
 
 def test_recommenders_stored_score_is_current():
