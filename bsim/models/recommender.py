@@ -18,7 +18,7 @@ from ..ratings import Ratings, matrix
 from . import lists
 from .model import Learnt, Model
 from .predictor import Neighbours, Predictor
-from .scores import RATED_INPUT, RATED_TARGET, Scores, Votes, moments, ridge, values
+from .scores import RATED_INPUT, RATED_TARGET, Scores, moments, ridge, values
 
 # The neighbours' share in the score of a head item, and their weight for any other item.
 MIXES = [(share, weight) for share in (0.1, 0.3, 0.6) for weight in (share, 1.0)]
@@ -76,24 +76,25 @@ class Recommender(Model):
         gram, cross = moments(rest.ratings, min(self.head, TUNING_HEAD), self.threads)
         weights = cache(lambda penalty: ridge(gram.copy(), cross.copy(), penalty))
         scores = Scores(rest, learnt["measure"], self.k, len(gram))
-        inputs, liked = scores.table(rest.ratings, RATED_INPUT), matrix(held)[:, scores.order]
-        discount, anything = 1 / np.log2(np.arange(2, 12)), np.ones(inputs.shape[1], bool)
+        liked, anything = matrix(held), np.ones(len(held.items), bool)
+        discount = 1 / np.log2(np.arange(2, 12))
         ideal = discount.cumsum()[np.minimum(held.per_user, 10) - 1]
 
-        def voted(some: np.ndarray) -> tuple[np.ndarray, Votes]:
-            return some, scores.votes(scores.nearest(scores.neighbours, some, 1))
+        def prepared(some: np.ndarray) -> tuple:
+            return some, scores.inputs(rest.ratings, some), scores.votes(scores.nearest(scores.neighbours, some, 1))
 
-        batches = list(workers.run(voted, np.split(users, range(BATCH, len(users), BATCH)), self.threads))
+        def summed_ndcg(weights: np.ndarray, mixes: tuple, batch: tuple) -> np.ndarray:
+            some, inputs, votes = batch
+            top = scores.top(inputs, weights, votes, mixes, 10, anything)
+            mix, row, rank = np.nonzero(top["score"])
+            hit = _at(liked, some[row], scores.order[top["place"][mix, row, rank]])
+            return np.bincount(mix, hit * discount[rank] / ideal[some[row]], len(mixes))
+
+        batches = list(workers.run(prepared, np.split(users, range(BATCH, len(users), BATCH)), self.threads))
 
         @cache
         def ndcg(penalty: float, *mixes: tuple[float, float]) -> np.ndarray:
-            def of_batch(weights: np.ndarray, batch: tuple[np.ndarray, Votes]) -> np.ndarray:
-                top = scores.top(inputs[users := batch[0]], weights, batch[1], mixes, 10, anything)
-                mix, row, rank = np.nonzero(top["score"])
-                hit = _at(liked, users[row], top["place"][mix, row, rank])
-                return np.bincount(mix, hit * discount[rank] / ideal[users[row]], len(mixes))
-
-            return np.sum(list(workers.run(partial(of_batch, weights(penalty)), batches, self.threads)), axis=0)
+            return np.sum([*workers.run(partial(summed_ndcg, weights(penalty), mixes), batches, self.threads)], axis=0)
 
         penalty, mix = learnt["penalty"], learnt["mix"]
         for step in 4, 1 / 4:
@@ -106,7 +107,7 @@ class Recommender(Model):
         return Fitted(layout.ratings, layout.ratings, layout.biases, [], scores, scores.neighbours)
 
     @property
-    def _scores(self) -> "Scores":
+    def _scores(self) -> Scores:
         return self._fitted.scores  # type: ignore[attr-defined]
 
     def _sides(self, fitted: Any) -> list[tuple[Neighbours, int]]:
@@ -116,15 +117,16 @@ class Recommender(Model):
         self, fitted: Any, users: np.ndarray, n: int, allowed: np.ndarray, least: int, orders: Sequence[str]
     ) -> list[pd.DataFrame]:
         scores, weights, mix = self._scores, self._learnt["weights"], self._learnt["mix"]
-        inputs, rated = scores.table(fitted.asking, RATED_INPUT), scores.targets.astype(bool)
+        inputs = scores.inputs(fitted.asking, users)
 
         def batch(first: int) -> pd.DataFrame:
-            nearest = scores.nearest(fitted.neighbours, some := users[first : first + BATCH], 1)
+            some = slice(first, first + BATCH)
+            nearest = scores.nearest(fitted.neighbours, users[some], 1)
             top = scores.top(inputs[some], weights, scores.votes(nearest), [mix], n, allowed)[0]
             row, top = np.nonzero(top["score"])[0], top[top["score"] > 0]
-            raters = _at(nearest.astype(bool).astype(np.int32) @ rated, row, top["place"])
-            source = np.where(top["vote"] > top["score"] / 2, "neighbours", "own ratings")
             found = {"user": first + row, "item": scores.order[top["place"]], "score": top["score"]}
+            raters = _at(nearest.astype(bool).astype(np.int32) @ scores.rated, row, found["item"])
+            source = np.where(top["vote"] > top["score"] / 2, "neighbours", "own ratings")
             return pd.DataFrame(found | {"neighbours": raters, "source": source})
 
         table = pd.concat(workers.run(batch, range(0, max(len(users), 1), BATCH), self.threads), ignore_index=True)

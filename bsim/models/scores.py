@@ -28,12 +28,13 @@ class Scores:
         train, self.k, self.head = layout.ratings, k, head
         self.order = np.argsort(-train.per_item, kind="stable")
         self.place = np.argsort(self.order)
-        self.targets = self.table(train, RATED_TARGET)
-        self._head_targets, self._tail_targets = _arrays(self.targets[:, :head]), self.targets[:, head:]
+        targets = matrix(train, values(train, RATED_TARGET))[:, self.order]
+        self._head_targets, self._tail_targets = _arrays(targets[:, :head]), targets[:, head:]
+        self.rated = matrix(train, np.ones(len(train), np.int32))  # by the items' own codes
         self.neighbours = Neighbours(layout, [measure], np.zeros(len(train)), by_item=False)
 
-    def table(self, ratings: Ratings, merely_rated: float) -> sparse.csr_array:
-        return matrix(ratings, values(ratings, merely_rated))[:, self.order]
+    def inputs(self, asking: Ratings, users: np.ndarray) -> sparse.csr_array:
+        return matrix(asking, values(asking, RATED_INPUT))[users][:, self.order]
 
     def nearest(self, neighbours: Neighbours, users: np.ndarray, threads: int | None) -> sparse.csr_array:
         """Each neighbour's share in a user's total similarity."""
@@ -42,7 +43,7 @@ class Scores:
         )
         shares = similarity / np.bincount(row, similarity, len(users))[row]
         start = row.searchsorted(np.arange(len(users) + 1)).astype(np.int32)
-        return sparse.csr_array((shares, other, start), (len(users), self.targets.shape[0]))
+        return sparse.csr_array((shares, other, start), (len(users), self.rated.shape[0]))
 
     def votes(self, nearest: sparse.csr_array) -> Votes:
         _add_product(_arrays(nearest), self._head_targets, head := np.zeros((nearest.shape[0], self.head)))
