@@ -21,7 +21,7 @@ DATA = "a file of ratings, or a data set: sample, filmtrust, ml-100k, ml-1m, epi
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours: collecting garbage during imports and at exit costs a fifth of a short run
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     if "--scale" in words[:-1]:  # argparse would take -2,2 for an option
