@@ -76,12 +76,13 @@ class Recommender(Model):
         gram, cross = moments(rest.ratings, min(self.head, TUNING_HEAD), self.threads)
         weights = cache(lambda penalty: ridge(gram.copy(), cross.copy(), penalty))
         scores = Scores(rest, learnt["measure"], self.k, len(gram))
-        liked, anything = matrix(held), np.ones(len(held.items), bool)
+        inputs, liked, anything = scores.inputs(rest.ratings, users), matrix(held), np.ones(len(held.items), bool)
         discount = 1 / np.log2(np.arange(2, 12))
         ideal = discount.cumsum()[np.minimum(held.per_user, 10) - 1]
 
-        def prepared(some: np.ndarray) -> tuple:
-            return some, scores.inputs(rest.ratings, some), scores.votes(scores.nearest(scores.neighbours, some, 1))
+        def prepared(first: int) -> tuple:
+            some = slice(first, first + BATCH)
+            return users[some], inputs[some], scores.votes(scores.nearest(scores.neighbours, users[some]))
 
         def summed_ndcg(weights: np.ndarray, mixes: tuple, batch: tuple) -> np.ndarray:
             some, inputs, votes = batch
@@ -90,7 +91,7 @@ class Recommender(Model):
             hit = _at(liked, some[row], scores.order[top["place"][mix, row, rank]])
             return np.bincount(mix, hit * discount[rank] / ideal[some[row]], len(mixes))
 
-        batches = list(workers.run(prepared, np.split(users, range(BATCH, len(users), BATCH)), self.threads))
+        batches = list(workers.run(prepared, range(0, len(users), BATCH), self.threads))
 
         @cache
         def ndcg(penalty: float, *mixes: tuple[float, float]) -> np.ndarray:
@@ -121,7 +122,7 @@ class Recommender(Model):
 
         def batch(first: int) -> pd.DataFrame:
             some = slice(first, first + BATCH)
-            nearest = scores.nearest(fitted.neighbours, users[some], 1)
+            nearest = scores.nearest(fitted.neighbours, users[some])
             top = scores.top(inputs[some], weights, scores.votes(nearest), [mix], n, allowed)[0]
             row, top = np.nonzero(top["score"])[0], top[top["score"] > 0]
             found = {"user": first + row, "item": scores.order[top["place"]], "score": top["score"]}
@@ -146,7 +147,7 @@ class Recommender(Model):
         mine |= {"weight": weights, "contribution": (1 - share) * values(own, RATED_INPUT) * weights}
 
         raters = train.take(train.item == item)
-        shares = scores.nearest(fitted.neighbours, np.array([user]), 1).toarray()[0, raters.user]
+        shares = scores.nearest(fitted.neighbours, np.array([user])).toarray()[0, raters.user]
         raters, shares = raters.take(shares > 0), shares[shares > 0]
         theirs = {"term": "similar user", "neighbour": train.users.given[raters.user].astype(object)}
         theirs |= {"rating": raters.rating, "weight": shares}

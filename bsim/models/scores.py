@@ -26,7 +26,7 @@ class Scores:
 
     def __init__(self, layout: Layout, measure: Measure, k: int, head: int) -> None:
         train, self.k, self.head = layout.ratings, k, head
-        self.order = np.argsort(-train.per_item, kind="stable")
+        self.order = _most_rated_first(train)
         self.place = np.argsort(self.order)
         targets = matrix(train, values(train, RATED_TARGET))[:, self.order]
         self._head_targets, self._tail_targets = _arrays(targets[:, :head]), targets[:, head:]
@@ -36,11 +36,9 @@ class Scores:
     def inputs(self, asking: Ratings, users: np.ndarray) -> sparse.csr_array:
         return matrix(asking, values(asking, RATED_INPUT))[users][:, self.order]
 
-    def nearest(self, neighbours: Neighbours, users: np.ndarray, threads: int | None) -> sparse.csr_array:
+    def nearest(self, neighbours: Neighbours, users: np.ndarray) -> sparse.csr_array:
         """Each neighbour's share in a user's total similarity."""
-        row, other, similarity = neighbours.search.nearest(
-            neighbours.who, users[: len(users) * bool(self.k)], self.k, threads
-        )
+        row, other, similarity = neighbours.search.nearest(neighbours.who, users if self.k else users[:0], self.k, 1)
         shares = similarity / np.bincount(row, similarity, len(users))[row]
         start = row.searchsorted(np.arange(len(users) + 1)).astype(np.int32)
         return sparse.csr_array((shares, other, start), (len(users), self.rated.shape[0]))
@@ -65,12 +63,14 @@ def values(ratings: Ratings, merely_rated: float) -> np.ndarray:
 
 def moments(train: Ratings, head: int, threads: int | None) -> tuple[np.ndarray, np.ndarray]:
     """X'WX and X'WY over the head, for inputs X and targets Y. W plays down the users who rate most."""
-    items = np.argsort(-train.per_item, kind="stable")[: min(head, train.n_items)]
+    items = _most_rated_first(train)[: min(head, train.n_items)]
     inputs = matrix(train, values(train, RATED_INPUT))[:, items]
     weight = np.maximum(train.per_user, 1) ** -0.5
     by_item = _arrays((inputs * (weight / np.average(weight, weights=train.per_user))[:, None]).tocsc())
     start, item, x = _arrays(inputs)
-    by_user, (gram, cross) = (start, 2 * item + (x == 1)), [np.zeros((len(items),) * 2, np.float32) for _ in range(2)]
+    by_user = start, 2 * item + (x == 1)
+    # Two arrays: `cross` becomes the weights, which must not keep `gram` alive.
+    gram, cross = (np.zeros((len(items), len(items)), np.float32) for _ in range(2))
 
     def add(first: int) -> None:
         _add_moments(by_item, by_user, first, 8, np.zeros(2 * len(items)), gram, cross)
@@ -96,6 +96,10 @@ def ridge(gram: np.ndarray, cross: np.ndarray, penalty: float) -> np.ndarray:
     for column in range(len(own)):  # all at once would take another matrix
         half[:, column] -= own * root[:, column]
     return blas.strmm(1, root, half, side=1, trans_a=True, overwrite_b=True).T
+
+
+def _most_rated_first(train: Ratings) -> np.ndarray:
+    return np.argsort(-train.per_item, kind="stable")
 
 
 def _arrays(table: sparse.csr_array) -> tuple[np.ndarray, ...]:
