@@ -119,8 +119,7 @@ def evaluate_top_n(
 def ranking_metrics(hits: np.ndarray, wanted: np.ndarray) -> dict[str, np.ndarray]:
     """For each user, from hits[user, rank] and their count of liked items."""
     found, n = hits.sum(axis=1), hits.shape[1]
-    discount = 1 / np.log2(np.arange(n) + 2)
-    ndcg = hits @ discount / discount.cumsum()[np.minimum(wanted, n) - 1]
+    ndcg = lists.ndcg(hits, wanted)
     return {"precision": found / n, "recall": found / wanted, "ndcg": ndcg, "f1": 2 * found / (n + wanted)}
 
 

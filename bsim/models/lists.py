@@ -99,6 +99,12 @@ def best(row: np.ndarray, score: np.ndarray, tie: np.ndarray, n: int) -> np.ndar
     return np.concatenate(found)
 
 
+def ndcg(hits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each user, from hits[..., user, rank] and their count of liked items."""
+    discount = 1 / np.log2(np.arange(hits.shape[-1]) + 2)
+    return hits @ discount / discount.cumsum()[np.minimum(wanted, len(discount)) - 1]
+
+
 def _ordered(merit: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     order = np.argsort(-merit, kind="stable")
     return order[allowed[order]]

@@ -77,8 +77,6 @@ class Recommender(Model):
         weights = cache(lambda penalty: ridge(gram.copy(), cross.copy(), penalty))
         scores = Scores(rest, learnt["measure"], self.k, len(gram))
         inputs, liked, anything = scores.inputs(rest.ratings, users), matrix(held), np.ones(len(held.items), bool)
-        discount = 1 / np.log2(np.arange(2, 12))
-        ideal = discount.cumsum()[np.minimum(held.per_user, 10) - 1]
 
         def prepared(first: int) -> tuple:
             some = slice(first, first + BATCH)
@@ -87,9 +85,9 @@ class Recommender(Model):
         def summed_ndcg(weights: np.ndarray, mixes: tuple, batch: tuple) -> np.ndarray:
             some, inputs, votes = batch
             top = scores.top(inputs, weights, votes, mixes, 10, anything)
-            mix, row, rank = np.nonzero(top["score"])
-            hit = _at(liked, some[row], scores.order[top["place"][mix, row, rank]])
-            return np.bincount(mix, hit * discount[rank] / ideal[some[row]], len(mixes))
+            listed, hits = top["score"] > 0, np.zeros(top.shape, bool)
+            hits[listed] = _at(liked, some[listed.nonzero()[1]], scores.order[top["place"][listed]])
+            return lists.ndcg(hits, held.per_user[some]).sum(axis=1)
 
         batches = list(workers.run(prepared, range(0, len(users), BATCH), self.threads))
 
