@@ -1,42 +1,16 @@
-"""Bayesian similarity for collaborative filtering, and its rivals."""
+"""Bayesian similarity for collaborative filtering, and its rivals.
 
-from importlib import import_module
-from typing import Any
+The public names are listed in `__init__.pyi`. Each loads at its first use, so that
+`bsim --help` does not wait for numba.
+"""
 
-from . import compat
+import lazy_loader
 
-__version__ = "0.2.0"
-compat.install()
+from . import storage
+from .core.version import VERSION
 
-# The public names. They load at first use, so that `bsim --help` does not wait for numba.
-_HOMES = {
-    "errors": ["InputError", "InputWarning"],
-    "scale": ["Scale"],
-    "ratings": ["Ratings"],
-    "reading": ["load", "load_dataset", "read_profile", "read_ratings"],
-    "measures": [
-        "MEASURES", "MSD", "Bayesian", "CentredCosine", "Cosine", "Custom", "LikedCosine", "Pearson",
-        "PearsonBaseline", "Posterior", "beta_grid", "measure",
-    ],
-    "measures.tracing": ["Trace", "pair", "similarity", "trace"],
-    "models": ["KNN", "Baseline", "Blend", "Recommender"],
-    "evaluation.result": ["Result", "evaluate"],
-    "evaluation.tuning": ["compare"],
-    "evaluation.comparison": ["Comparison"],
-    "evaluation.ranking": ["evaluate_top_n"],
-    "evaluation.significance": ["paired_differences"],
-}  # fmt: skip
-_HOME = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = list(_HOME)
+__version__ = VERSION
+__getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [name for name in _names if name != "notebook"]  # that one loads matplotlib
 
-
-def __getattr__(name: str) -> Any:
-    if name in ("measures", "notebook", "datasets"):
-        return import_module(f".{name}", __name__)
-    if name not in _HOME:
-        raise AttributeError(f"module 'bsim' has no attribute {name!r}")
-    return getattr(import_module(f".{_HOME[name]}", __name__), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+storage.install()

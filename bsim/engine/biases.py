@@ -1,50 +1,69 @@
 """Regularised biases: rating = mean + the user's bias + the item's bias."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from ..ratings import Ratings, matrix
+from ..core.matrix import RatingMatrix
 
-PENALTIES = (3.0, 8.0)  # a bias is shrunk as if this many more ratings, of the user or the item, said 0
+# A user's bias, and an item's, is shrunk as if this many more ratings said that it is 0.
+PENALTIES = (3.0, 8.0)
 SWEEPS = 15
 
 
 @dataclass(frozen=True)
 class Biases:
+    """A bias for each code. The code -1, a stranger, has none."""
+
     mean: float
     user: np.ndarray
     item: np.ndarray
     penalties: tuple[float, float]
 
-    @classmethod
-    def fit(cls, ratings: Ratings, penalties: tuple[float, float] = PENALTIES) -> "Biases":
-        mean = float(np.average(ratings.scale.values, weights=ratings.per_level))
-        rest, rated = ratings.rating - mean, matrix(ratings, np.ones(len(ratings)))
-        users, items = rated.shape
-        of_user, of_item = np.bincount(ratings.user, rest, users), np.bincount(ratings.item, rest, items)
-        raters, user = rated.T, np.zeros(users)
-        for _ in range(SWEEPS):  # alternating least squares
-            item = (of_item - raters @ user) / (ratings.per_item + float(penalties[1]))
-            user = (of_user - rated @ item) / (ratings.per_user + float(penalties[0]))
-        return cls(mean, user, item, penalties)
-
-    def refit_users(self, ratings: Ratings) -> "Biases":
-        """The biases of these ratings' users, with the items' held still: how a new user gets one."""
-        rest = ratings.rating - self.mean - self.item[ratings.item]
-        user = np.bincount(ratings.user, rest, len(ratings.users)) / (ratings.per_user + self.penalties[0])
-        return Biases(self.mean, user, self.item, self.penalties)
+    def for_newcomers(self, ratings: RatingMatrix) -> Self:
+        """Give other users their biases, with those of the items held still."""
+        user_penalty, _ = self.penalties
+        unexplained = ratings.rating - self.mean - self.item[ratings.item]
+        total = np.bincount(ratings.user, unexplained, ratings.shape[0])
+        return replace(self, user=total / (ratings.per_user + user_penalty))
 
     def predict(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
-        """By codes. A stranger, -1, has no bias."""
-        return self.mean + np.where(user < 0, 0, self.user[user]) + np.where(item < 0, 0, self.item[item])
+        """Predict pairs of codes, without clipping."""
+        user_bias = np.where(user < 0, 0, self.user[user])
+        item_bias = np.where(item < 0, 0, self.item[item])
+        return self.mean + user_bias + item_bias
 
     def terms(self, user: int, item: int) -> dict[str, float]:
-        own, its = (bias[code] if code >= 0 else 0.0 for bias, code in ((self.user, user), (self.item, item)))
-        return {"global mean": self.mean, "user bias": own, "item bias": its}
+        """Name the parts of one prediction."""
+        return {
+            "global mean": self.mean,
+            "user bias": self.user[user] if user >= 0 else 0.0,
+            "item bias": self.item[item] if item >= 0 else 0.0,
+        }
 
     def source(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Name what each prediction comes from."""
         return np.full(len(user), "biases")
 
-    def residuals(self, ratings: Ratings) -> np.ndarray:
-        return ratings.rating - self.mean - self.user.take(ratings.user) - self.item.take(ratings.item)
+    def residuals(self, ratings: RatingMatrix) -> np.ndarray:
+        """Return what the biases miss of each rating."""
+        user_bias = self.user.take(ratings.user)
+        return ratings.rating - self.mean - user_bias - self.item.take(ratings.item)
+
+
+def fit_biases(ratings: RatingMatrix, penalties: tuple[float, float] = PENALTIES) -> Biases:
+    """Fit the biases by alternating least squares."""
+    user_penalty, item_penalty = map(float, penalties)
+    users, items = ratings.shape
+    centred = ratings.rating - ratings.mean
+    user_total = np.bincount(ratings.user, centred, users)
+    item_total = np.bincount(ratings.item, centred, items)
+    rated = ratings.sparse(np.ones(len(ratings)))
+    rated_by = rated.T
+
+    user = np.zeros(users)
+    for _ in range(SWEEPS):
+        item = (item_total - rated_by @ user) / (ratings.per_item + item_penalty)
+        user = (user_total - rated @ item) / (ratings.per_user + user_penalty)
+    return Biases(ratings.mean, user, item, penalties)

@@ -1,44 +1,54 @@
 """Tasks on Dask distributed, which schedules them and reruns those of a worker that dies."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import TypeVar, cast
 
 from distributed import Client, WorkerPlugin, get_worker
 
-from ..errors import InputError
+from ..core.errors import InputError
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
 
 
 class Delivery(WorkerPlugin):
-    """Carries the job and its ratings. A plugin reaches each worker once, one that joins later too."""
+    """Carries a job and its ratings. A plugin reaches each worker once, even a late one."""
 
-    def __init__(self, job: Callable[[Any], Any]) -> None:
+    def __init__(self, job: Callable) -> None:
         self.job = job
 
 
-def on_cluster(job: Callable[[Any], Any], tasks: Sequence[Any], client: Any) -> Any:
+def on_cluster(
+    job: Callable[[Task], Outcome], tasks: Sequence[Task], given: object
+) -> Generator[Outcome, None, None]:
+    """Yield job(task) for each task, from a client or from the scheduler at an address."""
     name = f"bsim-{uuid.uuid4().hex}"
-    with ExitStack() as stack:
-        if isinstance(client, str):
-            try:
-                client = stack.enter_context(Client(client, set_as_default=False))
-            except (OSError, ValueError) as error:
-                raise InputError(f"No Dask scheduler answers at {client}: {error}") from None
-        if not hasattr(client, "submit"):
-            raise InputError(f"client must be a Dask client or a scheduler's address, not {client!r}.")
+    with ExitStack() as cleanup:
+        client = _client(given, cleanup)
         client.register_plugin(Delivery(job), name=name)
-        stack.callback(client.unregister_worker_plugin, name)
-        # In order, so that a worker prepares each fold once.
+        cleanup.callback(client.unregister_worker_plugin, name)
+        # The priorities keep the tasks in order, so that a worker prepares each fold once.
         futures = [
             client.submit(_run_delivered, name, task, key=f"{name}-{number}", priority=-number)
             for number, task in enumerate(tasks)
         ]
-        stack.callback(client.cancel, futures)
+        cleanup.callback(client.cancel, futures)
         for future in futures:
             yield future.result()
 
 
-def _run_delivered(name: str, task: Any) -> Any:
-    delivery: Any = get_worker().plugins[name]
-    return delivery.job(task)
+def _client(given: object, cleanup: ExitStack) -> Client:
+    if hasattr(given, "submit"):
+        return cast(Client, given)
+    if not isinstance(given, str):
+        raise InputError(f"client must be a Dask client or a scheduler's address, not {given!r}.")
+    try:
+        return cleanup.enter_context(Client(given, set_as_default=False))
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {given}: {error}") from None
+
+
+def _run_delivered(name: str, task: object) -> object:
+    return cast(Delivery, get_worker().plugins[name]).job(task)

@@ -2,20 +2,33 @@
 
 import zlib
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from numba import njit
+import numba
 
-# numba's cache watches a function's own file, and not those of its helpers. So its name there changes with the engine.
-ENGINE = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
+from ..core.errors import InputError
+from ..core.paths import PACKAGE
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba's cache watches a function's own file, but not the files of what it calls or of the
+# constants that it reads. Those are all in these folders, so their checksum goes into its name.
+CALLED_FROM_KERNELS = ("engine", "measures")
 
 
-def cached(decorator: Any = njit, *signature: Any, **options: Any) -> Callable[[Any], Any]:
-    """A numba decorator that keeps its code on disk, or in memory alone where no folder can be written."""
+def _checksum() -> int:
+    files = [file for name in CALLED_FROM_KERNELS for file in (PACKAGE / name).rglob("*.py")]
+    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(files)))
 
-    def decorate(function: Any) -> Any:
-        function.__qualname__ = f"{function.__name__}_{ENGINE:x}"
+
+CHECKSUM = _checksum()
+
+
+def cached(decorator: Any, *signature: object, **options: object) -> Callable[[Function], Function]:
+    """Make a numba decorator keep its code on disk, or in memory if no folder can be written."""
+
+    def decorate(function: Function) -> Function:
+        function.__qualname__ = f"{function.__name__}_{CHECKSUM:x}"
         try:
             return decorator(*signature, cache=True, error_model="numpy", **options)(function)
         except RuntimeError:
@@ -24,10 +37,27 @@ def cached(decorator: Any = njit, *signature: Any, **options: Any) -> Callable[[
     return decorate
 
 
-# Three private options, each for speed alone; docs/maintaining.md says what to do if numba drops one.
-# Callers allocate, so reference counting (_nrt) can go: it costs more than a short inner loop.
-compiled = cached(nogil=True, _nrt=False, no_cfunc_wrapper=True)
-inner = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-inlined = cached(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
-# Each level of calls optimises all the code below it again. These make no level: numba pastes them into their callers.
-pasted = cached(nogil=True, _nrt=False, no_cfunc_wrapper=True, inline="always")
+def check_compiler() -> None:
+    """Refuse to search while numba is switched off."""
+    if getattr(numba.config, "DISABLE_JIT", False):
+        raise InputError(
+            "NUMBA_DISABLE_JIT is set, but the neighbour search only runs compiled. Unset it. "
+            "To debug a measure of your own, call measure.in_python(bsim.pair(u, v))."
+        )
+
+
+# Three private options, each for speed alone; docs/maintaining.md says what to do if numba drops
+# one. Callers allocate, so reference counting (_nrt) can go: it costs more than a short loop.
+_LEAN = {"_nrt": False, "no_cfunc_wrapper": True}
+
+# Called from Python. It lets other threads run.
+compiled = cached(numba.njit, nogil=True, **_LEAN)
+# The same for sums that may be reordered, which lets the compiler use vector instructions.
+vectorised = cached(numba.njit, nogil=True, fastmath={"contract", "reassoc", "nsz"}, **_LEAN)
+# Called from compiled code alone.
+inner = cached(numba.njit, no_cpython_wrapper=True, **_LEAN)
+# The same for a few lines in a hot loop, where a call would cost too much.
+inlined = cached(numba.njit, no_cpython_wrapper=True, forceinline=True, **_LEAN)
+# A step of one caller, into which it is pasted. Each level of real calls would optimise all the
+# code below it again, and lengthen the first run.
+pasted = cached(numba.njit, nogil=True, inline="always", **_LEAN)

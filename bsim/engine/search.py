@@ -1,152 +1,113 @@
-"""`Search`: measures fitted to training ratings. Python prepares arrays and makes one call a block."""
+"""`Search`: measures fitted to training ratings. Python prepares arrays for one call a block."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from ..ratings import Ratings
-from . import kernel, workers
-from .compiling import cached
-from .kernel import Deviations, Profiles, Recipe, Scratch
-from .lanes import aligned
+from ..core.matrix import RatingMatrix
+from . import workers
+from .compiling import check_compiler
+from .kernel import Nearest
 from .layout import Layout, walk_cost
-from .selection import HALF, POSITION, TINY, Sums, Tables
+from .ranking import Candidates, best_first
+from .records import Deviations, Profiles
+from .selection import Sums, Tables
+
+COST_OF_A_RANK = 50  # in co-ratings
 
 
-class Search:
-    """Finds neighbours among the training users, for each of `size` measures that share a walk."""
+class NeighbourList(NamedTuple):
+    """The nearest of several users, user after user and best first."""
 
-    def __init__(self, layout: Layout, size: int, strangers: bool) -> None:
-        self.layout, self.size, self.strangers = layout, size, strangers
+    row: np.ndarray  # the user's position among those that were asked about
+    neighbour: np.ndarray
+    similarity: np.ndarray
+
+
+class Search(ABC):
+    """Finds neighbours among the training users, for some measures that share a walk."""
+
+    def __init__(self, layout: Layout, measures: int, scores_strangers: bool) -> None:
+        check_compiler()
+        self.layout = layout
+        self.measures = measures
+        self.scores_strangers = scores_strangers
         self.members = self.profiles(layout.ratings)
 
-    def profiles(self, ratings: Ratings) -> Profiles:
-        return self.layout.profiles(ratings)
+    @abstractmethod
+    def profiles(self, ratings: RatingMatrix) -> Profiles:
+        """Prepare users, old or new, for the walk."""
 
-    def similarities(self, row: int, who: Profiles) -> np.ndarray:
-        """One user against every user, before anything is cut at 0."""
-        raise NotImplementedError
+    @abstractmethod
+    def similarities(self, user: int, profiles: Profiles) -> np.ndarray:
+        """Score one user against every training user, before anything is cut at 0."""
 
-    def predict(
-        self, who: Profiles, deviations: Deviations, rows: np.ndarray, items: np.ndarray, ks: np.ndarray
+    def sums(
+        self,
+        profiles: Profiles,
+        deviations: Deviations,
+        users: np.ndarray,
+        items: np.ndarray,
+        ks: np.ndarray,
     ) -> Sums:
-        """For one block of pairs, sorted by row, at ascending ks. An item of -1 has no raters."""
-        spans = deviations.start[np.column_stack([items.clip(0), items + 1])].astype(np.int64)
-        users, out = len(self.layout.user_stats), Sums.zeros(self.size, len(rows), len(ks))
-        tables = Tables.sized(self.size, users + 1, np.diff(spans).max(initial=0))
-        self._fill_sums(who, deviations, rows, spans, ks[: len(ks) - (ks[-1] >= users)], tables, out)
+        """Return Equation 19's sums at ascending `ks`, for a block of pairs sorted by user."""
+        begin = deviations.start[items.clip(0)].astype(np.int64)
+        end = deviations.start[items + 1].astype(np.int64)  # so an item of -1 has no raters
+        lists = Candidates(deviations.user, deviations.value, begin, end)
+        tables = Tables.sized(self.measures, self.layout.users + 1, (end - begin).max(initial=0))
+        out = Sums.zeros(self.measures, len(users), len(ks))
+        limited_ks = np.minimum(ks, self.layout.users)
+        if ks[-1] >= self.layout.users:  # everyone is taken, and that needs no ranking
+            limited_ks = limited_ks[:-1]
+        self._fill_sums(profiles, users, lists, limited_ks, tables, out)
         return out
 
-    def nearest(self, who: Profiles, rows: np.ndarray, k: int, threads: int | None) -> tuple[np.ndarray, ...]:
-        """(position in `rows`, neighbour, similarity) for the k nearest of each row, best first."""
-        k = min(k, users := len(self.layout.user_stats))
+    def nearest(
+        self, profiles: Profiles, users: np.ndarray, k: int, threads: int | None
+    ) -> NeighbourList:
+        """List the k nearest of each of the users, under the first measure."""
+        k = min(k, self.layout.users)
 
-        def search(block: slice) -> tuple[np.ndarray, ...]:
-            some = rows[block].astype(np.int32)
-            neighbour, score = np.zeros((len(some), k), np.int32), np.zeros((len(some), k))
-            self._fill_nearest(who, some, k, neighbour, score)
-            return block.start + np.nonzero(score)[0], neighbour[score > 0], score[score > 0]
+        def search(block: slice) -> NeighbourList:
+            shape = len(users[block]), k
+            out = Nearest(np.zeros(shape, np.int32), np.zeros(shape))
+            self._fill_nearest(profiles, users[block].astype(np.int32), out)
+            found = out.similarity > 0
+            rows = block.start + np.nonzero(found)[0]
+            return NeighbourList(rows, out.neighbour[found], out.similarity[found])
 
-        cost = walk_cost(self.layout.ratings)[rows] if len(rows) > 100 else np.ones(len(rows))
-        blocks = workers.blocks(cost + 50 * k, users) or [slice(0, 0)]
-        return tuple(map(np.concatenate, zip(*workers.run(search, blocks, threads), strict=True)))
+        cost = np.full(len(users), COST_OF_A_RANK * k)
+        if profiles.are_members and len(users) > 100:
+            cost += walk_cost(self.layout.ratings)[users]
+        blocks = workers.blocks(cost, self.layout.users) or [slice(0, 0)]
+        parts = workers.run(search, blocks, threads)
+        return NeighbourList(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def best(self, who: Profiles, row: int, among: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """The positions in `among` of the neighbours that the kernel takes, best first, and their similarities."""
-        similarity = self.similarities(row, who)[among]
-        usable = np.flatnonzero((similarity > TINY) & (similarity < np.inf) & ((among != row) | (not who.known)))
-        keys = (similarity[usable].view(np.int64) - HALF) | POSITION
-        chosen = usable[np.argsort(-keys, kind="stable")[:k]]
+    def best(
+        self, profiles: Profiles, user: int, among: np.ndarray, k: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions in `among` of the kernel's k neighbours, and their similarities."""
+        similarity = self.similarities(user, profiles)[among]
+        if profiles.are_members:
+            similarity[among == user] = 0
+        chosen = best_first(similarity)[:k]
         return chosen, similarity[chosen]
 
-    def _fill_nearest(self, who: Profiles, rows: np.ndarray, k: int, neighbour: np.ndarray, score: np.ndarray) -> None:
-        for line, row in enumerate(rows):
-            found, similarity = self.best(who, row, np.arange(len(self.layout.user_stats)), k)
-            neighbour[line, : len(found)], score[line, : len(found)] = found, similarity
+    def _fill_nearest(self, profiles: Profiles, users: np.ndarray, out: Nearest) -> None:
+        everyone = np.arange(self.layout.users)
+        for row, user in enumerate(users):
+            found, similarity = self.best(profiles, user, everyone, out.neighbour.shape[1])
+            out.neighbour[row, : len(found)] = found
+            out.similarity[row, : len(found)] = similarity
 
+    @abstractmethod
     def _fill_sums(
-        self, who: Profiles, deviations: Deviations, rows: np.ndarray, spans: np.ndarray, ks: np.ndarray,
-        tables: Tables, out: Sums,
-    ) -> None:  # fmt: skip
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What a built-in measure asks of the kernel; see `Recipe`, `TERMS` and `FINISH` there."""
-
-    terms: Callable[..., int]
-    finish: Callable[..., None]
-    width: int
-    lanes: int
-    settings: Sequence[Sequence[float]]
-    walk: Sequence[float] = ()
-    item_value: np.ndarray | None = None
-    # A number for each rating, from the ratings and their users' statistics.
-    rating_value: Callable[[Ratings, np.ndarray], np.ndarray] | None = None
-    spare: int = 0  # rows after the sums in which finish may work
-    reads_others: bool = False  # finish needs the other users' counts of ratings
-    strangers: bool = False
-
-
-@cache
-def _pointer(function: Any, signature: Any) -> Any:
-    return cached(numba.cfunc, signature, fastmath={"contract"}, _nrt=False)(function)
-
-
-class SumSearch(Search):
-    """For measures that add up a few sums a pair."""
-
-    def __init__(self, layout: Layout, plan: Plan) -> None:
-        self.plan = plan
-        super().__init__(layout, len(plan.settings), plan.strangers)
-        walk, settings = np.array(plan.walk, float), np.array(plan.settings, float)
-        recipe = Recipe(plan.lanes, plan.width, walk, settings, plan.strangers)
-        self.measure = _pointer(plan.terms, kernel.TERMS), _pointer(plan.finish, kernel.FINISH), recipe
-        self.raters = layout.raters
-        if plan.rating_value:
-            self.raters = self.raters._replace(value=layout.by_group(self.members.value))
-        if plan.item_value is not None:
-            self.raters = self.raters._replace(item_value=plan.item_value)
-
-    def profiles(self, ratings: Ratings) -> Profiles:
-        who = super().profiles(ratings)
-        return who._replace(value=self.plan.rating_value(ratings, who.stats)) if self.plan.rating_value else who
-
-    def similarities(self, row: int, who: Profiles) -> np.ndarray:
-        tables = Tables.sized(self.size, users := len(self.layout.user_stats), 0)
-        kernel.score_row(*self.measure, who, int(row), self.raters, 0, self._scratch(), tables.similarity)
-        return tables.similarity[0, :users]
-
-    def _fill_sums(
-        self, who: Profiles, deviations: Deviations, rows: np.ndarray, spans: np.ndarray, ks: np.ndarray,
-        tables: Tables, out: Sums,
-    ) -> None:  # fmt: skip
-        kernel.predict(*self.measure, who, self.raters, deviations, rows, spans, ks, self._scratch(), tables, out)
-
-    def _fill_nearest(self, who: Profiles, rows: np.ndarray, k: int, neighbour: np.ndarray, score: np.ndarray) -> None:
-        places = len(self.layout.user_stats) + 1
-        work = np.zeros((1, 2), np.int64), self._scratch(), Tables.sized(self.size, places, places)
-        kernel.nearest(*self.measure, who, self.raters, rows, int(k), *work, neighbour, score)
-
-    def _scratch(self) -> Scratch:
-        users, plan = len(self.layout.user_stats), self.plan
-        few = users * (1 + self.size // 8)  # the more settings there are, the sooner a sparse row pays
-        tile = 64 * np.clip(56 // (plan.width + plan.spare), 1, 8)  # its sums stay in the first-level cache
-        return Scratch(
-            sums=aligned((users + 1) * plan.width),
-            place=np.zeros(users, np.uint32),
-            listed=np.zeros(users + 1, np.uint32),
-            marks=np.zeros(users // 64 + 1, np.uint64),
-            found=np.empty(users + 1, np.uint32),
-            among=np.empty(few + 1, self.raters.user.dtype),
-            values=np.empty(few),
-            pair=np.zeros(1, kernel.CO_RATING),
-            coefficients=np.zeros(24),
-            tile=aligned(plan.width + plan.spare, tile + 8),  # the 8 keep the rows off each other's cache sets
-            others=aligned(int(plan.reads_others), tile),
-        )
+        self,
+        profiles: Profiles,
+        users: np.ndarray,
+        lists: Candidates,
+        ks: np.ndarray,
+        tables: Tables,
+        out: Sums,
+    ) -> None: ...

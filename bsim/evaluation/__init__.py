@@ -1,5 +1,4 @@
-"""Scores on held-out ratings: `result` for given settings, `tuning` for a fair contest, `ranking` for lists."""
+"""Scores on held-out ratings.
 
-from .result import evaluate
-
-__all__ = ["evaluate"]
+`result` scores the settings that it is given, `contest` tunes them first, and `top_n` scores lists.
+"""

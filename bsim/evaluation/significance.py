@@ -1,135 +1,240 @@
 """Is a difference real? A bootstrap over users, with Holm's correction."""
 
-from collections.abc import Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ..errors import InputError, check_choice, check_count, check_flag
+from ..core.checks import check_choice, check_count, check_flag
+from ..core.errors import InputError
+from ..core.stored import State, Stored
+from .folds import VIEWS
 
 ALPHA = 0.05
 RESAMPLES = 1000
+RESAMPLES_AT_ONCE = 20  # to spare memory
+METRICS = ("mae", "rmse")
+POOLED = 0  # among the repeats
+FEWEST_USERS = 5  # resampling fewer would give an interval that is far too narrow
+TOO_FEW = "too few users"
 
 
 class Bootstrap:
-    """Scores that are (sum of sums / sum of counts)^root, from sums[repeat, user, method] and count[repeat, user].
+    """Resamples of scores that are a total over a count, or with `root` the root of that.
 
-    Users are resampled, since one user's ratings rise and fall together. Repeats are splits of the same
-    ratings, so a user is drawn once with all of theirs: more repeats average out the split, and add no users.
+    It takes sums[repeat, user, method] and count[repeat, user]. Users are resampled, since one
+    user's ratings rise and fall together. Repeats are splits of the same ratings, so a user is
+    drawn once with all of theirs: more repeats average out the split, and add no users.
     """
 
     def __init__(
-        self, labels: Sequence[Any], sums: np.ndarray, count: np.ndarray, root: float = 1, seed: int = 0
+        self,
+        labels: Sequence[Hashable],
+        sums: np.ndarray,
+        count: np.ndarray,
+        root: bool = False,
+        seed: int = 0,
     ) -> None:
-        self.labels, present = list(labels), count.any(axis=0)
-        sums, count = sums[:, present], count[:, present].astype(float)
-        if len(sums) > 1:
-            sums, count = np.vstack([sums.sum(axis=0, keepdims=True), sums]), np.vstack([count.sum(axis=0), count])
-        self.users = users = int(present.sum())
-        rng, scores = np.random.default_rng(seed), []
-        draws = (np.bincount(rng.integers(max(users, 1), size=users), minlength=users) for _ in range(RESAMPLES))
-        with np.errstate(invalid="ignore"):
-            drawn = np.ones((1, users))
-            while len(drawn):  # 20 at a time, to spare memory
-                scores.append((drawn @ sums / (count @ drawn.T)[..., None]) ** root)
-                drawn = np.array(list(islice(draws, 20)), float)
-        self.scores = np.concatenate(
-            scores, axis=1
-        )  # [pooled and then each repeat, as observed and then each resample]
+        self.labels = list(labels)
+        has_ratings = count.any(axis=0)
+        self.users = int(has_ratings.sum())
+        sums = sums[:, has_ratings]
+        count = count[:, has_ratings].astype(float)
+        if len(sums) > 1:  # the pool of the repeats comes first
+            sums = np.vstack([sums.sum(axis=0, keepdims=True), sums])
+            count = np.vstack([count.sum(axis=0), count])
+
+        def scores(times_drawn: np.ndarray) -> np.ndarray:
+            with np.errstate(invalid="ignore"):
+                means = times_drawn @ sums / (count @ times_drawn.T)[..., None]
+            return np.sqrt(means) if root else means
+
+        rng = np.random.default_rng(seed)
+        batches = [scores(self._draw(rng)) for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)]
+        self.observed = scores(np.ones((1, self.users)))  # [repeat, 1, method]
+        self.resampled = np.concatenate(batches, axis=1)  # [repeat, resample, method]
 
     def differences(
-        self, reference: Any, others: Sequence[Any] | None = None, lower_is_better: bool = True
+        self,
+        reference: Hashable,
+        others: Sequence[Hashable] | None = None,
+        lower_is_better: bool = True,
     ) -> pd.DataFrame:
-        """The reference's score minus each other's, with a 95% interval from `low` to `high`.
+        """Return the table that `paired_differences` describes."""
+        check_choice("measure", reference, self.labels)
+        others = [
+            label for label in (self.labels if others is None else others) if label != reference
+        ]
+        own_column = [self.labels.index(reference)]
+        other_columns = [self.labels.index(label) for label in others]
+        observed = self.observed[..., own_column] - self.observed[..., other_columns]
+        resampled = self.resampled[..., own_column] - self.resampled[..., other_columns]
+        resampled = np.where(np.isnan(resampled), observed, resampled)  # it drew no rating
+        gap = observed.squeeze(axis=1)
 
-        `p_holm` is corrected for the number of rows, and `significant` goes by it. So does `verdict`, which calls
-        the reference "better" or "worse" or a "tie", and is "unsettled" if the repeats disagree.
-        `verdict_alone` is the same without the correction, for a question about that one row.
-        """
+        p = self._p_values(gap, resampled)
+        p_holm = np.array([holm(of_repeat) for of_repeat in p])
+        ends = np.quantile(resampled[POOLED], [ALPHA / 2, 1 - ALPHA / 2], axis=0)
+        low, high = ends.reshape(2, -1)
+        loss = gap if lower_is_better else -gap
+        table = pd.DataFrame(
+            {
+                "other": others,
+                "difference": gap[POOLED],
+                "low": low,
+                "high": high,
+                "p": p[POOLED],
+                "p_holm": p_holm[POOLED],
+                "significant": p_holm[POOLED] < ALPHA,
+                "verdict": _unanimous(verdicts(loss, p_holm)),
+                "verdict_alone": _unanimous(verdicts(loss, p)),
+            }
+        )
+        if self.users < FEWEST_USERS:
+            table[["low", "high", "p", "p_holm"]] = np.nan
+            table[["verdict", "verdict_alone"]] = TOO_FEW
+        return table
+
+    def spread(self) -> pd.Series:
+        """Return half the width of each score's own interval; NaN with too few users."""
+        if self.users < FEWEST_USERS:
+            return pd.Series(np.nan, self.labels)
+        low, high = np.nanquantile(self.resampled[POOLED], [ALPHA / 2, 1 - ALPHA / 2], axis=0)
+        return pd.Series((high - low) / 2, self.labels)
+
+    def _draw(self, rng: np.random.Generator) -> np.ndarray:
+        """Return how often each user is drawn, for a batch of resamples."""
+        drawn = (
+            rng.integers(max(self.users, 1), size=self.users) for _ in range(RESAMPLES_AT_ONCE)
+        )
+        return np.array([np.bincount(users, minlength=self.users) for users in drawn], float)
+
+    def _p_values(self, gap: np.ndarray, resampled: np.ndarray) -> np.ndarray:
+        """Go by the standard error: counting resamples could not go low enough for Holm."""
         from scipy.special import stdtr  # slow to import, and plain evaluation does without
 
-        check_choice("measure", reference, self.labels)
-        others = [label for label in (self.labels if others is None else others) if label != reference]
-        gaps = self.scores[..., [self.labels.index(reference)]] - self.scores[..., [*map(self.labels.index, others)]]
-        gap, resampled = gaps[:, 0], np.where(np.isnan(gaps[:, 1:]), gaps[:, :1], gaps[:, 1:])
-        p = np.ones(gap.shape)
-        if self.users > 1:  # from the standard error: counting resamples could not go low enough for Holm
-            error = np.maximum(resampled.std(axis=1, ddof=1) * np.sqrt(self.users / (self.users - 1)), 1e-9)
-            p = np.nan_to_num(2 * stdtr(self.users - 1, -abs(gap) / error), nan=1)
-        corrected = np.array([holm(row) for row in p])
-
-        def verdict(p: np.ndarray) -> np.ndarray:
-            each = verdicts(gap if lower_is_better else -gap, p)
-            return np.where((each == each[0]).all(axis=0), each[0], "unsettled")
-
-        low, high = np.quantile(resampled[0], [ALPHA / 2, 1 - ALPHA / 2], axis=0).reshape(2, -1)
-        columns = {"other": others, "difference": gap[0], "low": low, "high": high, "p": p[0], "p_holm": corrected[0]}
-        judged = {"significant": corrected[0] < ALPHA, "verdict": verdict(corrected), "verdict_alone": verdict(p)}
-        return pd.DataFrame(columns | judged)
+        if self.users < FEWEST_USERS:
+            return np.ones(gap.shape)
+        standard_error = resampled.std(axis=1, ddof=1) * np.sqrt(self.users / (self.users - 1))
+        t = abs(gap) / np.maximum(standard_error, 1e-9)
+        return np.nan_to_num(2 * stdtr(self.users - 1, -t), nan=1)
 
 
-def verdicts(gap: Any, p: Any) -> np.ndarray:
-    return np.where(p < ALPHA, np.where(gap < 0, "better", "worse"), "tie")
+def verdicts(loss: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """Call a significant loss "worse", a significant gain "better", and anything else a "tie"."""
+    return np.where(p < ALPHA, np.where(loss < 0, "better", "worse"), "tie")
+
+
+def _unanimous(by_repeat: np.ndarray) -> np.ndarray:
+    agree = (by_repeat == by_repeat[POOLED]).all(axis=0)
+    return np.where(agree, by_repeat[POOLED], "unsettled")
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """The smallest of m p-values times m, the next times m - 1, and so on, never falling."""
+    """Multiply the smallest of m p-values by m, the next by m - 1, and so on, never falling."""
     order = np.argsort(p, kind="stable")
-    return np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)[np.argsort(order)]
+    corrected = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)[np.argsort(order)]
 
 
 def paired_differences(
-    sums: pd.DataFrame, count: Any, reference: Any, seed: int = 0, *, root: bool = False
+    sums: pd.DataFrame, count: ArrayLike, reference: Hashable, seed: int = 0, *, root: bool = False
 ) -> pd.DataFrame:
-    """The bootstrap for errors of your own: `sums` has a row for each user and a column for each method.
+    """Test errors of your own with the bootstrap over users.
 
-    A method's score is its column's total over the total of `count`, the users' numbers of ratings;
-    with `root`, the square root of that, which makes an RMSE of squared errors.
+    Parameters
+    ----------
+    sums : pandas.DataFrame
+        A row for each user and a column for each method, with that user's total error.
+    count : array-like
+        Each user's number of ratings. A method's score is its total over the total of these.
+    reference : label
+        The column that the others are set against.
+    seed : int
+        The seed of the resamples.
+    root : bool
+        Take the root of each score, which makes an RMSE of squared errors.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `other` method. `difference` is the reference's score minus the other's,
+        with a 95% interval from `low` to `high`. `p_holm` is `p` corrected for the number of
+        rows, and `significant` goes by it. So does `verdict`, which calls the reference
+        "better", "worse" or a "tie". `verdict_alone` is the same without the correction. With
+        fewer than five users there is no interval, and the verdict is "too few users".
+
+    Examples
+    --------
+    >>> sums = pd.DataFrame({"mine": [1, 2, 1, 2] * 10, "theirs": [3, 3, 4, 4] * 10})
+    >>> bsim.paired_differences(sums, [2] * 40, "mine")[["other", "difference", "verdict"]]
+        other  difference verdict
+    0  theirs        -1.0  better
     """
     check_count("seed", seed, 0)
     check_flag("root", root)
-    if (
-        not isinstance(sums, pd.DataFrame)
-        or np.shape(count) != (len(sums),)
-        or np.asarray(count).dtype.kind not in "iuf"
-    ):
-        raise InputError("sums must be a DataFrame with a row for each user, and count one number for each.")
-    bootstrap = Bootstrap(sums.columns, sums.to_numpy(float)[None], np.asarray(count)[None], 0.5 if root else 1, seed)
+    counts = np.asarray(count)
+    is_table = isinstance(sums, pd.DataFrame) and sums.shape == sums.select_dtypes("number").shape
+    if not is_table or counts.shape != (len(sums),) or counts.dtype.kind not in "iuf":
+        raise InputError(
+            "sums must be a DataFrame of numbers with a row for each user, "
+            "and count one number for each."
+        )
+    bootstrap = Bootstrap(sums.columns, sums.to_numpy(float)[None], counts[None], root, seed)
     return bootstrap.differences(reference)
 
 
-class UserErrors:
+@dataclass(eq=False)
+class UserErrors(Stored):
     """Each user's errors in each view, added up a fold at a time: all that a paired test needs."""
 
-    def __init__(self, labels: Sequence[Any], users: int, views: Sequence[str], repeats: int = 1) -> None:
-        self.labels, self.views, self._bootstraps = list(labels), list(views), dict[Any, Bootstrap]()
-        self.sums = np.zeros((len(views), 2, repeats, users, len(labels)))
-        self.count = np.zeros((len(views), repeats, users))
+    labels: list[Hashable]
+    sums: np.ndarray  # [view, metric, repeat, user, method]
+    count: np.ndarray  # [view, repeat, user]
+    _bootstraps: dict[tuple[str, str], Bootstrap] = field(default_factory=dict, repr=False)
 
-    def add(self, repeat: int, user: np.ndarray, errors: np.ndarray, masks: Sequence[Any]) -> None:
-        """errors[method, rating], with a mask of the ratings for each view."""
-        size = self.count.shape[2]
-        for view, rows in enumerate(masks):
-            self.count[view, repeat] += np.bincount(user[rows], minlength=size)
-            for at, error in enumerate(errors[:, rows]):
-                self.sums[view, :, repeat, :, at] += [
-                    np.bincount(user[rows], loss, size) for loss in (abs(error), error**2)
-                ]
+    @classmethod
+    def zeros(cls, labels: Sequence[Hashable], users: int, repeats: int = 1) -> Self:
+        """Start with no errors."""
+        sums = np.zeros((len(VIEWS), len(METRICS), repeats, users, len(labels)))
+        return cls(list(labels), sums, np.zeros((len(VIEWS), repeats, users)))
 
-    def differences(self, reference: Any, others: Sequence[Any] | None, view: str, metric: str) -> pd.DataFrame:
-        check_choice("view", view, self.views)
-        check_choice("metric", metric, ["mae", "rmse"])
+    def add(
+        self, repeat: int, user: np.ndarray, errors: np.ndarray, views: Sequence[np.ndarray]
+    ) -> None:
+        """Add errors[method, rating], with a mask of the ratings for each view."""
+        users = self.count.shape[-1]
+        for view, in_view in enumerate(views):
+            owner = user[in_view]
+            self.count[view, repeat] += np.bincount(owner, minlength=users)
+            absolute, squared = self.sums[view, :, repeat]
+            for method, error in enumerate(errors[:, in_view]):
+                absolute[:, method] += np.bincount(owner, abs(error), users)
+                squared[:, method] += np.bincount(owner, error**2, users)
+
+    def joined(self, other: "UserErrors") -> "UserErrors":
+        """Return these errors beside those of other methods, on the same ratings."""
+        sums = np.concatenate([self.sums, other.sums], axis=-1)
+        return UserErrors(self.labels + other.labels, sums, self.count)
+
+    def differences(
+        self, reference: Hashable, others: Sequence[Hashable] | None, view: str, metric: str
+    ) -> pd.DataFrame:
+        """Return the table that `paired_differences` describes."""
+        return self.bootstrap(view, metric).differences(reference, others)
+
+    def bootstrap(self, view: str, metric: str) -> Bootstrap:
+        """Return the resamples of one metric in one view."""
+        check_choice("view", view, VIEWS)
+        check_choice("metric", metric, METRICS)
         if (view, metric) not in self._bootstraps:
-            at, squared = self.views.index(view), int(metric == "rmse")
-            self._bootstraps[view, metric] = Bootstrap(
-                self.labels, self.sums[at, squared], self.count[at], 1 / (1 + squared)
-            )
-        return self._bootstraps[view, metric].differences(reference, others)
+            sums = self.sums[VIEWS.index(view), METRICS.index(metric)]
+            count = self.count[VIEWS.index(view)]
+            self._bootstraps[view, metric] = Bootstrap(self.labels, sums, count, metric == "rmse")
+        return self._bootstraps[view, metric]
 
-    def joined(self, other: Any) -> "UserErrors":
-        """With the methods of `other`, on the same ratings."""
-        self.labels, self.sums = self.labels + other.labels, np.concatenate([self.sums, other.sums], axis=-1)
-        self._bootstraps = {}
-        return self
+    def _state(self) -> State:
+        return {"labels": self.labels, "sums": self.sums, "count": self.count}

@@ -1,199 +1,228 @@
 """Models on folds, cut into tasks of one fold, one walk and one block of users."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..engine import workers
-from ..engine.compiling import cached, compiled, inlined
+from ..engine.biases import Biases
 from ..engine.layout import walk_cost
-from ..engine.selection import TINY, Sums
-from ..measures import as_measure
-from ..models import KNN, Model, as_model
-from ..models.knn import knn_baseline
-from ..models.predictor import Neighbours
-from .folds import Fold, FoldMaker
+from ..engine.selection import Sums
+from ..models import KNN, RatingModel
+from ..models.knn import LARGEST_K, KNNFit, spelt_out
+from ..models.means import Means
+from ..models.neighbours import Neighbours
+from .folds import Fold, Split
+from .methods import as_rating_model
 
-CELLS = 2_000_000  # (setting, pair, K) results in one block
+Summary = TypeVar("Summary")
+Value = TypeVar("Value")
+
+MOST_SUMS = 2_000_000  # in one block, over its models, pairs and Ks
+LEAST_PAIR_COST = 100  # in co-ratings
+
+
+class Workers(NamedTuple):
+    """Where tasks run: on threads, or with a Dask `client` on its cluster."""
+
+    threads: int | None = None
+    client: object = None
 
 
 class Task(NamedTuple):
+    """Some test ratings of one fold, for some of its models."""
+
     fold: int
-    group: tuple[int, ...]  # positions among the fold's models
-    block: slice | None  # None: a model that is not a KNN takes the whole fold
+    models: tuple[int, ...]  # KNNs that share a walk, or one other model
+    block: slice | None  # None for that other model, which takes the whole fold
 
 
 class Block(NamedTuple):
-    """What a task finds for some test ratings. `sums` has an entry for each of the group's models."""
+    """What a task finds. `sums` and `damping` have an entry for each of its models."""
 
     fold: Fold
-    pairs: np.ndarray
+    pairs: np.ndarray  # positions among the fold's test ratings
     baseline: np.ndarray
     sums: Sums
     damping: np.ndarray
 
     def predictions(self) -> np.ndarray:
-        """[model, pair, K]"""
+        """Return the predictions as [model, pair, K]."""
         scale = self.fold.train.scale
-        return (self.baseline[:, None] + self.sums.offset(self.damping[:, None, None])).clip(scale.low, scale.high)
+        offsets = self.sums.offset(self.damping[:, None, None])
+        return (self.baseline[:, None] + offsets).clip(scale.low, scale.high)
+
+
+class Predictions(NamedTuple):
+    """[model, test rating] for one fold, at one K."""
+
+    fold: Fold
+    rating: np.ndarray
+    is_covered: np.ndarray  # the model found a neighbour, or needs none
 
 
 class Evaluation:
-    """models[f] run on folds[f]. Every KNN runs at each of `ks`, or with None at its own k alone."""
+    """Runs models[f] on splits[f]. Every KNN runs at each of `ks` or, with None, at its own k."""
 
-    def __init__(self, folds: Sequence[FoldMaker], models: Sequence[Sequence[Any]], ks: Sequence[int] | None) -> None:
-        self.folds, self.models, self.ks = folds, models, ks
-        self._lock, self._recent = threading.RLock(), dict[str, dict[Hashable, Any]]()
+    def __init__(
+        self,
+        splits: Sequence[Split],
+        models: Sequence[Sequence[RatingModel]],
+        ks: Sequence[int] | None = None,
+    ) -> None:
+        self._splits = splits
+        self._models = models
+        self._ks = ks
+        self._folds = _LastTwo[Fold]()
+        self._walks = _LastTwo[tuple[Means | Biases, Neighbours]]()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Evaluation, (self.folds, self.models, self.ks)
+    def __reduce__(self) -> tuple:
+        return Evaluation, (self._splits, self._models, self._ks)  # for a cluster's workers
 
-    def run(self, summarise: Callable[[Block], Any], threads: int | None, client: Any) -> Iterator[tuple[Task, Any]]:
-        """Each task with a summary of its block, which is made where the task ran."""
-        tasks = [task for number in range(len(self.folds)) for task in self._tasks(number)]
-        # Blend runs its own threads. On this one it also hears Ctrl-C.
-        threaded = [t for t in tasks if t.block is None and hasattr(self.models[t.fold][t.group[0]], "threads")]
-        for some, count in ([task for task in tasks if task.block or task not in threaded], threads), (threaded, 1):
-            if some:
-                yield from zip(some, workers.run(partial(self._do, summarise), some, count, client), strict=True)
+    def fold(self, number: int) -> Fold:
+        """Return one of the folds."""
+        return self._folds.get(number, self._splits[number].fold)
 
-    def add_up(self, summarise: Callable[[Block], np.ndarray], threads: int | None, client: Any) -> np.ndarray:
-        """[fold, model, ...]: the sum of the blocks' summaries."""
-        total = None
-        for task, part in self.run(summarise, threads, client):
-            total = np.zeros((len(self.folds), len(self.models[0]), *part.shape[1:])) if total is None else total
-            total[task.fold, list(task.group)] += part
-        return np.asarray(total)
+    def run(
+        self, summarise: Callable[[Block], Summary], where: Workers
+    ) -> Iterator[tuple[Task, Summary]]:
+        """Yield each task with a summary of its block, which is made where the task ran."""
+        tasks = [task for number in range(len(self._splits)) for task in self._tasks(number)]
+        job = partial(self._do, summarise)
+        # A model with threads of its own stays on this one, where it also hears Ctrl-C.
+        in_parallel = [task for task in tasks if not self._has_own_threads(task)]
+        in_turn = [task for task in tasks if self._has_own_threads(task)]
+        for group, threads in (in_parallel, where.threads), (in_turn, 1):
+            if group:
+                yield from zip(group, workers.run(job, group, threads, where.client), strict=True)
+
+    def add_up(self, summarise: Callable[[Block], np.ndarray], where: Workers) -> np.ndarray:
+        """Add up the blocks' summaries, which are [model, ...], to [fold, model, ...]."""
+        total = np.zeros(0)
+        for task, summary in self.run(summarise, where):
+            if not total.size:
+                total = np.zeros((len(self._splits), len(self._models[0]), *summary.shape[1:]))
+            total[task.fold, list(task.models)] += summary
+        return total
+
+    def _has_own_threads(self, task: Task) -> bool:
+        return task.block is None and hasattr(self._models[task.fold][task.models[0]], "threads")
 
     def _tasks(self, number: int) -> Iterator[Task]:
-        groups: dict[Hashable, list[int]] = {}
-        for at, model in enumerate(self.models[number]):
+        sharing_a_walk: dict[Hashable, list[int]] = defaultdict(list)
+        for position, model in enumerate(self._models[number]):
             if isinstance(model, KNN):
-                key = model.by, model.predictor, as_measure(model.measure).walk_key(), self.ks is None and model.k
-                groups.setdefault(key, []).append(at)
+                knn = spelt_out(model)
+                own_k = knn.k if self._ks is None else None
+                baseline = knn.by, knn.predictor, knn.penalties
+                sharing_a_walk[baseline, knn.measure.walk_key(), own_k].append(position)
             else:
-                yield Task(number, (at,), None)
-        costs: dict[str, tuple[np.ndarray, np.ndarray, int]] = {}
-        for group in groups.values():
-            by = self.models[number][group[0]].by
-            walks, selections, users = costs.get(by) or costs.setdefault(by, _costs(self._fold(number), by))
-            each = max(workers.BLOCK_COST * len(self.ks or [1]) // CELLS, 100)
-            for block in workers.blocks(walks + len(group) * (selections + each), users, walks > 0):
-                yield Task(number, tuple(group), block)
+                yield Task(number, (position,), None)
 
-    def _do(self, summarise: Callable[[Block], Any], task: Task) -> Any:
-        fold, models = self._fold(task.fold), [self.models[task.fold][at] for at in task.group]
-        if task.block is None:  # it has no K, and covers every pair
-            model: Model = as_model(models[0])._fit(fold.layout)
-            rating = model.fitted_.estimate(fold.user, fold.item, model._threads).rating
-            nothing = Sums.zeros(1, len(rating), len(self.ks or [1]))
-            nothing.found[:] = 1
-            return summarise(Block(fold, np.arange(len(rating)), rating, nothing, np.zeros(1)))
+        pair_cost = max(workers.BLOCK_COST * len(self._ks or [1]) // MOST_SUMS, LEAST_PAIR_COST)
+        costs: dict[str, _Costs] = {}
+        for positions in sharing_a_walk.values():
+            by = self._knn(number, positions[0]).by
+            if by not in costs:
+                costs[by] = _Costs.of(self.fold(number), by)
+            walks, raters, subjects = costs[by]
+            cost = walks + len(positions) * (raters + pair_cost)
+            for block in workers.blocks(cost, subjects, may_start=walks > 0):
+                yield Task(number, tuple(positions), block)
 
-        def prepare() -> tuple[Any, Neighbours]:
-            baseline = knn_baseline(fold.layout, models[0].by, models[0].predictor)
-            measures = [as_measure(model.measure) for model in models]
-            return baseline, Neighbours(fold.layout, measures, baseline.residuals(fold.train), models[0].by == "item")
+    def _knn(self, number: int, position: int) -> KNNFit:
+        model = self._models[number][position]
+        assert isinstance(model, KNN)
+        return spelt_out(model)
 
-        baseline, neighbours = self._remember("walk", task[:2], prepare)
-        pairs = fold.by_item[task.block] if neighbours.by_item else np.arange(task.block.start, task.block.stop)
+    def _do(self, summarise: Callable[[Block], Summary], task: Task) -> Summary:
+        if task.block is None:
+            return summarise(self._whole_fold(task))
+        fold = self.fold(task.fold)
+        knns = [self._knn(task.fold, position) for position in task.models]
+        baseline, neighbours = self._walks.get((task.fold, task.models), lambda: _fit(fold, knns))
+        if neighbours.by_item:
+            pairs = fold.order_by_item[task.block]
+        else:
+            pairs = np.arange(task.block.start, task.block.stop)
         user, item = fold.user[pairs], fold.item[pairs]
-        sums = neighbours.block_sums(user, item, np.array([min(k, 2**31) for k in self.ks or [models[0].k]]))
-        return summarise(Block(fold, pairs, baseline.predict(user, item), sums, np.array([m._damping for m in models])))
+        ks = np.array([min(k, LARGEST_K) for k in self._ks or [knns[0].k]])
+        sums = neighbours.block_sums(user, item, ks)
+        damping = np.array([knn.damping for knn in knns])
+        return summarise(Block(fold, pairs, baseline.predict(user, item), sums, damping))
 
-    def _fold(self, number: int) -> Fold:
-        return self._remember("fold", number, self.folds[number])
+    def _whole_fold(self, task: Task) -> Block:
+        """Run a model that has no K. Its predictions stand in for a baseline, and cover all."""
+        fold = self.fold(task.fold)
+        model = as_rating_model(self._models[task.fold][task.models[0]])
+        predictor = model._fit(fold.train, fold.layout).fitted_.core
+        rating = predictor.estimate(fold.user, fold.item, model._threads).rating
+        no_offsets = Sums.zeros(1, len(rating), len(self._ks or [1]))
+        no_offsets.found[:] = 1
+        return Block(fold, np.arange(len(rating)), rating, no_offsets, np.zeros(1))
 
-    def _remember(self, kind: str, key: Hashable, make: Callable[[], Any]) -> Any:
-        """Tasks come nearly in order, so the last two of a kind are enough."""
+
+def predict_folds(
+    splits: Sequence[Split], models: Sequence[Sequence[RatingModel]], where: Workers
+) -> Iterator[Predictions]:
+    """Yield the predictions of models[f], each at its own k, on splits[f]."""
+    for split, of_fold in zip(splits, models, strict=True):
+        evaluation = Evaluation([split], [of_fold])
+        fold = evaluation.fold(0)
+        shape = len(of_fold), len(fold.user)
+        found = Predictions(fold, np.zeros(shape), np.zeros(shape, bool))
+        for task, (pairs, rating, is_covered) in evaluation.run(_predictions, where):
+            found.rating[np.ix_(task.models, pairs)] = rating
+            found.is_covered[np.ix_(task.models, pairs)] = is_covered
+        yield found
+
+
+def _predictions(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return block.pairs, block.predictions().squeeze(axis=2), block.sums.found > 0
+
+
+def _fit(fold: Fold, knns: Sequence[KNNFit]) -> tuple[Means | Biases, Neighbours]:
+    baseline = knns[0].baseline(fold.layout)
+    measures = [knn.measure for knn in knns]
+    deviations = baseline.residuals(fold.train.matrix)
+    return baseline, Neighbours(fold.layout, measures, deviations, knns[0].by == "item")
+
+
+class _Costs(NamedTuple):
+    """For each test rating, in the order that blocks take them."""
+
+    walks: np.ndarray  # the co-ratings that are walked, on its subject's first pair
+    raters: np.ndarray  # among whom neighbours are selected
+    subjects: int
+
+    @classmethod
+    def of(cls, fold: Fold, by: str) -> "_Costs":
+        train, subject, asked = fold.train.matrix, fold.user, fold.item
+        if by == "item":
+            train = train.transpose()
+            subject = fold.item[fold.order_by_item]
+            asked = fold.user[fold.order_by_item]
+        is_first_pair = np.diff(subject, prepend=-2) != 0
+        walks = np.where(is_first_pair, walk_cost(train)[subject] + 1, 0)
+        return cls(walks, train.per_item[asked], train.shape[0])
+
+
+class _LastTwo(Generic[Value]):
+    """A cache that threads share. Tasks come nearly in order, so two entries are enough."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: dict[Hashable, Value] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         with self._lock:
-            recent = self._recent.setdefault(kind, {})
-            if key not in recent:
-                if len(recent) == 2:
-                    del recent[next(iter(recent))]
-                recent[key] = make()
-            return recent[key]
-
-
-def _costs(fold: Fold, by: str) -> tuple[np.ndarray, np.ndarray, int]:
-    """For each pair, the co-ratings walked (on a row's first pair) and the raters looked at."""
-    train, rows, columns = fold.train, fold.user, fold.item
-    if by == "item":
-        train, rows, columns = train.transpose(), fold.item[fold.by_item], fold.user[fold.by_item]
-    walks = np.where(np.diff(rows, prepend=-2), walk_cost(train)[rows] + 1, 0)
-    return walks, train.per_item[columns], len(train.users)
-
-
-def error_totals(block: Block, cold: int, niche: int) -> np.ndarray:
-    """[model, K, cold, niche, covered, (count, absolute error, squared error)]"""
-    is_cold, is_niche = block.fold.views(block.pairs, cold, niche)
-    kind = 4 * is_cold + 2 * is_niche + (block.sums.found > 0)
-    totals = np.zeros((len(kind), 8, block.sums.total.shape[2], 3))
-    _add_errors(block.baseline, block.sums, block.damping, *_truth(block), kind, totals)
-    return totals.swapaxes(1, 2).reshape(len(kind), -1, 2, 2, 2, 3)
-
-
-def absolute_errors(block: Block, dampings: np.ndarray) -> np.ndarray:
-    """[model, K, damping]. A damping of NaN stands for the model's own."""
-    grid = np.where(np.isnan(dampings), block.damping[:, None], dampings)
-    total, weight = (np.ascontiguousarray(part.swapaxes(1, 2)) for part in block.sums[:2])
-    errors = np.empty((*total.shape[:2], len(dampings)))
-    _sum_absolute_errors(block.baseline, total, weight, grid, *_truth(block), errors)
-    return errors
-
-
-def _truth(block: Block) -> tuple[float, float, np.ndarray]:
-    return block.fold.train.scale.low, block.fold.train.scale.high, block.fold.truth[block.pairs]
-
-
-@inlined
-def _error(baseline: float, total: float, weight: float, low: float, high: float, truth: float) -> float:
-    return abs(min(max(baseline + total / max(weight, TINY), low), high) - truth)
-
-
-@compiled
-def _add_errors(
-    baseline: np.ndarray, sums: Sums, damping: np.ndarray, low: float, high: float, truth: np.ndarray,
-    kind: np.ndarray, totals: np.ndarray,
-) -> None:  # fmt: skip
-    models, pairs, ks = sums.total.shape
-    for model in range(models):
-        for pair in range(pairs):
-            own = totals[model, kind[model, pair]]
-            for k in range(ks):
-                weight = sums.weight[model, pair, k] + damping[model]
-                error = _error(baseline[pair], sums.total[model, pair, k], weight, low, high, truth[pair])
-                own[k, 0] += 1
-                own[k, 1] += error
-                own[k, 2] += error * error
-
-
-@cached(nogil=True, fastmath={"reassoc"})  # lets the sum compile to vector instructions
-def _sum_absolute_errors(
-    baseline: np.ndarray, total: np.ndarray, weight: np.ndarray, dampings: np.ndarray, low: float, high: float,
-    truth: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
-    for model, k, at in np.ndindex(out.shape):
-        totals, weights, damping, error = total[model, k], weight[model, k], dampings[model, at], 0.0
-        for pair in range(len(truth)):
-            error += _error(baseline[pair], totals[pair], weights[pair] + damping, low, high, truth[pair])
-        out[model, k, at] = error
-
-
-def predictions(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pairs, their predictions as [model, pair, K], and whether each had a neighbour."""
-    return block.pairs, block.predictions(), block.sums.found > 0
-
-
-def collect(evaluation: Evaluation, threads: int | None, client: Any) -> Iterator[tuple[Fold, np.ndarray, np.ndarray]]:
-    """For an evaluation at one K, a fold at a time: the predictions and the coverage as [model, test rating]."""
-    for make, models in zip(evaluation.folds, evaluation.models, strict=True):
-        one = Evaluation([make], [models], evaluation.ks)
-        fold = one._fold(0)
-        rating, covered = np.zeros((len(models), len(fold.user))), np.zeros((len(models), len(fold.user)), bool)
-        for task, (pairs, predicted, found) in one.run(predictions, threads, client):
-            rating[np.ix_(task.group, pairs)], covered[np.ix_(task.group, pairs)] = predicted[..., 0], found
-        yield fold, rating, covered
+            if key not in self._entries:
+                if len(self._entries) == 2:
+                    oldest = next(iter(self._entries))
+                    del self._entries[oldest]
+                self._entries[key] = make()
+            return self._entries[key]

@@ -1,40 +1,52 @@
-"""Bayesian similarity: Equations 2 to 18 of Guo, Zhang and Yorke-Smith (2016) in order, then the measure.
+"""Bayesian similarity: Equations 2 to 18 of Guo, Zhang and Yorke-Smith (2016), in order.
 
-The engine compiles Equations 4 to 11 as they stand here. `bayesian_fast.py` is its form of 13 to 18.
+After them comes the measure. Its `_terms` is what `engine/walk.py` adds up for each co-rating,
+with Equations 4 to 12 compiled as they stand here. `bayesian_fast.py` is 13 to 18 for many pairs.
 """
 
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba.extending import register_jitable as equation
 
-from ..engine.kernel import CoRating
-from ..engine.layout import MEAN, SD, Layout
-from ..engine.pairs import Pair
-from ..engine.search import Plan
-from ..errors import InputError, check_choice, check_flag, check_number
-from ..ratings import Ratings
+from ..core.checks import check_choice, check_flag, check_number
+from ..core.errors import InputError
+from ..core.matrix import RatingMatrix
+from ..core.ratings import Ratings
+from ..engine.layout import Layout
+from ..engine.records import CoRating, Terms, as_record
+from ..engine.sum_search import Plan
+from . import bayesian_fast
 from .base import NOISE, Measure
-from .bayesian_fast import NO_WEIGHT, finish
+from .bayesian_fast import CONSISTENCY, NO_WEIGHT, SEMANTICS, SINGULARITY
 
 NEVER = 1e-300  # stands in for a prior of 0, whose logarithm would give NaN
 
 
-def prior(shares: np.ndarray) -> np.ndarray:
-    """Eq. 2 and 3: the shares of the distances are Dirichlet(alpha). Of n^2 unrelated pairs, alpha[i] lie i apart."""
-    n = len(shares)
-    return n**2 * np.array([(2 if i else 1) * (shares[: n - i] * shares[i:]).sum() for i in range(n)])
+def prior(level_shares: np.ndarray) -> np.ndarray:
+    """Eq. 2 and 3: the shares of the distances are Dirichlet(alpha).
+
+    Of n^2 pairs of unrelated ratings, alpha[i] lie i steps apart.
+    """
+    n = len(level_shares)
+    one_way = np.array([(level_shares[: n - i] * level_shares[i:]).sum() for i in range(n)])
+    orders = np.where(np.arange(n) == 0, 1, 2)  # either user may have given the higher rating
+    return n**2 * (orders * one_way)
 
 
-def automatic_c(ratings: Ratings) -> float:
-    """Section 3.2.1: step / sigma where the mode and the mean are at most 1 apart, else 0."""
+def automatic_c(ratings: Ratings | RatingMatrix) -> float:
+    """Return the c of section 3.2.1 for some `ratings`, which is `Bayesian(c="rule")`.
+
+    It is step / sigma where the mode and the mean are at most 1 apart, and otherwise 0.
+    """
     values, counts = ratings.scale.values, ratings.per_level
     mean = np.average(values, weights=counts)
     sigma = math.sqrt(np.average((values - mean) ** 2, weights=counts))
-    return ratings.scale.step / sigma if sigma and abs(values[counts.argmax()] - mean) <= 1 else 0.0
+    mode = values[counts.argmax()]
+    return ratings.scale.step / sigma if sigma and abs(mode - mean) <= 1 else 0.0
 
 
 @equation
@@ -45,69 +57,80 @@ def consistency(distance: float, c: float, item_sd: float) -> float:
 
 @equation
 def singularity(rating: float, mean: float, sd: float) -> float:
-    """Eq. 5: one minus the Gaussian density, kept within [0, 1]. Eq. 6 multiplies the two users'."""
+    """Eq. 5: one minus the Gaussian density, kept within 0 to 1. Eq. 6 multiplies two of them."""
     if not sd > 0:
         return 0.0
-    return max(1 - math.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd), 0.0)
+    density = math.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd)
+    return max(1 - density, 0.0)
 
 
 @equation
 def proximity(a: float, b: float, low: float, high: float) -> float:
-    """Eq. 7 and 8."""
-    agree = (a - (low + high) / 2) * (b - (low + high) / 2) >= -NOISE
+    """Eq. 7 and 8: closeness within an agreement, and minus the distance across a disagreement."""
+    middle = (low + high) / 2
+    agree = (a - middle) * (b - middle) >= -NOISE
     return (1.0 if agree else 0.0) - abs(a - b) / (high - low)
 
 
 @equation
 def impact(a: float, b: float, low: float, high: float, step: float) -> float:
-    """Eq. 9, as if the lowest level were one step above zero."""
-    middle, liking = (low + high) / 2 - NOISE, ((a + b) / 2 - low + step) / (high - low + step)
-    return liking if min(a, b) >= middle else 1 - liking if max(a, b) < middle else -liking
+    """Eq. 9: the strength of feeling, as if the lowest level were one step above zero."""
+    middle = (low + high) / 2 - NOISE
+    liking = ((a + b) / 2 - low + step) / (high - low + step)
+    if min(a, b) >= middle:
+        return liking
+    if max(a, b) < middle:
+        return 1 - liking
+    return -liking
 
 
 @equation
 def popularity(a: float, b: float, item_mean: float, low: float, high: float) -> float:
-    """Eq. 10."""
+    """Eq. 10: how far both are from the item's mean, if they are on the same side of it."""
     away = abs((a + b) / 2 - item_mean) / (high - low)
     return away if (a - item_mean) * (b - item_mean) >= 0 else -away
 
 
 @equation
 def semantics(a: float, b: float, item_mean: float, low: float, high: float, step: float) -> float:
-    """Eq. 11."""
-    return proximity(a, b, low, high) * impact(a, b, low, high, step) * popularity(a, b, item_mean, low, high)
+    """Eq. 11: the product of the three."""
+    closeness = proximity(a, b, low, high)
+    return closeness * impact(a, b, low, high, step) * popularity(a, b, item_mean, low, high)
 
 
-def evidence(phi: np.ndarray, psi: np.ndarray, eta: np.ndarray, betas: tuple[float, float, float]) -> np.ndarray:
-    """Eq. 12: each co-rating's weight. gamma[i] adds up the weights at distance i."""
-    return betas[0] * phi + betas[1] * psi + betas[2] * eta
+@equation
+def evidence(phi: Any, psi: Any, eta: Any, betas: tuple[float, float, float]) -> Any:
+    """Eq. 12: the weight of a co-rating. gamma[i] adds up the weights at distance i."""
+    beta1, beta2, beta3 = betas
+    return beta1 * phi + beta2 * psi + beta3 * eta
 
 
 def posterior(alpha: np.ndarray, gamma: np.ndarray) -> np.ndarray:
-    """Eq. 13. Undefined where negative evidence cancels the whole prior."""
+    """Eq. 13. It is undefined where negative evidence cancels the whole prior."""
     mass = alpha.sum() + gamma.sum()
     return (alpha + gamma) / mass if mass > NO_WEIGHT else np.full(len(alpha), np.nan)
 
 
 def user_distance(weights: np.ndarray, distances: np.ndarray) -> float:
-    """Eq. 14. Undefined without a weight."""
+    """Eq. 14: the weighted mean of the distances. It is undefined without a weight."""
     return float(np.average(distances, weights=weights)) if weights.any() else math.nan
 
 
 def importance(alpha: np.ndarray, gamma: np.ndarray) -> np.ndarray:
     """Eq. 15: how much more likely each distance has become."""
     weights = np.fmax(posterior(alpha, gamma) - alpha / alpha.sum(), 0)
-    return weights * (weights.sum() * (alpha.sum() + gamma.sum()) > NO_WEIGHT)
+    is_only_noise = weights.sum() * (alpha.sum() + gamma.sum()) <= NO_WEIGHT
+    return np.zeros(len(alpha)) if is_only_noise else weights
 
 
 def raw_similarity(distance: float, largest: float) -> float:
-    """Eq. 16."""
+    """Eq. 16: the user distance, turned round onto 0 to 1."""
     return 1 - distance / largest
 
 
 def chance_correlation(alpha: np.ndarray, gamma: np.ndarray) -> float:
     """Eq. 17, from logarithms: with negative evidence it can be huge."""
-    return float(np.exp(np.clip(gamma @ np.log(np.maximum(alpha / alpha.sum(), NEVER)), -700, 700)))
+    return float(np.exp(np.clip(gamma @ _log_shares(alpha), -700, 700)))
 
 
 def similarity(raw: float, chance: float, delta: float) -> float:
@@ -115,21 +138,40 @@ def similarity(raw: float, chance: float, delta: float) -> float:
     return float(np.fmax(raw - chance - delta, 0))
 
 
+def _log_shares(alpha: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(alpha / alpha.sum(), NEVER))
+
+
 @dataclass(frozen=True, repr=False)
 class Bayesian(Measure):
-    """s = max(raw - chance - delta, 0), Eq. 18.
+    """Bayesian similarity (BS): max(raw similarity - chance correlation - delta, 0).
 
-    beta1, beta2: weights of consistency and singularity; semantics gets the rest (Eq. 12).
-    c: width of consistency (Eq. 4). None takes Table III's value for a named data set, else
-        `automatic_c`; on bare vectors it is 0.
-    delta: system bias. chance: whether to subtract chance correlation (Eq. 17).
-    prior: "empirical" or "uniform". None is empirical on data and uniform on bare vectors.
-    singularity: whose Gaussian Eq. 5 uses, "user" or "item".
+    Parameters
+    ----------
+    beta1, beta2 : float
+        The weights of consistency and of singularity; semantics gets the rest (Eq. 12).
+    c : float, "rule" or None
+        The width of consistency (Eq. 4). None is Table III's value on the paper's data sets,
+        and otherwise 0, which gives every co-rating the same consistency. "rule" is the rule of
+        the paper's section 3.2.1, applied to the training ratings.
+    delta : float
+        The system bias.
+    prior : {"empirical", "uniform"} or None
+        None is empirical on data, and uniform on bare vectors.
+    chance : bool
+        Whether to subtract chance correlation (Eq. 17).
+    singularity : {"user", "item"}
+        Whose Gaussian Eq. 5 uses.
+
+    Examples
+    --------
+    >>> round(bsim.similarity([2, 4, 4, 1], [4, 2, 2, 5], bsim.Bayesian(chance=False)), 3)
+    0.335
     """
 
     beta1: float = 1.0
     beta2: float = 0.0
-    c: float | None = None
+    c: float | str | None = None
     delta: float = 0.04
     prior: str | None = None
     chance: bool = True
@@ -139,8 +181,12 @@ class Bayesian(Measure):
         for name in ("beta1", "beta2", "delta"):
             check_number(name, getattr(self, name), 0, 1)
         if self.beta1 + self.beta2 > 1 + NOISE:
-            raise InputError(f"beta1 + beta2 must be at most 1, not {self.beta1:g} + {self.beta2:g}.")
-        if self.c is not None:
+            raise InputError(
+                f"beta1 + beta2 must be at most 1, not {self.beta1:g} + {self.beta2:g}."
+            )
+        if isinstance(self.c, str):
+            check_choice("c", self.c, ["rule"])
+        elif self.c is not None:
             check_number("c", self.c, 0)
         if self.prior is not None:
             check_choice("prior", self.prior, ["empirical", "uniform"])
@@ -149,88 +195,103 @@ class Bayesian(Measure):
 
     @property
     def betas(self) -> tuple[float, float, float]:
+        """The weights of consistency, singularity and semantics."""
         return self.beta1, self.beta2, max(round(1 - self.beta1 - self.beta2, 14), 0)
 
-    def c_for(self, ratings: Ratings) -> float:
-        """The c that these training ratings get."""
-        given = ratings.c if self.c is None else self.c
-        return automatic_c(ratings) if given is None else given
+    def c_for(self, ratings: Ratings | RatingMatrix) -> float:
+        """Return the c that these training `ratings` get."""
+        if self.c == "rule":
+            return automatic_c(ratings)
+        if self.c is not None:
+            return float(self.c)
+        matrix = ratings.matrix if isinstance(ratings, Ratings) else ratings
+        return matrix.printed_c or 0.0
 
-    def alpha_for(self, ratings: Ratings) -> np.ndarray:
+    def alpha_for(self, ratings: Ratings | RatingMatrix) -> np.ndarray:
+        """Return the prior that these training `ratings` get."""
         counts = np.ones(len(ratings.scale)) if self.prior == "uniform" else ratings.per_level
         return prior(counts / counts.sum())
 
-    def trace(self, pair: Pair, ratings: Ratings) -> tuple[dict[str, Any], dict[str, Any], dict[str, float]]:
-        """Each step for one pair: by co-rated item, by distance, and the last five numbers."""
-        scale, factors = ratings.scale, np.zeros((len(pair.items), 3))
-        for j, (a, b, item) in enumerate(zip(pair.a, pair.b, pair.items, strict=True)):
-            mean, sd = pair.data.item_mean[item], pair.data.item_sd[item]
-            u, v = ((own.mean, own.sd) if self.singularity == "user" else (mean, sd) for own in (pair.user, pair.other))
-            factors[j] = (
-                consistency(abs(a - b), self.c_for(ratings), sd),
-                singularity(a, *u) * singularity(b, *v),
-                semantics(a, b, mean, scale.low, scale.high, scale.step),
-            )
-        weights, distances = evidence(factors[:, 0], factors[:, 1], factors[:, 2], self.betas), scale.values - scale.low
-        alpha = self.alpha_for(ratings)
-        gamma = np.bincount(np.rint(abs(pair.a - pair.b) / scale.step).astype(int), weights, len(scale))
-        apart = user_distance(importance(alpha, gamma), distances)
-        raw, chance = raw_similarity(apart, scale.span), self.chance * chance_correlation(alpha, gamma)
-        return (
-            dict(zip(["consistency", "singularity", "semantics"], factors.T, strict=True), weight=weights),
-            {"distance": distances, "alpha": alpha, "prior": alpha / alpha.sum(), "evidence": gamma}
-            | {"posterior": posterior(alpha, gamma), "importance": importance(alpha, gamma)},
-            {"distance": apart, "raw": raw, "chance": chance, "delta": self.delta}
-            | {"similarity": similarity(raw, chance, self.delta)},
-        )
-
     def walk_key(self) -> Hashable:
-        return "bs", self.c, self.singularity
+        """Return what the three factors depend on. The other settings come in afterwards."""
+        return Bayesian, self.c, self.singularity
 
-    def plan(self, layout: Layout, group: Sequence[Any]) -> Plan:
-        # Evidence is linear in the betas: if they differ, the walk sums the three factors apart.
-        apart = len({measure.betas for measure in group}) > 1
-        lanes, by_user = 4 if apart else 1, self.singularity == "user"
-        settings = []
-        for measure in group:
-            alpha = measure.alpha_for(layout.ratings)
-            shares = alpha / alpha.sum()
-            head = [*measure.betas, measure.delta, measure.chance, lanes]
-            settings.append([*head, *shares, *np.log(np.maximum(shares, NEVER))])
+    def _plan(self, layout: Layout, group: Sequence[Self]) -> Plan:
+        # Evidence is linear in the betas. So where they differ, each factor gets its own sum.
+        factors_apart = len({measure.betas for measure in group}) > 1
+        by_user = self.singularity == "user"
+        needs_singularity = factors_apart or self.beta2 > 0
+        alphas = [measure.alpha_for(layout.ratings) for measure in group]
         return Plan(
-            _terms,
-            finish,
-            width=lanes * len(layout.scale),
-            lanes=lanes,
-            spare=len(layout.scale) + 1,
-            settings=settings,
-            walk=[*self.betas, self.c_for(layout.ratings), apart, by_user],
-            rating_value=_singularities if by_user and (apart or self.beta2) else None,
+            terms=_terms,
+            finish=bayesian_fast.finish,
+            sums=3 if factors_apart else 1,
+            planes=len(layout.scale),
+            spare_rows=len(layout.scale) + 1,
+            walk_settings=_WalkSettings(
+                *self.betas, self.c_for(layout.ratings), factors_apart, by_user
+            ),
+            settings=[
+                bayesian_fast.Settings(*measure.betas, measure.delta, measure.chance, factors_apart)
+                for measure in group
+            ],
+            tables=[np.array([alpha / alpha.sum(), _log_shares(alpha)]) for alpha in alphas],
+            rating_value=_singularities if by_user and needs_singularity else None,
         )
 
 
 def beta_grid(**settings: Any) -> list[Bayesian]:
-    """The 66 points of section 5.3."""
-    return [Bayesian(one / 10, two / 10, **settings) for one in range(11) for two in range(11 - one)]
+    """Return the 66 mixtures of section 5.3: every beta1 and beta2, in steps of 0.1.
+
+    Parameters
+    ----------
+    **settings
+        The other settings of `Bayesian`.
+
+    Examples
+    --------
+    >>> bsim.beta_grid(delta=0)[12]
+    Bayesian(beta1=0.1, beta2=0.1, delta=0)
+    """
+    tenths = [(one, two) for one in range(11) for two in range(11 - one)]
+    return [Bayesian(one / 10, two / 10, **settings) for one, two in tenths]
 
 
-def _singularities(ratings: Ratings, stats: np.ndarray) -> np.ndarray:
-    """Eq. 5 for every rating at once."""
-    mean, sd = stats[ratings.user, MEAN], np.where(stats[:, SD] > 0, stats[:, SD], np.nan)[ratings.user]
-    return np.fmax(1 - np.exp(-((ratings.rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd), 0)
+class _WalkSettings(NamedTuple):
+    beta1: float
+    beta2: float
+    beta3: float
+    c: float
+    factors_apart: float
+    by_user: float
 
 
-def _terms(pair: CoRating, walk: np.ndarray, out: np.ndarray) -> int:
-    """Eq. 12, added at the pair's distance. The walk multiplies out[8:] by the other user's singularity."""
-    beta1, beta2, beta3, c, apart, by_user = walk[0], walk[1], walk[2], walk[3], walk[4], walk[5]
-    phi, psi, eta = consistency(pair.steps * pair.step, c, pair.item_sd), 0.0, 0.0
-    if (apart or beta2) and not by_user:
+def _singularities(ratings: RatingMatrix, statistics: np.ndarray) -> np.ndarray:
+    """Eq. 5 for every rating at once. These are the x and y of `_terms`."""
+    mean = statistics["mean"][ratings.user]
+    sd = np.where(statistics["sd"] > 0, statistics["sd"], np.nan)[ratings.user]
+    density = np.exp(-((ratings.rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd)
+    return np.fmax(1 - density, 0)
+
+
+def _terms(pair: CoRating, walk_settings: np.ndarray, out: Terms) -> None:
+    """Add a co-rating's evidence to gamma, which has a plane for each distance."""
+    settings = as_record(_WalkSettings, walk_settings)
+    phi = consistency(pair.steps * pair.step, settings.c, pair.item_sd)
+    psi = eta = 0.0  # a factor that has no weight is not worked out
+    if not settings.by_user and (settings.factors_apart or settings.beta2):
         psi = singularity(pair.a, pair.item_mean, pair.item_sd)
         psi *= singularity(pair.b, pair.item_mean, pair.item_sd)
-    if apart or beta3:
+    if settings.factors_apart or settings.beta3:
         eta = semantics(pair.a, pair.b, pair.item_mean, pair.low, pair.high, pair.step)
-    if apart:
-        out[0], out[1], out[2], out[9] = phi, psi, eta, pair.own
-        return 4 * int(pair.steps)
-    out[0], out[8] = beta1 * phi + beta2 * psi + beta3 * eta, beta2 * pair.own
-    return int(pair.steps)
+
+    # With the users' Gaussians, psi is x y, and the walk brings in each other user's y.
+    out.plane = int(pair.steps)
+    if settings.factors_apart:
+        out.constant[CONSISTENCY] = phi
+        out.constant[SINGULARITY] = psi
+        out.constant[SEMANTICS] = eta
+        out.linear[SINGULARITY] = pair.x
+    else:
+        out.constant[0] = evidence(phi, psi, eta, (settings.beta1, settings.beta2, settings.beta3))
+        out.linear[0] = settings.beta2 * pair.x

@@ -1,60 +1,74 @@
-"""Equations 13 to 18 of `bayesian.py` for a tile of pairs at once, arranged to compile to vector instructions."""
+"""Equations 13 to 18 of `bayesian.py` for a tile of pairs, a vector of them at a time."""
 
-import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
 
-from ..engine.compiling import cached
-from ..engine.lanes import WIDE, load, only, store, view, zeros
+from ..engine.compiling import pasted
+from ..engine.lanes import LONG_VECTOR, exp, load, store, zero_unless, zeros
+from ..engine.lanes.instructions import Vector
+from ..engine.records import Tile, as_record
 from .base import NOISE
 
 NO_WEIGHT = 1e-9  # importance weights below this are rounding noise
-PAIRS = 32 if WIDE else 16  # at a time: enough that no instruction waits for the one before
-TAYLOR = tuple(1 / math.factorial(order) for order in range(14))
-ROUND = 1.5 * 2**52 + 1023  # adding it leaves a whole number, as a float's exponent, in the last bits
+CONSISTENCY, SINGULARITY, SEMANTICS = range(3)  # a distance's sums, if the factors are apart
+SUMS_APART = 4  # the walk keeps those three in a vector of four
+SHARE, LOG_SHARE = range(2)  # the rows of the tile's table: alpha / alpha_0 at each distance
 
 
-@cached(fastmath={"contract"}, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
-def exp(x: Any) -> Any:
-    """For lanes, to 1e-15, with x kept within [-700, 700]."""
-    x = min(max(x, -700.0), 700.0)
-    rounded = x * 1.4426950408889634 + ROUND
-    twos = rounded - ROUND
-    rest = (x - twos * 0.6931471803691238) - twos * 1.9082149292705877e-10  # ln 2, in two parts
-    square = rest * rest
-    even, odd = square * TAYLOR[12] + TAYLOR[10], square * TAYLOR[13] + TAYLOR[11]
-    for order in range(8, -1, -2):  # two short chains run side by side
-        even, odd = even * square + TAYLOR[order], odd * square + TAYLOR[order + 1]
-    return (even + odd * rest) * view(view(rounded) << 52)
+class Settings(NamedTuple):
+    """What `finish` needs of a `Bayesian`."""
+
+    beta1: float
+    beta2: float
+    beta3: float
+    delta: float
+    chance: float
+    factors_apart: float
 
 
-def finish(rows: np.ndarray, _: np.ndarray, __: np.ndarray, setting: np.ndarray, out: np.ndarray) -> None:
-    """`setting` is as `Bayesian.plan` lays it out. Three short loops run faster than one long one."""
-    beta1, beta2, beta3, delta, chance, lanes = setting[0], setting[1], setting[2], setting[3], setting[4], setting[5]
-    n, line = (len(setting) - 6) // 2, rows.shape[1]
-    gammas, totals = 0 if lanes == 1 else 4 * n * line, (len(rows) - 1) * line
-    for j in range(0, len(out), PAIRS):
-        pi = log_chance = zeros(PAIRS)
-        for i in range(n):
-            if lanes == 1:
-                gamma = load(rows, i * line + j, PAIRS)
-            else:  # the three factors were summed apart
-                at = 4 * i * line + j
-                phi, psi, eta = load(rows, at, PAIRS), load(rows, at + line, PAIRS), load(rows, at + 2 * line, PAIRS)
-                gamma = beta1 * phi + beta2 * psi + beta3 * eta
-                store(rows, gammas + i * line + j, gamma)
-            pi, log_chance = pi + gamma, log_chance + gamma * setting[uint64(6 + n + i)]
-        store(rows, totals + j, pi)
-        store(out, j, log_chance)
-    for j in range(0, len(out), PAIRS):
-        store(out, j, exp(load(out, j, PAIRS)))  # Eq. 17
-    for j in range(0, len(out), PAIRS):
-        pi, weights, weighted = load(rows, totals + j, PAIRS), zeros(PAIRS), zeros(PAIRS)
-        for i in range(n - 1, -1, -1):  # Eq. 15. `weighted` takes in distance i's weight i times
-            weight = max(load(rows, gammas + i * line + j, PAIRS) - setting[uint64(6 + i)] * pi, 0.0)
-            weights, weighted = weights + weight, weighted + weights
-        raw = 1 - weighted / (weights * (n - 1))  # Eq. 14, which cancels Eq. 15's denominator, and 16
-        s = raw - chance * load(out, j, PAIRS) - delta  # Eq. 18
-        store(out, j, only(s, (s > NOISE) & (weights > NO_WEIGHT) & (n * n + pi > NO_WEIGHT)))
+def finish(tile: Tile, out: np.ndarray) -> None:
+    """Turn each pair's evidence into its similarity. Three short loops beat one long one."""
+    settings = as_record(Settings, tile.settings)
+    shares, log_shares = tile.table[SHARE], tile.table[LOG_SHARE]
+    n = len(shares)
+    spare = tile.sums[-n - 1 :]
+    gammas = spare if settings.factors_apart else tile.sums
+    pis = spare[n]
+
+    for pair in range(0, len(out), LONG_VECTOR):
+        pi = log_chance = zeros(LONG_VECTOR)
+        for distance in range(n):
+            if settings.factors_apart:
+                store(gammas[distance], pair, _mixed(tile.sums, distance, pair, settings))
+            gamma = load(gammas[distance], pair, LONG_VECTOR)
+            pi = pi + gamma
+            log_chance = log_chance + gamma * log_shares[distance]
+        store(pis, pair, pi)
+        store(out, pair, log_chance)
+
+    for pair in range(0, len(out), LONG_VECTOR):
+        store(out, pair, exp(load(out, pair, LONG_VECTOR)))  # Eq. 17
+
+    for pair in range(0, len(out), LONG_VECTOR):
+        pi = load(pis, pair, LONG_VECTOR)
+        weights = weighted_steps = zeros(LONG_VECTOR)
+        for distance in range(n - 1, -1, -1):
+            weighted_steps = weighted_steps + weights  # takes in distance i's weight i times
+            gamma = load(gammas[distance], pair, LONG_VECTOR)
+            # Eq. 15, but for the denominator of Eq. 13, which Eq. 14 cancels.
+            weights = weights + max(gamma - shares[distance] * pi, 0.0)
+        raw = 1 - weighted_steps / (weights * (n - 1))  # Eq. 14 and 16
+        similarity = raw - settings.chance * load(out, pair, LONG_VECTOR) - settings.delta  # Eq. 18
+        has_evidence = (weights > NO_WEIGHT) & (n * n + pi > NO_WEIGHT)
+        store(out, pair, zero_unless(similarity, has_evidence & (similarity > NOISE)))
+
+
+@pasted
+def _mixed(sums: np.ndarray, distance: int, pair: int, settings: Settings) -> Vector:
+    """Eq. 12, on factors that were summed apart."""
+    first = SUMS_APART * distance
+    phi = load(sums[first + CONSISTENCY], pair, LONG_VECTOR)
+    psi = load(sums[first + SINGULARITY], pair, LONG_VECTOR)
+    eta = load(sums[first + SEMANTICS], pair, LONG_VECTOR)
+    return settings.beta1 * phi + settings.beta2 * psi + settings.beta3 * eta

@@ -1,92 +1,140 @@
 """From what a caller passes to codes: ids, titles, and the ratings of a new user."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, warn
-from ..ratings import Ids, Ratings
-from ..reading.columns import role_of
+from ..core.checks import check_choice, check_number
+from ..core.errors import InputError, warn
+from ..core.events import Events
+from ..core.ids import UNKNOWN, IdList
+from ..core.matrix import RatingMatrix
+from ..core.ratings import Ratings
+from ..reading.lookup import find_items
+from ..reading.names import role_of
 
-_title_indexes: WeakKeyDictionary[Ratings, dict[str, set[int]]] = WeakKeyDictionary()
+Profile = Mapping[Hashable, Any] | pd.Series
+Items = Hashable | Iterable[Hashable]  # one or several, by id or by title
+Users = Hashable | Iterable[Hashable] | Profile | Sequence[Profile]
 
 
-def listed(ids: Any) -> Any:
-    """One id or many, as something flat."""
+def as_id_list(ids: Any) -> IdList:
+    """Return one id or many as something flat."""
     if not pd.api.types.is_list_like(ids):
         return [ids]
-    ids = ids if hasattr(ids, "shape") else list(ids)
-    if getattr(ids, "ndim", 1) == 2 and ids.shape[1] == 1:
+    if not hasattr(ids, "shape"):
+        ids = list(ids)
+    dimensions = getattr(ids, "ndim", 1)
+    if dimensions == 2 and ids.shape[1] == 1:
         return np.asarray(ids)[:, 0]
-    if getattr(ids, "ndim", 1) != 1 or (len(ids) and pd.api.types.is_list_like(next(iter(ids)))):
+    may_be_nested = isinstance(ids, list) or ids.dtype == object if dimensions == 1 else False
+    if dimensions != 1 or (may_be_nested and _has_collections(ids)):
         raise InputError("Give ids as one list or one column, not as a table of several.")
     return ids
 
 
-def is_profile(user: Any, train: Ratings) -> bool:
-    """A Series holds a new user's ratings if it is indexed by items, and user ids if it is a column of a table."""
+def _has_collections(ids: Iterable[object]) -> bool:
+    one_of_each_type = {type(member): member for member in ids}
+    return any(map(pd.api.types.is_list_like, one_of_each_type.values()))
+
+
+def is_profile(user: object, train: Ratings) -> bool:
+    """Tell a new user's ratings from ids. A Series is a profile if it is indexed by items."""
     if not isinstance(user, pd.Series):
         return isinstance(user, Mapping)
     if role_of(user.name) == "user" or not pd.api.types.is_numeric_dtype(user):
         return False
-    if role_of(user.name) == "rating" or role_of(user.index.name) == "item" or user.index.inferred_type == "string":
+    if role_of(user.name) == "rating" or role_of(user.index.name) == "item":
         return True
-    return not user.index.equals(pd.RangeIndex(len(user))) and bool(train.scale.holds(user.dropna()).all())
+    if user.index.inferred_type == "string":
+        return True
+    has_own_index = not user.index.equals(pd.RangeIndex(len(user)))
+    return has_own_index and (isinstance(train, Events) or train.scale.holds(user.dropna()).all())
 
 
-def find_items(train: Ratings, given: Any) -> np.ndarray:
-    """Codes by id, else by title; -1 for an item without training ratings."""
-    given = list(listed(given))
-    codes = train.items.codes(given)
-    for at in np.flatnonzero(codes < 0) if train.titles is not None else ():
-        index = _title_index(train)
-        found = next((index[key] for key in _keys(str(given[at])) if key in index), set())
-        if len(found) > 1:
-            warn(f"The title {given[at]!r} fits the items {train.items.given[sorted(found)].tolist()}: use an id.")
-        codes[at] = min(found) if len(found) == 1 else -1
-    return np.where((codes >= 0) & (train.per_item[codes] > 0), codes, -1).astype(np.int32)
-
-
-def known_items(train: Ratings, given: Any) -> np.ndarray:
-    """The same, with a warning that names those not found."""
-    codes = find_items(train, given := list(listed(given)))
-    if unknown := [name for name, code in zip(given, codes, strict=True) if code < 0]:
-        warn(f"Items without ratings in {train.name} are left out ({len(unknown):,}): {unknown[:20]}")
+def user_codes(train: Ratings, ids: Users) -> np.ndarray:
+    """Return the code of each user; -1 if they have no rating."""
+    codes = train.users.codes(as_id_list(ids))
+    codes[train.per_user[codes] == 0] = UNKNOWN
     return codes
 
 
-def newcomer(train: Ratings, profile: Any) -> Ratings:
-    """{item: rating} as the ratings of one user, coded like `train`. It may be empty."""
-    profile = {item: rating for item, rating in profile.items() if pd.isna(rating) is not True}
-    level = train.scale.level(list(profile.values()))
-    if profile and find_items(train, list(profile)).max() < 0:
-        raise InputError(f"None of the new user's {len(profile)} items has ratings in {train.name}, by id or title.")
-    item = known_items(train, list(profile))
-    known = item >= 0
-    item, last = np.unique(item[known][::-1], return_index=True)
-    users, user = Ids.encode(["new user"])[0], np.zeros(len(item), np.int32)
-    return Ratings(users, train.items, user, item, level[known][::-1][last], train.scale, np.arange(len(item)))
+def item_codes(train: Ratings, items: Items) -> np.ndarray:
+    """Return the code of each item, by id or by title; -1 if it has no rating."""
+    return find_items(train, as_id_list(items))
 
 
-def _title_index(train: Ratings) -> dict[str, set[int]]:
-    if train not in _title_indexes:
-        index = _title_indexes[train] = {}
-        for code, title in enumerate(map(str, train.titles)):  # type: ignore[arg-type]
-            for key in _keys(title):
-                index.setdefault(key, set()).add(code)
-    return _title_indexes[train]
+def known_item_codes(train: Ratings, items: Items) -> np.ndarray:
+    """Do the same, with a warning that names the items that are not found."""
+    names = list(as_id_list(items))
+    codes = find_items(train, names)
+    unknown = [name for name, code in zip(names, codes, strict=True) if code == UNKNOWN]
+    if unknown:
+        warn(
+            f"Items without ratings in {train.name} are left out ({len(unknown):,}): {unknown[:20]}"
+        )
+    return codes
 
 
-def _keys(title: str) -> tuple[str, str, str]:
-    """As it is, loosely, and loosely without its year."""
-    return title, _title_key(title), _title_key(re.sub(r"\(\d{4}\)\s*$", "", title))
+def as_profiles(users: Any, train: Ratings) -> dict[Hashable, Profile] | None:
+    """Return {name: profile} for one profile or for a batch of them, and None for ids."""
+    if isinstance(users, Mapping) and users and _are_profiles(users.values()):
+        return dict(users)
+    if isinstance(users, list | tuple) and users and _are_profiles(users):
+        return dict(enumerate(users))
+    return {"new user": users} if is_profile(users, train) else None
 
 
-def _title_key(title: str) -> str:
-    """'Matrix, The (1999)' and 'the matrix (1999)' are one title. Brackets with other names are dropped."""
-    bare = re.sub(r"^(the|an?) |, (the|an?)\b(?= *\(|\s*$)|\((?!\d{4}\)).*?\)", "", title.casefold())
-    return "\0" + re.sub(r"[\W_]+", "", bare)
+def _are_profiles(members: Iterable[object]) -> bool:
+    return all(isinstance(member, Mapping | pd.Series) for member in members)
+
+
+def newcomers(train: Ratings, profiles: Sequence[Profile]) -> tuple[RatingMatrix, np.ndarray]:
+    """Turn profiles into ratings with `train`'s item codes, and give each its user code.
+
+    A profile without a known item gets -1.
+    """
+    rated = [_rated_items(profile) for profile in profiles]
+    owner = np.repeat(np.arange(len(rated)), [len(each) for each in rated])
+    values = [value for each in rated for value in each.values()]
+    is_events = isinstance(train, Events)
+    level = np.ones(len(values), np.uint8) if is_events else train.scale.level(values)
+    item = known_item_codes(train, [name for each in rated for name in each])
+
+    known = np.flatnonzero(item != UNKNOWN)[::-1]  # of two names for one item, the later counts
+    _, first = np.unique(owner[known] * len(train.items) + item[known], return_index=True)
+    kept = known[first]
+    with_items, user = np.unique(owner[kept], return_inverse=True)
+    codes = np.full(len(profiles), UNKNOWN, np.int32)
+    codes[with_items] = np.arange(len(with_items))
+    strength = _strengths(train, values)[kept] if isinstance(train, Events) else None
+    shape = len(with_items), len(train.items)
+    arrays = user.astype(np.int32), item[kept], level[kept]
+    return RatingMatrix(*arrays, train.scale, shape, weight=strength), codes
+
+
+def _strengths(train: Events, values: list[Any]) -> np.ndarray:
+    weights = train.weights or {}
+    for value in values:
+        if isinstance(value, str) and weights:
+            check_choice("kind of event", value, weights)
+        else:
+            check_number("An item's strength", value, 0)
+    return np.array([weights.get(value, value) for value in values], float)
+
+
+def _rated_items(profile: Profile) -> dict[Hashable, Any]:
+    for item, rating in profile.items():
+        if not pd.api.types.is_scalar(rating):
+            raise InputError(
+                f"Ratings must be numbers, one for each item: {item!r} has {rating!r}."
+            )
+    rated = {item: rating for item, rating in profile.items() if not pd.isna(rating)}
+    if len(profile) and not rated:
+        raise InputError(
+            "The new user's items have no ratings. Give {item: rating}, with the top of the "
+            "scale for an item that they like; or {} for someone who has rated nothing."
+        )
+    return rated

@@ -1,19 +1,23 @@
-"""Sentences and tables for notebooks. Whatever is passed stays text, so ids and titles cannot become markup."""
+"""Sentences and tables. Whatever is passed stays text, so ids and titles cannot become markup."""
 
 import html
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import pandas as pd
-from IPython.display import display
+from IPython.display import Markdown, display
 
-from ..errors import printable
+from ..core.errors import printable
 
-PLAIN = "mathjax_ignore tex2jax_ignore"  # or JupyterLab would typeset a title between two dollar signs
+PLAIN = "mathjax_ignore tex2jax_ignore"  # or JupyterLab would typeset a title between two dollars
+PHONE_WIDTH = 44  # in characters; the book stacks the rows of a wider table on a small screen
+# Dark text on a light ground of its own reads the same in light and dark themes.
+TONES = {"good": "#cdebd3", "mixed": "#fdeab8", "bad": "#f8cfcb", "none": "#e3e6ea"}
 
 
 class Link(NamedTuple):
-    """A table's cell that leads somewhere."""
+    """A table's cell with a `text` that leads to a `target`."""
 
     text: str
     target: str
@@ -22,70 +26,124 @@ class Link(NamedTuple):
         return self.text
 
 
+class Verdict(NamedTuple):
+    """A table's cell with a `text`, coloured by its `tone`: "good", "mixed", "bad" or "none"."""
+
+    text: str
+    tone: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
 def say(text: str) -> None:
-    _display(text, f'<p class="{PLAIN}">{_escaped(text)}</p>')
+    """Show a sentence.
+
+    Parameters
+    ----------
+    text : str
+    """
+    show_html(text, f'<p class="{PLAIN}">{_escaped(text)}</p>')
 
 
 def finding(text: str, code: str = "", *, headline: bool = False) -> None:
-    """What a chapter found. The index repeats it under the chapter, or with `headline` at the top."""
+    """Show what a chapter found. The book's index repeats it.
+
+    Parameters
+    ----------
+    text : str
+    code : str
+        Lines of Python to show below it.
+    headline : bool
+        Put it near the top of the index.
+    """
     block = f"<pre>{html.escape(printable(code))}</pre>" if code else ""
     markup = f'<div class="finding {PLAIN}"><p><b>Finding.</b> {_escaped(text)}</p>{block}</div>'
-    _display(f"{text}\n{code}".strip(), markup, bsim={"finding": text, "code": code, "headline": headline})
+    for_the_index = {"finding": text, "code": code, "headline": headline}
+    show_html(f"{text}\n{code}".strip(), markup, bsim=for_the_index)
 
 
 def show(table: pd.DataFrame, digits: int = 4, *, index: bool = False, cards: bool = False) -> None:
-    """Every row and column, rounded. With `cards`, a report stacks each row on a narrow screen and on paper."""
-    if table.empty:
-        return say("The table is empty.")
+    """Show every row and column of a table, rounded.
 
-    def text(value: Any) -> Any:
-        if pd.api.types.is_scalar(value) and pd.isna(value):
-            return "–"
-        return f"{value:z.{digits}f}" if isinstance(value, float) else value
-
-    def line(tag: str, row: Iterable[Any]) -> str:
-        cells = zip(attributes, map(_escaped, row), strict=True)
-        return f"<tr>{''.join(f'<{tag} {own}>{cell}</{tag}>' for own, cell in cells)}</tr>\n"
-
-    table = table.reset_index() if index else table
-    rows = [[text(value) for value in row] for row in table.astype(object).to_numpy()]
-    attributes = [
-        f'style="text-align:{"right" if pd.api.types.is_numeric_dtype(kind) else "left"}"'
-        + f' title="{_escaped(name)}"' * cards
-        for name, kind in table.dtypes.items()
-    ]
-    body = f"<thead>{line('th', table)}</thead><tbody>\n{''.join(line('td', row) for row in rows)}</tbody>"
-    plain = "\n".join(" | ".join(map(str, row)) for row in [table.columns, *rows])
-    _display(plain, f'<table class="{PLAIN}{" cards" * cards}">{body}</table>')
-
-
-def to_latex(table: pd.DataFrame, marked: pd.DataFrame | None = None, *, higher: Iterable = (), digits: int = 4) -> str:
-    """A booktabs table with each column's best in bold: the lowest, or in the columns `higher` the highest.
-
-    marked: True for each cell that gets a star, such as those significantly worse than the best.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+    digits : int
+    index : bool
+        Show its index too.
+    cards : bool
+        For long text: the header stays in view, and narrow pages stack each row's cells.
     """
-    numbers = table.select_dtypes("number").columns
-    table = table.rename_axis([None] * table.index.nlevels).rename_axis(columns=None)  # pandas would not escape these
-    style = table.style.format(precision=digits, na_rep="--", escape="latex")
-    style.format_index(escape="latex").format_index(escape="latex", axis="columns")
-    style.highlight_min(numbers.difference(list(higher)), props="textbf:--rwrap")
-    style.highlight_max(numbers.intersection(list(higher)), props="textbf:--rwrap")
-    for (row, column), star in {} if marked is None else marked.stack().items():
-        if pd.notna(star) and star and row in table.index:
-            style.format(f"{{:.{digits}f}}\\rlap{{{{*}}}}", subset=([row], [column]), na_rep="--")
-    return style.to_latex(hrules=True)
+    if table.empty:
+        say("The table is empty.")
+        return
+    table = table.reset_index() if index else table
+    rows = [[_rounded(cell, digits) for cell in row] for row in table.astype(object).to_numpy()]
+    sides = ["right" if pd.api.types.is_numeric_dtype(kind) else "left" for kind in table.dtypes]
+    sticky = "position:sticky;top:0;background:var(--jp-layout-color0);" if cards else ""
+    head = "".join(
+        f'<th style="{sticky}text-align:{side}">{_escaped(name)}</th>'
+        for name, side in zip(table, sides, strict=True)
+    )
+    starts = [
+        f'<td style="text-align:{side}" data-label="{html.escape(printable(name))}">'
+        for name, side in zip(table, sides, strict=True)
+    ]
+    lines = ["".join(map("{}{}</td>".format, starts, map(_escaped, row))) for row in rows]
+    body = "".join(f"<tr>{line}</tr>\n" for line in lines)
+    kind = "cards" if cards else "wide" if _width([list(table), *rows]) > PHONE_WIDTH else "narrow"
+    inside = f"<thead><tr>{head}</tr></thead><tbody>\n{body}</tbody>"
+    markup = f'<table class="{PLAIN} {kind}">{inside}</table>'
+    show_html("\n".join(" | ".join(map(str, row)) for row in [table.columns, *rows]), markup)
+
+
+def show_source(*functions: Callable) -> None:
+    """Show the code of some functions.
+
+    Parameters
+    ----------
+    *functions : callable
+    """
+    source = "\n\n".join(inspect.getsource(function) for function in functions)
+    display(Markdown(f"```python\n{source}```"))
 
 
 def listed(names: Iterable[Any], none: str = "none") -> str:
-    """'a, b and c'."""
+    """Join names as "a, b and c".
+
+    Parameters
+    ----------
+    names : iterable
+    none : str
+        What stands for no name at all.
+    """
     *first, last = [str(name) for name in names] or [none]
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def show_html(text: str, markup: str, **metadata: Any) -> None:
+    """Show markup, with the plain text that nbval compares."""
+    display({"text/plain": printable(text), "text/html": markup}, metadata=metadata, raw=True)
+
+
+def _rounded(cell: Any, digits: int) -> Any:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return "–"
+    return f"{cell:z.{digits}f}" if isinstance(cell, float) else cell
+
+
+def _width(rows: list[list[Any]]) -> int:
+    """Count the characters across a table in which every cell wraps at its spaces."""
+    longest_words = [[max(map(len, str(cell).split() or [""])) for cell in row] for row in rows]
+    return sum(max(column) + 2 for column in zip(*longest_words, strict=True))
+
+
 def _escaped(value: Any) -> str:
     text = html.escape(printable(value)).replace("\n", "<br>")
-    return f'<a href="{html.escape(value.target)}">{text}</a>' if isinstance(value, Link) else text
-
-
-def _display(text: str, markup: str, **metadata: Any) -> None:
-    display({"text/plain": printable(text), "text/html": markup}, metadata=metadata, raw=True)
+    if isinstance(value, Link):
+        return f'<a href="{html.escape(value.target)}">{text}</a>'
+    if isinstance(value, Verdict):
+        style = f"background:{TONES[value.tone]};color:#111;padding:0 4px;border-radius:3px"
+        return f'<span class="verdict" style="{style}">{text}</span>'
+    return text

@@ -1,4 +1,4 @@
-"""One look for every figure, one colour for each measure, and the figures that several chapters draw."""
+"""One look for every figure, one colour for each measure, and figures that many chapters draw."""
 
 import os
 import zlib
@@ -8,95 +8,252 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib.axes import Axes
 
-from ..errors import printable
+from ..core.errors import printable
 
+WIDTH = 5.6  # in inches: shrunk to a phone's width, the text is still legible
+STYLE = {
+    "font.family": "DejaVu Sans",
+    "font.size": 9.5,
+    "axes.titlesize": 10,
+    "axes.titley": 1.0,  # spares each drawing a search for room above the axes
+    "grid.color": "#e4e6e9",
+    "figure.facecolor": "white",  # a ground of its own keeps every caption true in dark mode
+    "text.parse_math": False,  # a label between dollar signs is someone's text
+    "pdf.fonttype": 42,  # publishers refuse the default
+}
 COLOURS = {
-    "BS": "#d62728", "PCC": "#1f77b4", "COS": "#2ca02c", "MSD": "#9467bd", "iufCOS": "#7a9a01", "caPCC": "#17becf",
-    "PIP": "#ff7f0e", "SM": "#8c564b", "Bounded MSD": "#b08fd0", "Jaccard MSD": "#5b2c83", "Centred COS": "#0b5d1e",
-    "Weighted PCC": "#6b8fd6", "Shrunk PCC": "#0a3161", "Baseline PCC": "#008080", "Posterior": "#c51b8a",
-    "User mean": "#7f7f7f", "Biases": "#222222", "Most popular": "#555555", "Blend": "#b8860b", "BestComb": "#000000",
-    "Consistency": "#e377c2", "Singularity": "#bcbd22", "Semantics": "#3b5b6b",
-    "No chance correlation": "#1f77b4", "No system bias": "#637939",
-}  # fmt: skip
+    "BS": "#d62728",
+    "PCC": "#1f77b4",
+    "COS": "#2ca02c",
+    "MSD": "#9467bd",
+    "iufCOS": "#7a9a01",
+    "caPCC": "#17becf",
+    "PIP": "#ff7f0e",
+    "SM": "#8c564b",
+    "Bounded MSD": "#b08fd0",
+    "Jaccard MSD": "#5b2c83",
+    "Centred COS": "#0b5d1e",
+    "Weighted PCC": "#6b8fd6",
+    "Shrunk PCC": "#0a3161",
+    "Baseline PCC": "#008080",
+    "Posterior": "#c51b8a",
+    "User mean": "#7f7f7f",
+    "Biases": "#222222",
+    "Most popular": "#555555",
+    "Blend": "#b8860b",
+    "BestComb": "#000000",
+    "Consistency": "#e377c2",
+    "Singularity": "#8f9016",
+    "Semantics": "#3b5b6b",
+    "No chance correlation": "#1f77b4",
+    "No system bias": "#637939",
+}
+OTHER_COLOURS = ["#3b6ea5", "#2a8c82", "#a5673f", "#7566a0", "#5f7f3a", "#a3506f", "#4f6272"]
 # Each line of a panel has its own, so that it shows in grey and where two coincide.
-MARKERS, DASHES = "os^DvxP+*<>", ["-", "--", ":", "-."]
+MARKERS = "os^DvxP+*<>"
+DASHES = ["-", "--", ":", "-."]
+File = str | os.PathLike | None
 
 
-def colour(label: str) -> Any:
-    return COLOURS.get(label) or sns.color_palette("husl", 12)[zlib.crc32(str(label).encode()) % 12]
+def colour(label: str) -> str:
+    """Return the colour that a measure or a model has in every figure.
+
+    Parameters
+    ----------
+    label : str
+    """
+    by_chance = OTHER_COLOURS[zlib.crc32(str(label).encode()) % len(OTHER_COLOURS)]
+    return COLOURS.get(str(label).partition(",")[0], by_chance)
 
 
-def panels(rows: int = 1, columns: int = 1, width: float = 8, height: float = 3, **options: Any) -> np.ndarray:
-    """A figure's axes as a flat array; `height` is that of one row."""
-    # parse_math: a label between dollar signs is someone's text. Publishers refuse the default PDF fonts.
-    # titley spares each drawing a search for room above the axes.
-    own = {"text.parse_math": False, "pdf.fonttype": 42, "axes.titley": 1.0}
-    sns.set_theme("notebook", "whitegrid", font="DejaVu Sans", font_scale=0.85, rc=own)
-    size: dict[str, Any] = {"figsize": (width, height * rows), "dpi": 90, "layout": "constrained", "squeeze": False}
-    return plt.subplots(rows, columns, **size, **options)[1].ravel()
+def panels(
+    rows: int = 1, columns: int = 1, width: float = WIDTH, height: float = 3, **options: Any
+) -> np.ndarray:
+    """Start a figure, and return its axes as a flat array.
+
+    Parameters
+    ----------
+    rows, columns : int
+    width, height : float
+        In inches: of the figure, and of one row.
+    **options
+        For `matplotlib.pyplot.subplots`.
+    """
+    plt.style.use(["seaborn-v0_8-whitegrid", STYLE])
+    size = width, height * rows
+    look: dict[str, Any] = {"figsize": size, "dpi": 110, "layout": "constrained", "squeeze": False}
+    _, axes = plt.subplots(rows, columns, **look, **options)
+    return np.ravel(axes)
 
 
-def finish(axes: np.ndarray | None = None, save: str | os.PathLike | None = None) -> None:
-    """Show the figure, with one legend for these axes above it. save: a file for it, such as curves.pdf or .svg."""
-    entries: dict[str, Any] = {}
+def finish(axes: np.ndarray | None = None, save: File = None) -> None:
+    """Show the figure.
+
+    Parameters
+    ----------
+    axes : array of axes, optional
+        Their labelled lines get one legend, above the figure.
+    save : path, optional
+        A file for it, such as curves.pdf or curves.svg.
+    """
+    entries = {}
     for ax in [] if axes is None else axes:
-        entries |= {line.get_label(): line for line in [*ax.lines, *ax.containers, *ax.collections]}
-    if entries := {label: line for label, line in entries.items() if not label.startswith("_")}:
-        across = int(9 * plt.gcf().get_figwidth() / (max(map(len, entries)) + 6)) or 1
-        plt.gcf().legend(
-            entries.values(), entries, loc="outside upper left", frameon=False, ncols=across, handlelength=3
-        )
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    if entries:
+        figure = plt.gcf()
+        columns = int(12 * figure.get_figwidth() / (max(map(len, entries)) + 8))
+        place = {"loc": "outside upper left", "ncols": max(columns, 1), "columnspacing": 1}
+        figure.legend(entries.values(), entries, frameon=False, handlelength=2.6, **place)
     if save:
         plt.savefig(save)
     plt.show()
 
 
-def line(ax: Any, values: pd.Series, label: str, **style: Any) -> None:
-    at = sum(not each.get_label().startswith("_") for each in ax.lines)
-    look = {"color": colour(label), "lw": 2.2 if label == "BS" else 1.3, "ls": DASHES[at % len(DASHES)]}
-    look |= {
-        "marker": MARKERS[at % len(MARKERS)],
+def line(ax: Axes, values: pd.Series, label: str, **style: Any) -> None:
+    """Draw a line in its label's colour, with dashes and markers of its own.
+
+    Parameters
+    ----------
+    ax : axes
+    values : pandas.Series
+        Drawn against its index.
+    label : str
+    **style
+        For `Axes.plot`.
+    """
+    number = sum(not str(each.get_label()).startswith("_") for each in ax.lines)
+    look = {
+        "color": colour(label),
+        "lw": 2.2 if label == "BS" else 1.3,
+        "ls": DASHES[number % len(DASHES)],
+        "marker": MARKERS[number % len(MARKERS)],
+        "markevery": (number % 2, 2) if len(values) > 6 else 1,
         "mfc": "none",
-        "ms": 5,
-        "markevery": (at % 2, 2) if len(values) > 6 else 1,
+        "ms": 4.5,
     }
     ax.plot(values.index, values.to_numpy(), label=printable(label), **look | style)
 
 
-def interval(ax: Any, row: Any, place: float, shade: Any) -> None:
-    """A row of paired differences. A filled mark is significant."""
+def interval(ax: Axes, row: Any, place: float, shade: Any) -> None:
+    """Draw one paired difference. A filled mark is significant.
+
+    Parameters
+    ----------
+    ax : axes
+    row : record
+        With difference, low, high and significant.
+    place : float
+        Its height.
+    shade : colour
+    """
     ax.plot([row.low, row.high], [place, place], color=shade, lw=2)
-    ax.plot(row.difference, place, "o", color=shade, mfc=shade if row.significant else "white", ms=5.5)
+    fill = shade if row.significant else "white"
+    ax.plot(row.difference, place, "o", color=shade, mfc=fill, ms=5.5)
 
 
-def by_k(summary: pd.DataFrame, view: str = "all", metric: str = "mae", scored: str = "covered") -> pd.DataFrame:
-    """A row for each K and a column for each measure; by default as the paper scores."""
+def bars(
+    values: pd.Series, label: str, digits: int = 4, mark: str | None = None, zero: bool = True
+) -> None:
+    """Draw a row for each value, with the value written beside it.
+
+    Parameters
+    ----------
+    values : pandas.Series
+    label : str
+        Of the axis.
+    digits : int
+    mark : str, optional
+        The row to draw in red.
+    zero : bool
+        Draw bars from 0. Values that lie close together get dots instead.
+    """
+    (ax,) = panels(height=0.27 * len(values) + 0.7)
+    places = np.arange(len(values))
+    shades = [COLOURS["BS"] if name == mark else "#4f6272" for name in values.index]
+    if zero:
+        ax.barh(places, values, 0.65, color=shades)
+    else:
+        ax.scatter(values, places, color=shades)
+    for place, value in zip(places, values, strict=True):
+        end = max(value, 0) if zero else value
+        ax.annotate(f"{value:z.{digits}f}", (end, place - 0.0), (6, -3), textcoords="offset points")
+    ax.margins(x=0.25)
+    ax.locator_params("x", nbins=4)
+    ax.set_yticks(places, map(printable, values.index))
+    ax.set(xlabel=label, ylim=(len(values) - 0.4, -0.6))
+    finish()
+
+
+def by_k(
+    summary: pd.DataFrame, view: str = "all", metric: str = "mae", scored: str = "covered"
+) -> pd.DataFrame:
+    """Return a row for each K and a column for each measure.
+
+    Parameters
+    ----------
+    summary : pandas.DataFrame
+        Rows of `Result.summary`.
+    view, metric, scored : str
+        By default, as the paper scores.
+    """
     rows = summary[(summary["view"] == view) & (summary["scored"] == scored)]
     return rows.pivot(index="k", columns="measure", values=metric)[rows["measure"].unique()]
 
 
-def curves(summary: pd.DataFrame, measures: Sequence[str] | None = None, view: str = "all", save: Any = None) -> None:
-    """MAE and RMSE against K: as the paper scores on the left, on all ratings on the right."""
-    axes = panels(2, 2, height=2.6, sharex=True)
-    for ax, (metric, scored) in zip(axes, [(m, s) for m in ("mae", "rmse") for s in ("covered", "all")], strict=True):
-        table = by_k(summary, view, metric, scored)
-        for measure in measures or table:
-            line(ax, table[measure], measure)
-        whose = "all users" if view == "all" else view.replace("_", " ")
-        ax.set(title=f"{whose}, {scored} ratings", ylabel=metric.upper(), xlabel="K" * (metric == "rmse"))
+def curves(
+    summary: pd.DataFrame,
+    measures: Sequence[str] | None = None,
+    view: str = "all",
+    save: File = None,
+) -> None:
+    """Draw MAE and RMSE against K: on covered ratings at the left, and on all at the right.
+
+    Parameters
+    ----------
+    summary : pandas.DataFrame
+        Rows of `Result.summary`.
+    measures : list of labels, optional
+    view : {"all", "cold_users", "niche_items"}
+    save : path, optional
+    """
+    axes = panels(2, 2, height=2.5, sharex=True)
+    for row, metric in zip(axes.reshape(2, 2), ["mae", "rmse"], strict=True):
+        for ax, scored in zip(row, ["covered", "all"], strict=True):
+            table = by_k(summary, view, metric, scored)
+            for measure in measures or table:
+                line(ax, table[measure], measure)
+            ax.set(title=f"{metric.upper()}, {scored} ratings")
+    for ax in axes[2:]:
+        ax.set(xlabel="K")
     finish(axes, save)
 
 
-def forest(differences: Mapping[str, pd.DataFrame], label: str, save: Any = None) -> None:
-    """A panel for each table of paired differences."""
-    order = next(iter(differences.values()))["other"].tolist()
-    axes = panels(1, len(differences), height=0.24 * len(order) + 1.1, sharey=True)
-    for ax, (title, table) in zip(axes, differences.items(), strict=True):
+def forest(differences: Mapping[str, pd.DataFrame], label: str, save: File = None) -> None:
+    """Draw paired differences, with their intervals.
+
+    Parameters
+    ----------
+    differences : {title: table of paired differences}
+        Each gets a panel. They need not have the same rows.
+    label : str
+        Of the axis.
+    save : path, optional
+    """
+    order = list(dict.fromkeys(other for table in differences.values() for other in table["other"]))
+    columns = min(len(differences), 2)
+    rows = -(-len(differences) // columns)
+    axes = panels(rows, columns, height=0.22 * len(order) + 1, sharey=True)
+    for ax, (title, table) in zip(axes, differences.items(), strict=False):
         for row in table.itertuples():
             interval(ax, row, order.index(row.other), colour(row.other))
         ax.axvline(0, color="#444444", lw=1)
-        ax.locator_params("x", nbins=5)
-        ax.set(title=title, xlabel=label, yticks=range(len(order)), yticklabels=order, ylim=(len(order) - 0.5, -0.5))
+        ax.locator_params("x", nbins=3)
+        ax.set_yticks(range(len(order)), map(printable, order))
+        ax.set(title=printable(title), ylim=(max(len(order), 1) - 0.5, -0.5))
+    for ax in axes[len(differences) :]:
+        ax.set_visible(False)
+    axes[0].figure.supxlabel(label, size="medium")
     finish(save=save)

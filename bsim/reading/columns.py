@@ -1,216 +1,238 @@
 """Finding the header, and the columns of users, items, ratings, times and titles."""
 
 import re
-from collections import Counter
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import mode
 
-from ..errors import InputError
-from ..options import COLUMNS, Options, hint
-from .cells import is_number, is_word, numbers_among
+from ..core.errors import InputError
+from . import lookalikes
+from .cells import could_be_ratings, is_number
+from .event_columns import roles_by_content
+from .names import AMOUNT_WORDS, AMOUNTS, EVENTS, FACTS, columns_named_for, plain, role_of
+from .options import Options, hint
+from .table import Columns, FrameTable, Row, Table, are_positions, column_of
 
-HEAD = 60  # rows in which the delimiter and the header are looked for
-NEEDED = COLUMNS[:3]
-_PEOPLE = "user customer reviewer member profile visitor reader rater client person account"
-_THINGS = "item movie book product film song track article business anime game recipe joke beer hotel place artist"
-
-
-def _with(words: str, *endings: str) -> set[str]:
-    return {word + ending for word in words.split() for ending in endings}
+FEWEST_NUMBERED_ROWS = 5  # fewer could count upwards by chance
 
 
-# Names without case or punctuation. An earlier tier wins; two columns in one tier are ambiguous.
-USUAL = {
-    "user": [{"userid", "uid"}, _with(_PEOPLE, "id"), _with(_PEOPLE, "", "s", "name", "no", "number")],
-    "item": [
-        {"itemid", "iid"},
-        _with(_THINGS, "id"),
-        {"parentasin"},
-        {"isbn", "isbn13", "asin", "sku", "imdbid"},
-        _with(_THINGS, "", "s", "no", "number", "code"),
-        {"const", "tconst", "tmdbid"},
-        _with(_THINGS, "name", "title") | {"title"},
-    ],
-    "rating": [
-        _with(_THINGS + " user my your star", "rating") | _with("rating score star", "", "s") | {"overall"},
-        {"ratingvalue", "reviewscore", "grade", "vote", "rate", "value"},
-    ],
-    "timestamp": [
-        {"timestamp", "unixreviewtime", "ts"},
-        {"datetime", "ratedat", "createdat", "daterated", "ratingdate", "reviewdate", "date"},
-        {"time"},
-    ],
-    "title": [{"title"}, _with(_THINGS, "title", "name")],
-}
-COUNTS = _with("weight play playcount count click view listen quantity", "", "s")
-WIDE = f"looks like a table with a row for each user and a column for each item. Read it with {hint('wide', True)}"
-NOT_RATINGS = (
-    "look like counts, not ratings. These measures compare how far apart two ratings are, so first turn the counts "
-    "into a few levels yourself, for instance each user's quintiles."
-)
-
-
-@dataclass(frozen=True)
-class Columns:
-    position: dict[str, int]
-    header: list[str] | None
-    first_row: int
-    width: int  # cells beyond it belong to no column
-    rivals: tuple[int, ...] = ()  # without a header: other columns that could be the rating
-
-    def describe(self) -> str:
-        names = {role: repr(self.header[at]) if self.header else at for role, at in self.position.items()}
-        listed = ", ".join(f"{role} = {name}" for role, name in names.items())
-        return f"Columns: {listed}." if self.header else f"No header; columns from 0: {listed}."
-
-
-def role_of(name: object, options: Options | None = None) -> str | None:
-    """What a column of this name holds."""
-    return next((role for role in COLUMNS if _matches(role, [str(name)], options or Options())), None)
-
-
-def find_columns(table: Any, options: Options) -> Columns:
+def find_columns(table: Table, options: Options) -> Columns:
+    """Find the columns by the names in the header or, without one, by their order."""
     head = table.head
-    if table.header is not None:
-        return Columns(_by_name(table.header, head, options, table.source), table.header, 0, len(table.header))
-    filled = [[at for at, cell in enumerate(row) if cell] for row in head]
-    if hasattr(table, "frame"):
-        return _by_position(table, list(range(table.frame.shape[1])), 0, options)
-    shapes = Counter(tuple(cells) for cells in filled if len(cells) >= 3)
-    if not shapes:
-        if not any(filled):
-            raise InputError(f"{table.source} is empty: there are no ratings.")
-        if "rating" in map(role_of, head[0]):
-            _by_name(head[0], head[1:], options, table.source)
+    if not any(map(any, head)):
+        raise InputError(f"{table.name} is empty: there are no ratings.")
+    if isinstance(table, FrameTable):
+        if table.header is None:
+            return _by_position(table, list(range(len(head[0]))), 0, options)
+        position = _by_name(table.header, head, table.name, options)
+        return Columns(position, table.header, 0, len(table.header))
+
+    filled = _usually_filled(table, options)
+    header_row = _find_header(head, len(filled), options)
+    if header_row is not None:
+        return _below_header(table, header_row, options)
+    first_row = next(number for number, row in enumerate(head) if len(_filled(row)) >= len(filled))
+    if head[0][:1] == [""] and are_positions(head[0][1:]) and not lookalikes.looks_wide(head[1:]):
+        return _by_position(table, filled[1:], 1, options)  # pandas' numbers, above and beside
+    return _by_position(table, filled, first_row, options)
+
+
+def _filled(row: Row) -> list[int]:
+    return [position for position, cell in enumerate(row) if cell]
+
+
+def _has_enough(row: Row, options: Options) -> bool:
+    return len(_filled(row)) >= len(options.needed_roles)
+
+
+def _usually_filled(table: Table, options: Options) -> list[int]:
+    """Return the positions that most rows have filled."""
+    shapes = [tuple(_filled(row)) for row in table.head if _has_enough(row, options)]
+    if shapes:
+        return list(mode(shapes))
+    if options.events:
         raise InputError(
-            f"{table.source} has no row of three cells: a user, an item and a rating. Pairs without ratings "
-            f"are implicit feedback, which these measures cannot use. For another delimiter use {hint('sep')}."
+            f"{table.name} has no row with a user and an item. "
+            f"For another delimiter use {hint('sep')}."
         )
-    usual = list(shapes.most_common(1)[0][0])
-    rows = [row for row, cells in enumerate(filled) if len(cells) >= 3]
-    known = [sum(bool(_matches(role, head[row], options)) for role in NEEDED) for row in rows]
-    # A title has words too, so a header is the row with the most known names, or one as wide as the data.
-    wordy = [row for row in rows if not any(is_number(head[row][at]) for at in filled[row][1:])]
-    data = next((row for row in rows if row not in wordy and len(filled[row]) >= len(usual)), None)
-    named = [rows[known.index(max(known))]] if max(known) >= 2 else []
-    above = [row for row in wordy if data is None or (row < data and len(filled[row]) >= len(usual))]
-    for row in named or (above[:1] if data is None else above[-1:]):
-        header, where = head[row][: filled[row][-1] + 1], f"{table.source}, {table.where(row)}"
-        return Columns(_by_name(header, head[row + 1 :], options, where), header, row + 1, len(header))
-    return _by_position(table, usual, data or 0, options)
+    if "rating" in map(role_of, table.head[0]):  # its message says what else the table is
+        _by_name(table.head[0], table.head[1:], table.name, options)
+    raise lookalikes.refusal(
+        f"{table.name} has no row of three cells: a user, an item and a rating. Pairs without "
+        f"ratings are implicit feedback. {lookalikes.NEEDS_RATINGS} "
+        f"For another delimiter use {hint('sep')}."
+    )
 
 
-@lru_cache(maxsize=1024)
-def _plain(name: str) -> str:
-    """RecBole's headers end in a type, as in user_id:token."""
-    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|:(token|float)\w*$|[\W_]", "", name[:200].casefold())
+def _find_header(head: Sequence[Row], width: int, options: Options) -> int | None:
+    """Find the row with the most usual names, or else a row of words as wide as the data."""
+
+    def usual_names(number: int) -> int:
+        roles = options.needed_roles
+        return sum(bool(columns_named_for(role, head[number], options)) for role in roles)
+
+    def has_no_number(number: int) -> bool:
+        return not any(is_number(head[number][position]) for position in _filled(head[number])[1:])
+
+    candidates = [number for number, row in enumerate(head) if _has_enough(row, options)]
+    best_named = max(candidates, key=usual_names)
+    if usual_names(best_named) >= 2:
+        return best_named
+    wide_enough = [number for number in candidates if len(_filled(head[number])) >= width]
+    first_data = next((number for number in wide_enough if not has_no_number(number)), None)
+    if options.events and first_data != (wide_enough or [0])[0] + 1:  # events need no number
+        return best_named if usual_names(best_named) else None
+    if first_data is None:
+        return next(filter(has_no_number, candidates), None)
+    return max((number for number in wide_enough if number < first_data), default=None)
 
 
-def _looks_wide(rows: list[list[str]]) -> bool:
-    """From the second column on there is nothing but numbers, and the second is no more than one of the rest."""
-    cells, width = [cell for row in rows for cell in row[1:]], max(map(len, rows), default=0)
-    second, rest = numbers_among(row[1] for row in rows if row[1:]), numbers_among(c for row in rows for c in row[2:])
-    if width < 4 or not rest or any(map(is_word, cells)):
+def _below_header(table: Table, header_row: int, options: Options) -> Columns:
+    names = table.head[header_row]
+    header = names[: _filled(names)[-1] + 1]
+    rows = [row for row in table.head[header_row + 1 :] if any(row)]
+    has_one_cell_more = all(_filled(row)[-1] == len(header) for row in rows)
+    if has_one_cell_more and _count_upwards(column_of(rows, 0), by_one=False):
+        header = ["", *header]  # R gives its row names no heading
+    position = _by_name(header, rows, f"{table.name}, {table.where(header_row)}", options)
+    return Columns(position, header, header_row + 1, len(header))
+
+
+def _count_upwards(cells: Sequence[str], by_one: bool) -> bool:
+    if len(cells) < FEWEST_NUMBERED_ROWS or not all(cell.isdecimal() for cell in cells):
         return False
-    return len(rest) > 20 * len(rows) or (len({*second, *rest}) <= 11 and max(second, default=0) <= max(rest) <= 100)
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
+    return steps == {1} if by_one else min(steps) > 0
 
 
-def _matches(role: str, header: list[str], options: Options) -> list[int]:
+def _given_position(role: str, options: Options, width: int, source: str) -> int | None:
+    """Return the position that the options give a role, if they give it as a number."""
     given = getattr(options, role)
-    if isinstance(given, str) and given in header:
-        return [] if given.isdigit() else [at for at, name in enumerate(header) if name == given]
-    tiers = [{_plain(given)}] if isinstance(given, str) and not given.isdigit() else USUAL[role]
-    return next(filter(None, ([at for at, n in enumerate(header) if _plain(n) in tier] for tier in tiers)), [])
-
-
-def _numbered(role: str, options: Options, width: int, source: str) -> int | None:
-    given = getattr(options, role)
-    if not str(given).lstrip("-").isdigit():
+    if not re.fullmatch("-?[0-9]+", str(given)):
         return None
     if not 0 <= int(given) < width:
-        raise InputError(f"{source} has columns 0 to {width - 1}, so {hint(role, given)} names none.")
+        raise InputError(
+            f"{source} has columns 0 to {width - 1}, so {hint(role, given)} names none."
+        )
     return int(given)
 
 
-def _by_name(header: list[str], rows: list[list[str]], options: Options, source: str) -> dict[str, int]:
+def _by_name(header: Row, rows: Sequence[Row], source: str, options: Options) -> dict[str, int]:
     position: dict[str, int] = {}
-    listed = ", ".join(repr(name[:40]) for name in header[:20])
-    for role in sorted(COLUMNS, key=lambda role: getattr(options, role) is None):
-        given, numbered = getattr(options, role), _numbered(role, options, len(header), source)
-        found = _matches(role, header, options) if numbered is None else [numbered]
-        found = [at for at in found if at not in position.values()]
-        if len(found) > 1 and role in NEEDED:
-            both = " or ".join(repr(header[at]) for at in found)
-            raise InputError(f"{source}: the {role} could be {both}. Name it with {hint(role)}.")
+    all_names = ", ".join(repr(name[:40]) for name in header[:20])
+    given_first = sorted(options.roles, key=lambda role: getattr(options, role) is None)
+    for role in given_first:
+        numbered = _given_position(role, options, len(header), source)
+        found = columns_named_for(role, header, options) if numbered is None else [numbered]
+        found = [column for column in found if column not in position.values()]
+        if role not in ("timestamp", "title"):
+            _refuse_several(role, found, header, source)
         if found:
             position[role] = found[0]
-        elif given is not None:
-            raise InputError(f"{source}: {hint(role, given)} names no free column among {listed}.")
-    if missing := [role for role in NEEDED if role not in position]:
-        advice = _what_else(header, rows, position)
-        advice = advice or f"bsim needs one row a rating; name the columns with {', '.join(map(hint, missing))}."
-        raise InputError(f"{source}: found no {' or '.join(missing)} column among {listed}. {advice}")
-    return {role: position[role] for role in COLUMNS if role in position}
+        elif getattr(options, role) is not None:
+            given = hint(role, getattr(options, role))
+            raise InputError(f"{source}: {given} names no free column among {all_names}.")
 
-
-def _what_else(header: list[str], rows: list[list[str]], position: dict[str, int]) -> str | None:
-    """What a table is that lacks a column, where naming one would be the wrong way out."""
-    rows = [row for row in rows if any(row)]
-    repeating = {at for at in range(len(header)) if len({row[at] for row in rows if row[at:]}) < len(rows)}
-    things = {at for at, name in enumerate(header) if at == position.get("item") or _plain(name) == "name"}
-    if "rating" not in position:
-        if "item" not in position and _looks_wide(rows):
-            return f"It {WIDE}."
-        if "user" not in position and "title" in position:
-            return f"It looks like a list of titles: give it beside the ratings, with {hint('titles')}."
-        if counted := [name for name in header if _plain(name) in COUNTS]:
-            return f"The values under {counted[0]!r} {NOT_RATINGS}"
-    elif "user" not in position and things - repeating:
-        other = f" If a column does hold users, name it with {hint('user')}." * bool(repeating - {*position.values()})
-        return (
-            "It looks like one person's list. Fit a model to many users' ratings, and pass this list to it as "
-            f"recommend({{item: rating}}), with bsim.read_profile or bsim recommend DATA --profile FILE.{other}"
+    rest = [
+        column for column, name in enumerate(header) if name and column not in position.values()
+    ]
+    if options.events:
+        position |= roles_by_content(rest, header, rows, position, source)
+    elif "rating" not in position and {"user", "item"} <= position.keys():
+        position |= _rating_among(rest, header, rows, source)
+    missing = [role for role in options.needed_roles if role not in position]
+    if missing:
+        other_kind = "" if options.events else lookalikes.with_header(header, rows, position)
+        naming = f"If a column holds it, name that with {', '.join(map(hint, missing))}."
+        raise lookalikes.refusal(
+            f"{source}: found no {' or '.join(missing)} column among {all_names}. "
+            + (other_kind or naming)
         )
-    return None
+    return {role: position[role] for role in options.roles if role in position}
 
 
-def _by_position(table: Any, usual: list[int], data: int, options: Options) -> Columns:
-    """User, item, rating and, if there are just four columns, time: the order of the public data sets."""
-    head, source, position = table.head, table.source, dict[str, int]()
-    for role in COLUMNS:
-        given, numbered = getattr(options, role), _numbered(role, options, max(map(len, head)), source)
-        if numbered is not None and numbered not in position.values():
-            position[role] = numbered
-        elif given is not None:
-            raise InputError(f"{source} has no header, so {hint(role, given)} must be a free position.")
-    if any(re.fullmatch(r"\d+:", "".join(row)) for row in head):
-        raise InputError(f"{source} has its items as headings, such as '1:'. Rewrite it with the item on every row.")
-    full = [row for row in head if len(row) > 2]
-    if not position and _looks_wide(full[1:] if len(full) > 2 else full):
-        zeros = f", and {hint('unrated', 0)} if 0 means not rated" * any("0" in row[1:] for row in full[1:])
-        raise InputError(f"{source} {WIDE}{zeros}.")
+def _refuse_several(role: str, found: Sequence[int], header: Row, source: str) -> None:
+    if len(found) > 1:
+        names = " or ".join(repr(header[column]) for column in found)
+        raise InputError(f"{source}: the {role} could be {names}. Name it with {hint(role)}.")
 
-    free = [at for at in usual if at not in position.values()]
-    rivals = [
-        at for at in free[3 - len({*position} & {*NEEDED}) :] if "rating" not in position and _could_rate(full, at)
-    ]
-    roles = [
-        role
-        for role in COLUMNS[: 4 if len(usual) == 4 and not position.keys() >= {*NEEDED} else 3]
-        if role not in position
-    ]
-    roles += ["timestamp"] * (free == [3] and position.keys() == {*NEEDED})
-    position |= dict(zip(roles, free, strict=False))
-    if not set(NEEDED) <= set(position):
-        raise InputError(f"{source} has too few columns for a user, an item and a rating.")
+
+def _rating_among(rest: list[int], header: Row, rows: Sequence[Row], source: str) -> dict[str, int]:
+    """Take the one column that is left for the rating, if it looks like one."""
+
+    def could_rate(column: int) -> bool:
+        name = plain(header[column])
+        if name in AMOUNTS | EVENTS | FACTS or name.endswith("id") or AMOUNT_WORDS.search(name):
+            return False
+        return name.endswith(("rating", "ratings")) or could_be_ratings(column_of(rows, column))
+
+    candidates = [column for column in rest if could_rate(column)]
+    _refuse_several("rating", candidates, header, source)
+    is_certain = len(rest) == 1 or any("rating" in plain(header[c]) for c in candidates)
+    return {"rating": candidates[0]} if candidates and is_certain else {}
+
+
+def _by_position(table: Table, filled: list[int], first_row: int, options: Options) -> Columns:
+    """Take the columns in the public data sets' order: user, item, rating and perhaps time."""
+    position = _given_positions(table, options)
+    rows = [row for row in table.head[first_row:] if any(row)]
+    other_kind = lookalikes.without_header(table.head)
+    if not position and not options.events:
+        other_kind = other_kind or lookalikes.wide_advice([row[filled[0] :] for row in rows])
+    if other_kind:
+        raise InputError(f"{table.name} {other_kind}")
+
+    free = [column for column in filled if column not in position.values()]
+    open_roles = [role for role in options.needed_roles if role not in position]
+    if len(free) < len(open_roles):
+        advice = lookalikes.NEEDS_RATINGS if len(filled) == 2 and not options.events else ""
+        raise lookalikes.refusal(f"{table.name} has no column for the {open_roles[-1]}. {advice}")
+    position |= dict(zip(open_roles, free, strict=False))
+    spare = free[len(open_roles) :]
+    _refuse_doubtful_order(table.name, rows, position, spare, options)
+    if options.events:
+        position |= roles_by_content(spare, None, rows, position, table.name)
+    elif len(filled) == 4 and spare == filled[-1:]:
+        position.setdefault("timestamp", spare[0])
+
     # What stands above the first full row is a title, unless it has the look of a rating.
-    rated = [row for row in range(data) if is_number("".join(head[row][position["rating"] :][:1]))]
-    position = {role: position[role] for role in COLUMNS if role in position}
-    return Columns(position, None, min([data, *rated]), max(usual[-1], *position.values()) + 1, tuple(rivals))
+    above = table.head[:first_row]
+    telling = position[options.needed_roles[-1]]
+    rated = [
+        number
+        for number, row in enumerate(above)
+        if is_number(column_of([row], telling)[0]) and not are_positions(row[1:])
+    ]
+    in_order = {role: position[role] for role in options.roles if role in position}
+    width = max(filled[-1], *position.values()) + 1
+    return Columns(in_order, None, min(rated, default=first_row), width)
 
 
-def _could_rate(rows: list[list[str]], at: int) -> bool:
-    cells = [row[at] for row in rows if row[at:]]
-    values = set(numbers_among(cells))
-    return not any(map(is_word, cells)) and 2 <= len(values) <= 21 and max(map(abs, values)) <= 10
+def _given_positions(table: Table, options: Options) -> dict[str, int]:
+    position: dict[str, int] = {}
+    for role in options.roles:
+        given = getattr(options, role)
+        if given is None:
+            continue
+        numbered = _given_position(role, options, max(map(len, table.head)), table.name)
+        if numbered is None or numbered in position.values():
+            raise InputError(
+                f"{table.name} has no header, so {hint(role, given)} must be a free position."
+            )
+        position[role] = numbered
+    return position
+
+
+def _refuse_doubtful_order(
+    source: str, rows: Sequence[Row], position: dict[str, int], spare: list[int], options: Options
+) -> None:
+    first_column = column_of(rows, position["user"])
+    if spare and options.user is None and _count_upwards(first_column, by_one=True):
+        shifted = ", ".join(hint(role, position[role] + 1) for role in options.needed_roles)
+        raise InputError(
+            f"{source}: its first column numbers the rows. If the others follow it, use {shifted}."
+        )
+    rivals = [column for column in spare if could_be_ratings(column_of(rows, column))]
+    if rivals and options.rating is None and not options.events:
+        choices = " or ".join(hint("rating", column) for column in [position["rating"], *rivals])
+        raise InputError(f"{source}: several columns could be the rating. Use {choices}.")

@@ -1,1 +1,4 @@
-"""What the notebooks show, and the runner that turns them into HTML. `import bsim` does not load this."""
+"""From chapters to a book: papermill runs them, and Sphinx builds the pages.
+
+`runner` decides what to run, `book` builds, and `folder` puts the files in their place.
+"""

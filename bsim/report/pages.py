@@ -1,75 +1,128 @@
-"""Self-contained HTML: a page for an executed chapter or a doc, and the index."""
+"""`Page`: a chapter that has run. Its folder in `.work` has the notebook and the saved tables."""
 
-import base64
+import json
 import re
-from collections.abc import Callable
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import jinja2
-from bs4 import BeautifulSoup
-from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
-from mdit_py_plugins.dollarmath import dollarmath_plugin
-from nbconvert import HTMLExporter
+import nbformat
 from nbformat import NotebookNode
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers.python import PythonLexer
+from papermill.translators import PythonTranslator
 
-from ..errors import printable
+from .. import storage
+from ..notebook.results import Results, write_facts
 
-FOLDER = Path(__file__).with_name("templates")
-TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(FOLDER), autoescape=True)
-TEMPLATES.globals["code_style"] = lambda name: HtmlFormatter(style=name).get_token_style_defs("pre")
-TEMPLATES.globals["inline"] = lambda path: base64.b64encode(Path(FOLDER, path).read_bytes()).decode()
-TEMPLATES.filters["printable"] = printable
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
-def _mathml(tex: str, options: dict[str, Any]) -> str:
-    """MathML needs no script, so it renders offline."""
-    tex, *number = re.split(r"\\tag\{(.*?)\}", tex)[:2]
-    math = convert(tex.strip(), display="block" if options["display_mode"] else "inline")
-    return math + "".join(f'<span class="number">({each})</span>' for each in number)
+@dataclass(frozen=True)
+class Data:
+    """What a page says of its data. Nothing here is a path or an id."""
+
+    name: str
+    folder: str
+    dataset: str | None
+    checksum: str
+    folds: int
+    seed: int
+    own_measures: list[str]
+    warnings: list[str]
+    shows_ids: bool
+    has_ratings: bool = True
+
+    @property
+    def run(self) -> tuple[object, ...]:
+        """Pages belong together only if they agree on this."""
+        return self.checksum, self.folds, self.seed, self.own_measures, self.shows_ids
 
 
-def _code(code: str, language: str, _: str) -> str:
-    return highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)) if language == "python" else ""
+@dataclass(frozen=True)
+class Page:
+    """`summary` is the chapter's first paragraph. A page of an earlier release has no notebook."""
+
+    folder: Path
+    name: str
+    title: str
+    data: Data | None
+    summary: str = ""
+    findings: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def write(cls, folder: Path, name: str, data: Data | None, notebook: NotebookNode) -> None:
+        """Keep an executed notebook. page.json comes last, and marks the chapter as finished."""
+        opening = next((cell.source for cell in notebook.cells if cell.source.startswith("# ")), "")
+        heading, summary, *_ = [*re.split(r"\n\s*\n", opening), ""]
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        findings = [each.metadata["bsim"] for each in outputs if "bsim" in each.get("metadata", {})]
+        page = cls(folder, name, heading.removeprefix("# ") or name, data, summary, findings)
+        nbformat.write(notebook, page.notebook)
+        page.save()
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """Open a finished chapter."""
+        fields = storage.upgraded_page(json.loads((folder / "page.json").read_text("utf-8")))
+        data = fields.pop("data")
+        return cls(folder, data=data and Data(**data), **fields)
+
+    def save(self) -> None:
+        """Write page.json."""
+        fields = asdict(self)
+        del fields["folder"]
+        draft = self.folder / "page.draft"
+        draft.write_text(json.dumps(fields), "utf-8")
+        draft.replace(self.folder / "page.json")
+
+    @property
+    def notebook(self) -> Path:
+        """The executed notebook."""
+        return self.folder / "notebook.ipynb"
+
+    @property
+    def link(self) -> str:
+        """The page's path in the report."""
+        return link_of(self.name, self.data)
+
+    @property
+    def tables(self) -> list[str]:
+        """The paths in the report of the tables that it saved."""
+        tables = self.folder.glob("tables/*/*.csv")
+        return sorted(path.relative_to(self.folder).as_posix() for path in tables)
 
 
-MARKDOWN = MarkdownIt("commonmark", {"highlight": _code}).enable("table").use(dollarmath_plugin, renderer=_mathml)
+def link_of(name: str, data: Data | None) -> str:
+    """Return the path that a chapter's page has in a report."""
+    return f"{data.folder}/{name}.html" if data else f"{name}.html"
 
 
-class _Exporter(HTMLExporter):
-    def markdown2html(self, source: str) -> str:
-        return MARKDOWN.render(source)
+def cleaned(executed: NotebookNode, shown: Mapping[str, Any]) -> NotebookNode:
+    """Copy a notebook without what could name this machine: metadata, stderr and parameters."""
+    cells = []
+    for cell in executed.cells:
+        tags = cell.metadata.get("tags", [])
+        cell.metadata = NotebookNode(tags=tags)
+        if "injected-parameters" in tags:
+            cell.source = PythonTranslator.codify(shown, "In this run").strip() if shown else ""
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:
+                output.get("data", {}).pop(WIDGET, None)  # it died with its kernel
+        if cell.source:
+            cells.append(cell)
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    return nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
 
 
-_exporter = _Exporter(template_name="basic", exclude_input_prompt=True, exclude_output_prompt=True)
-_exporter.log.setLevel("ERROR")
-
-
-def notebook_html(notebook: NotebookNode) -> str:
-    return _exporter.from_notebook_node(notebook)[0]
-
-
-def page(body: str, resolve: Callable[[str], str | None], **context: Any) -> str:
-    """resolve: from a link of the workbook to that in the report, or None if the report lacks its target."""
-    soup = BeautifulSoup(body, "html.parser")
-    for heading in soup.find_all(["h2", "h3"]):
-        heading["id"] = heading.get_text().replace(" ", "-")  # as in JupyterLab, so that one link serves both
-    for image in soup.find_all("img"):
-        before = image.find_previous(["h1", "h2", "h3"])
-        image["alt"] = f"Figure: {before.get_text() if before else ''}"
-    for link in soup.find_all("a", href=re.compile(r"^(?!#|\w+:)")):
-        path, mark, anchor = str(link["href"]).partition("#")
-        if target := resolve(path):
-            link["href"] = target + mark + anchor
-        else:
-            link.unwrap()
-    contents = [(heading["id"], heading.get_text()) for heading in soup.find_all("h2")]
-    return TEMPLATES.get_template("chapter.html").render(body=str(soup), contents=contents, **context)
-
-
-def index_page(**context: Any) -> str:
-    return TEMPLATES.get_template("index.html").render(**context)
+def merge_tables(pages: Iterable[Page], target: Path) -> None:
+    """Gather the pages' tables. Those of another run on a data set would pass for the first's."""
+    target.mkdir(parents=True)
+    for path in (path for page in pages for path in page.folder.glob("tables/*/run.json")):
+        folder = target / path.parent.name
+        facts = Results(path.parent).run
+        before = Results(folder).run if folder.exists() else facts
+        if all(before[name] == facts[name] for name in ("checksum", "folds", "seed")):
+            shutil.copytree(path.parent, folder, dirs_exist_ok=True)
+            write_facts(folder, facts | before)

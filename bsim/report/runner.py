@@ -1,113 +1,218 @@
-"""Running a report's chapters. One whose code, parameters, data and package are unchanged is not run again."""
+"""A report, from its order to its index. A chapter whose inputs are unchanged is not run again."""
 
 import hashlib
 import json
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from ..errors import InputError, check_count
-from ..evaluation.runs import Run
-from ..paths import STORED_RESULTS
+from ..core.checks import check_optional_count
+from ..core.errors import InputError
+from ..core.paths import PACKAGE, STORED_RESULTS
+from ..notebook import privacy
+from ..notebook.runs import Run
+from .book import build_book
 from .chapters import Chapter
-from .kernels import Kernels
-from .site import Page, Site, merge_tables
+from .execution import Kernels
+from .folder import ReportFolder
+from .pages import Data, Page, cleaned, link_of, merge_tables
 
-LARGE = 2_000_000  # ratings: above this there is memory for one chapter at a time
+LARGE = 2_000_000  # ratings: above this, there is memory for one chapter at a time
 SMALL = 200_000  # up to this, a study repeats its comparisons
 STUDY_REPEATS = 3
-# Long chapters start first, so that none runs alone at the end. While 9 compiles the kernel, 5 hardly needs it.
-FIRST = (9, 5, 16, 14, 13, 12, 11, 2)
+# Long chapters start first, so that none runs alone at the end. While 9 compiles the kernel,
+# 5 hardly needs it.
+FIRST = (9, 5, 16, 14, 20, 13, 17, 12, 11, 2)
 
 
-def write_report(
-    data: Sequence[str],
-    out: Path,
-    chapters: Sequence[Chapter],
-    settings: Mapping[str, Any],
-    missing: Sequence[str],
-    kernels: Kernels,
-) -> Path:
-    """`settings` are notebook parameters; each chapter gets those that it has."""
-    sets = list({each["folder"]: each for each in (_checked(given, settings) for given in data)}.values())
-    jobs = [(chapter, each) for chapter in chapters for each in (sets if "dataset" in chapter.parameters else [None])]
-    (work := out / ".work").mkdir(parents=True, exist_ok=True)
+@dataclass(frozen=True)
+class Order:
+    """What a report is asked for. Each chapter gets those settings that it has as parameters."""
+
+    data: Sequence[str]
+    chapters: Sequence[Chapter]
+    names_chapters: bool = False
+    reading: dict[str, Any] = field(default_factory=dict)
+    folds: int = 5
+    seed: int = 0
+    repeats: int | None = None
+    measures: Sequence[str] = ()
+    scheduler: str | None = None
+    recompute: Sequence[str] = ()
+    missing: Sequence[str] = ()  # the data sets that a study lacks
+    show_ids: bool = False
+
+
+class Source(NamedTuple):
+    """Data that has been read and checked."""
+
+    given: str
+    data: Data
+    size: int
+    fingerprint: str  # of all that the checksum leaves out
+
+
+class Job(NamedTuple):
+    """A chapter, and the data that it runs on if it takes any."""
+
+    chapter: Chapter
+    source: Source | None
+
+    @property
+    def data(self) -> Data | None:
+        """What its page says of that data."""
+        return self.source.data if self.source else None
+
+    @property
+    def link(self) -> str:
+        """Its page's path in the report."""
+        return link_of(self.chapter.name, self.data)
+
+
+def write_report(order: Order, out: Path) -> Path:
+    """Run the chapters, build the book, and return its index. A failure changes no page."""
+    check_optional_count("repeats", order.repeats)
+    sources = [_read(given, order) for given in order.data]
+    jobs = _jobs(order, list({source.data.folder: source for source in sources}.values()))
+    (out / ".work").mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(work / "report.lock").acquire(timeout=0)
+        lock = FileLock(out / ".work" / "report.lock").acquire(timeout=0)
     except Timeout:
-        raise InputError(f"Another report is being written to {out}. Wait for it, or choose another --out.") from None
-    with lock:
-        site = Site(out)
-        site.check_free(["index.html", *(Page.link_of(chapter.name, each) for chapter, each in jobs)])
-        package, started, done = _package(), count(1), dict[int, Page]()
-
-        def run(at: int) -> None:
-            (chapter, each), inputs = jobs[at], [page for page in [*done.values()] if page.data]
-            own = {"dataset": each["given"], "repeats": each["repeats"]} if each else {}
-            parameters = {name: value for name, value in {**settings, **own}.items() if name in chapter.parameters}
-            reads = sorted(page.key for page in inputs) if _is_across(chapter) else []
-            # A measure of your own can depend on anything, so its results are never reused.
-            link, fresh = Page.link_of(chapter.name, each), parameters.get("measures") and uuid4().hex
-            folder = work / "chapters" / _hash(package, link, chapter.sources(), parameters, each, reads, fresh)
-            finished = (folder / "page.json").exists()
-            sys.stderr.write(f"[{next(started)}/{len(jobs)}] {link}{' (unchanged)' * finished}\n")
-            if not finished:
-                shutil.rmtree(folder, ignore_errors=True)
-                merge_tables(inputs if reads else [], folder / "tables")
-                parameters |= {"workspace": str(folder)} if "workspace" in chapter.parameters else {}
-                notebook = chapter.execute(kernels, **parameters)
-                Page.write(folder, chapter, each, _is_across(chapter), parameters, notebook)
-            done[at] = Page.read(folder)
-
-        at_once = 1 if any(each["size"] > LARGE for each in sets) else 2  # starting and drawing use one core
-        numbers = [chapter.number for chapter, _ in jobs]
-        order = sorted(range(len(jobs)), key=lambda at: [*FIRST, numbers[at]].index(numbers[at]))
-        # Chapters that read the tables come second, beside the short ones, which spend much of their time waiting.
-        late = [at for at in order if _is_across(jobs[at][0]) or (numbers[at] < 5 and not jobs[at][1])]
-        kernels.in_parallel(run, [at for at in order if at not in late], at_once)
-        kernels.in_parallel(run, late, at_once + 1)
-        return site.publish([done[at] for at in range(len(jobs))], missing)
+        raise InputError(
+            f"Another report is being written to {out}. Wait for it, or choose another --out."
+        ) from None
+    with lock, tempfile.TemporaryDirectory() as scratch:  # Sphinx's own files name their paths
+        folder = ReportFolder(out)
+        folder.check_free(["index.html", *(job.link for job in jobs)])
+        new = Runner(order, jobs, folder.chapters).run_all()
+        pages = new + folder.pages_beside(new)
+        built = build_book(pages, order.missing, out, Path(scratch))
+        merge_tables(sorted(pages, key=lambda page: not page.data), built / "tables")
+        folder.publish(built, pages)
+    return out / "index.html"
 
 
-def _is_across(chapter: Chapter) -> bool:
-    """It reads the tables of the other chapters."""
-    return "workspace" in chapter.parameters and "dataset" not in chapter.parameters
+class Runner:
+    """Runs jobs, and keeps each in a folder that is named by the hash of all its inputs."""
+
+    def __init__(self, order: Order, jobs: Sequence[Job], home: Path) -> None:
+        self._order = order
+        self._jobs = jobs
+        self._home = home
+        self._package = _package_hash()
+        self._started = count(1)
+        self._done: dict[str, Page] = {}
+        mode = privacy.SHOW_IDS if order.show_ids else privacy.HIDE_IDS
+        self._kernels = Kernels({privacy.REPORT_VARIABLE: mode})
+
+    def run_all(self) -> list[Page]:
+        """Return the jobs' pages. Chapters that read the others' tables run in a second round."""
+        is_large = any(job.source and job.source.size > LARGE for job in self._jobs)
+        at_once = 1 if is_large else 2  # starting and drawing use one core
+        rank = {number: place for place, number in enumerate(FIRST)}
+        jobs = sorted(self._jobs, key=lambda job: rank.get(job.chapter.number, len(FIRST)))
+        for reads_tables in False, True:
+            due = [job for job in jobs if job.chapter.reads_tables == reads_tables]
+            self._kernels.in_parallel(self._run, due, at_once)
+        return [self._done[job.link] for job in self._jobs]
+
+    def _run(self, job: Job) -> None:
+        parameters = self._parameters(job)
+        with_data = [page for page in list(self._done.values()) if page.data]
+        inputs = sorted(with_data, key=lambda page: page.link) if job.chapter.reads_tables else []
+        source = job.source and (asdict(job.source.data), job.source.fingerprint)
+        # A measure of your own can depend on anything, so its results are never reused.
+        chance = uuid4().hex if parameters.get("measures") else None
+        keys = [page.folder.name for page in inputs]
+        key = _hash(
+            self._package, job.link, job.chapter.sources(), parameters, source, keys, chance
+        )
+
+        folder = self._home / key
+        is_done = (folder / "page.json").exists()
+        remark = " (unchanged)" if is_done else ""
+        sys.stderr.write(f"[{next(self._started)}/{len(self._jobs)}] {job.link}{remark}\n")
+        if not is_done:
+            shutil.rmtree(folder, ignore_errors=True)
+            merge_tables(inputs, folder / "tables")
+            workspace = {"workspace": str(folder)} if "workspace" in job.chapter.parameters else {}
+            notebook = self._kernels.execute(job.chapter, parameters | workspace)
+            Page.write(folder, job.chapter.name, job.data, cleaned(notebook, _shown(parameters)))
+        self._done[job.link] = Page.read(folder)
+
+    def _parameters(self, job: Job) -> dict[str, Any]:
+        order = self._order
+        offered: dict[str, Any] = {"reading": order.reading, "folds": order.folds}
+        offered |= {"seed": order.seed, "scheduler": order.scheduler}
+        offered |= {"measures": list(order.measures), "recompute": list(order.recompute)}
+        if job.source:
+            is_repeated = order.recompute and job.source.size <= SMALL
+            offered["dataset"] = job.source.given
+            offered["repeats"] = order.repeats or (STUDY_REPEATS if is_repeated else 1)
+        return {name: value for name, value in offered.items() if name in job.chapter.parameters}
 
 
-def _checked(given: str, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Bad input should fail now, and not after five chapters."""
-    run = Run(given, **{name: settings[name] for name in ("reading", "folds", "seed", "measures")})
+def _read(given: str, order: Order) -> Source:
+    """Read the data now, so that bad input does not fail after five chapters."""
+    run = Run(given, order.reading, order.folds, order.seed, order.measures, events=True)
     run.check_size()
-    ratings, repeats = run.ratings, settings.get("repeats")
-    if repeats is None:
-        repeats = STUDY_REPEATS if settings.get("recompute") and len(ratings) <= SMALL else 1
-    check_count("repeats", repeats)
-    rest = _hash(*(np.asarray(part).tolist() for part in (ratings.titles, ratings.notes)), ratings.position.tobytes())
-    about = {
-        "given": given,
-        "folder": run.folder,
-        "size": len(ratings),
-        "repeats": repeats,
-        "warnings": ratings.warnings,
-    }
-    return run.facts | about | {"rest": _hash(rest, np.asarray(ratings.timestamp, float).tobytes())}
+    ratings = run.ratings
+    data = Data(
+        **run.facts,
+        folder=run.folder,
+        warnings=list(ratings.warnings),
+        shows_ids=order.show_ids and not ratings.dataset,
+        has_ratings=run.has_ratings,
+    )
+    texts = np.asarray(ratings.titles).tolist(), ratings.notes
+    arrays = ratings.source_row.tobytes(), np.asarray(ratings.time, float).tobytes()
+    return Source(given, data, len(ratings), _hash(texts, *arrays))
 
 
-def _package() -> str:
-    sources = [path for path in Path(__file__).parents[1].rglob("*.py") if "workbook" not in path.parts[-3:]]
-    files = [path.read_bytes() for path in sorted([*sources, *STORED_RESULTS.rglob("*.csv")])]
+def _jobs(order: Order, sources: Sequence[Source]) -> list[Job]:
+    """Pair chapters with data. Events get the chapters on lists, and no others unless named."""
+    has_ratings = any(source.data.has_ratings for source in sources)
+    jobs = []
+    for chapter in order.chapters:
+        if "dataset" in chapter.parameters:
+            fitting = [each for each in sources if each.data.has_ratings or chapter.takes_events]
+            jobs += [Job(chapter, source) for source in fitting]
+        elif has_ratings or order.names_chapters:
+            jobs.append(Job(chapter, None))
+    if not jobs:
+        raise InputError("These chapters need ratings, and the data is events. Try 12, 16 and 17.")
+    return jobs
+
+
+def _shown(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return the parameters as a page shows them: without paths and addresses."""
+    shown = {name: value for name, value in parameters.items() if value and name != "scheduler"}
+    if "dataset" in shown:
+        shown["dataset"] = Path(shown["dataset"]).name
+    if "measures" in shown:
+        shown["measures"] = [Path(measure).name for measure in shown["measures"]]
+    if "titles" in shown.get("reading", {}):
+        shown["reading"] = shown["reading"] | {"titles": Path(shown["reading"]["titles"]).name}
+    return shown
+
+
+def _package_hash() -> str:
+    code = [path for path in PACKAGE.rglob("*.py") if PACKAGE / "workbook" not in path.parents]
+    files = [path.read_bytes() for path in sorted([*code, *STORED_RESULTS.rglob("*.csv")])]
     return _hash(*files, *map(version, ["numpy", "pandas", "numba", "scipy"]))
 
 
-def _hash(*parts: Any) -> str:
+def _hash(*parts: object) -> str:
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part if isinstance(part, bytes) else json.dumps(part).encode())

@@ -1,0 +1,92 @@
+"""`bsim report`, `bsim study` and `bsim init`."""
+
+import shutil
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from ..core.errors import InputError
+from ..core.paths import NOTEBOOKS, WORKBOOK
+from ..reading import datasets
+from ..report.chapters import find_chapters
+from ..report.runner import Order, write_report
+
+# What `bsim init` copies: the chapters, and the files that they link to.
+COPIED = [
+    "notebooks/[!.]*.*",
+    "docs/*.md",
+    "data/README.md",
+    "data/published/*",
+    "data/sample/*.md",
+    "reports/results/**/*",
+]
+CONTENTS = "notebooks/00_contents.ipynb"
+
+
+def report(args: Namespace) -> None:
+    """Run the workbook on the data that is given."""
+    order = _order(args, args.data or ["sample"], show_ids=args.show_ids, reading=args.reading)
+    print(write_report(order, args.out))
+
+
+def study(args: Namespace) -> None:
+    """Run the workbook on every named data set at hand, and compute all that is stored."""
+    missing = [name for name in datasets.SOURCES if not _is_at_hand(name, args.download)]
+    at_hand = [name for name in datasets.SOURCES if name not in missing]
+    print(write_report(_order(args, at_hand, recompute=at_hand, missing=missing), args.out))
+
+
+def init(args: Namespace) -> None:
+    """Copy the workbook into a folder."""
+    sources = [path for pattern in COPIED for path in WORKBOOK.glob(pattern) if path.is_file()]
+    copies = {source: args.folder / source.relative_to(WORKBOOK) for source in sources}
+    contents = args.folder / CONTENTS
+    for copy in [*copies.values(), contents]:
+        if copy.exists():
+            raise InputError(
+                f"{copy} exists, and bsim init overwrites nothing. Choose another DIR."
+            )
+    for source, copy in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    _write_contents(contents)
+    print(f"To edit the chapters: pip install jupyterlab, and then jupyter lab {args.folder}")
+    print(f"Start at {CONTENTS}.")
+    print(f"To run them: bsim report --notebooks {args.folder / 'notebooks'}")
+
+
+def _write_contents(path: Path) -> None:
+    """Save the contents as a notebook, since JupyterLab opens Markdown files as raw text."""
+    cell = nbformat.v4.new_markdown_cell((NOTEBOOKS / "README.md").read_text("utf-8"))
+    kernel = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel}), path)
+
+
+def _order(args: Namespace, data: list[str], **more: Any) -> Order:
+    return Order(
+        data=data,
+        chapters=find_chapters(args.chapters, args.notebooks),
+        names_chapters=bool(args.chapters),
+        folds=args.folds,
+        seed=args.seed,
+        repeats=args.repeats,
+        measures=args.measure,
+        scheduler=args.scheduler,
+        **more,
+    )
+
+
+def _is_at_hand(name: str, download: bool) -> bool:
+    problem = None if datasets.locate(name) else datasets.how_to_place(name)
+    if problem and download:
+        try:
+            datasets.load_dataset(name)
+            problem = None
+        except InputError as error:
+            problem = str(error)
+    if problem:
+        print(f"{name} is missing. {problem}", file=sys.stderr)
+    return not problem

@@ -1,0 +1,92 @@
+"""`Ids`: from the ids of users or items to the codes that arrays are indexed by, and back."""
+
+from collections.abc import Hashable, Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from .stored import State, Stored
+
+UNKNOWN = -1  # the code of an id that the ratings do not have
+FEW = 50
+
+IdList = Sequence[Hashable] | np.ndarray | pd.Series | pd.Index
+
+
+class Ids(Stored):
+    """The different ids of users, or of items.
+
+    Ids are compared as text: `007` is not `7`, and 196 is "196".
+
+    Attributes
+    ----------
+    given : pandas.Index
+        The id of each code, as the source had it.
+    text : pandas.Index
+        The same as text.
+    """
+
+    def __init__(self, given: pd.Index) -> None:
+        self.given = given
+        self.text = _as_texts(given)
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    @classmethod
+    def encode(cls, column: IdList) -> tuple[Self, np.ndarray]:
+        """Return the ids in a column, and each row's code.
+
+        Codes follow the ids' lengths and then their text, so that 2 precedes 10.
+        """
+        seen_as, distinct = pd.factorize(pd.Series(column))
+        if isinstance(distinct, pd.CategoricalIndex):
+            distinct = distinct.categories[distinct.codes]
+        distinct = distinct.infer_objects()
+        rank, texts = pd.factorize(_as_texts(distinct), sort=True)  # 7 and "7" get one rank
+        by_length = np.argsort(texts.str.len().to_numpy(), kind="stable")
+        code = np.argsort(by_length)[rank]
+        _, first_with_code = np.unique(code, return_index=True)
+        return cls(distinct[first_with_code]), code.astype(np.int32)[seen_as]
+
+    def codes(self, ids: IdList) -> np.ndarray:
+        """Return the code of each of the `ids`, and -1 for one that is not among these."""
+        if isinstance(ids, list) and len(ids) <= FEW:
+            return np.array([self._code(each) for each in ids], np.int32)
+        dtype = object if isinstance(ids, list | tuple) else None  # or 7 and 7.5 turn into floats
+        seen_as, distinct = pd.factorize(pd.Series(ids, dtype=dtype))
+        texts = _as_texts(distinct)
+        codes = self.text.get_indexer(texts)
+        missing = codes == UNKNOWN
+        if missing.any():  # reading turns the id "196.0" into "196"
+            codes[missing] = self.text.get_indexer(texts[missing].str.removesuffix(".0"))
+        return np.append(codes, UNKNOWN).astype(np.int32)[seen_as]
+
+    def _code(self, given: object) -> int:
+        """Do the same for one id, without the cost of setting up a column."""
+        text = as_text(given)
+        for spelling in text, text.removesuffix(".0"):
+            if spelling in self.text and pd.isna(given) is not True:
+                return self.text.get_loc(spelling)
+        return UNKNOWN
+
+    def _state(self) -> State:
+        return {"given": self.given.tolist()}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        return cls(pd.Index(state["given"], tupleize_cols=False))
+
+
+def as_text(value: object) -> str:
+    """Write a value as text. A spreadsheet, or a column with a gap, turns 196 into 196.0."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _as_texts(ids: pd.Index) -> pd.Index:
+    if pd.api.types.is_integer_dtype(ids) or pd.api.types.is_string_dtype(ids):
+        return ids.astype(str)
+    return pd.Index([as_text(value) for value in ids], dtype=str)

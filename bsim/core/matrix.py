@@ -1,0 +1,134 @@
+"""`RatingMatrix`: ratings without their ids, in the order that the engine works in."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from .scale import Scale
+from .splits import in_fold
+from .stored import Stored
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+LIKED = 0.75  # a liked rating is at least this far up the scale
+
+
+@dataclass(frozen=True, eq=False)
+class RatingMatrix(Stored):
+    """The filled cells of a users-by-items table, sorted by user and then by item.
+
+    That order does not depend on the order of the source's rows, and so no result does.
+
+    Attributes
+    ----------
+    user, item, level : numpy.ndarray
+        For each rating: two codes, and its level on the `scale`.
+    shape : tuple of int
+        How many codes there are for users and for items. Some may have no rating.
+    printed_c : float or None
+        Table III's c, for one of the paper's data sets.
+    weight, amount : numpy.ndarray or None
+        For events: a pair's largest weight, and its total amount if there are amounts.
+    """
+
+    user: np.ndarray
+    item: np.ndarray
+    level: np.ndarray
+    scale: Scale
+    shape: tuple[int, int]
+    printed_c: float | None = None
+    weight: np.ndarray | None = None
+    amount: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.level)
+
+    @property
+    def rating(self) -> np.ndarray:
+        """The value of each rating."""
+        return self.scale.values[self.level]
+
+    @property
+    def liked(self) -> np.ndarray:
+        """Which ratings are at least three quarters up the scale."""
+        return self.level >= LIKED * (len(self.scale) - 1)
+
+    @property
+    def strength(self) -> np.ndarray | None:
+        """How much each pair's events count, with its amount damped. Ratings have none."""
+        if self.weight is None or self.amount is None:
+            return self.weight
+        return self.weight * np.log2(1 + self.amount)
+
+    @cached_property
+    def user_start(self) -> np.ndarray:
+        """User u has the ratings user_start[u]:user_start[u + 1]."""
+        return self.user.searchsorted(np.arange(self.shape[0] + 1, dtype=np.int32))
+
+    @cached_property
+    def per_user(self) -> np.ndarray:
+        """Each user's number of ratings."""
+        return np.diff(self.user_start)
+
+    @cached_property
+    def per_item(self) -> np.ndarray:
+        """Each item's number of ratings."""
+        return np.bincount(self.item, minlength=self.shape[1])
+
+    @cached_property
+    def per_level(self) -> np.ndarray:
+        """Each level's number of ratings."""
+        return np.bincount(self.level, minlength=len(self.scale))
+
+    @property
+    def n_users(self) -> int:
+        """The number of users with a rating."""
+        return int(np.count_nonzero(self.per_user))
+
+    @property
+    def n_items(self) -> int:
+        """The number of items with a rating."""
+        return int(np.count_nonzero(self.per_item))
+
+    @property
+    def mean(self) -> float:
+        """The mean of all ratings."""
+        return float(np.average(self.scale.values, weights=self.per_level))
+
+    def take(self, kept: np.ndarray | slice) -> Self:
+        """Return the ratings under a mask, in a slice, or at some positions."""
+        arrays = {
+            name: getattr(self, name) for name in ("user", "item", "level", "weight", "amount")
+        }
+        return replace(self, **{name: a[kept] for name, a in arrays.items() if a is not None})
+
+    def of_user(self, user: int) -> Self:
+        """Return one user's ratings."""
+        return self.take(slice(self.user_start[user], self.user_start[user + 1]))
+
+    def split(self, fold: int, folds: int, seed: int) -> tuple[Self, Self]:
+        """Return the training set and the test set of one fold."""
+        tested = in_fold(len(self), fold, folds, seed)
+        return self.take(~tested), self.take(tested)
+
+    def order_by_item(self) -> np.ndarray:
+        """Return the positions of the ratings, sorted by item and then by user."""
+        return np.argsort(self.item, kind="stable")
+
+    def transpose(self) -> "RatingMatrix":
+        """Exchange users and items. Table III's c was chosen for users, and stays behind."""
+        by_item = self.take(self.order_by_item())
+        shape = self.shape[1], self.shape[0]
+        return replace(by_item, user=by_item.item, item=by_item.user, shape=shape, printed_c=None)
+
+    def sparse(self, values: np.ndarray | None = None) -> "sparse.csr_array":
+        """Make a SciPy array that holds a value for each rating; by default True."""
+        from scipy import sparse  # slow to import, and plain evaluation does without
+
+        if values is None:
+            values = np.ones(len(self), bool)
+        start = self.user_start.astype(np.int32)  # or SciPy would widen the items too
+        return sparse.csr_array((values, self.item, start), self.shape)

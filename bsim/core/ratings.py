@@ -1,0 +1,345 @@
+"""`Ratings`: clean ratings on a scale, with their ids, times and titles."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from . import splits
+from .checks import check_count, check_flag, check_number
+from .errors import InputError
+from .ids import Ids
+from .matrix import RatingMatrix
+from .scale import Scale
+from .stored import Stored
+
+AnyRatings = TypeVar("AnyRatings", bound="Ratings")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings(Stored):
+    """Ratings, as `read_ratings` and `load_dataset` return them.
+
+    `to_frame`, `take`, `fold_numbers` and the arrays `user`, `item`, `rating`, `liked` and
+    `timestamp` all go by one order: that of the source's rows.
+
+    Attributes
+    ----------
+    users, items : Ids
+        `users.given[code]` is an id, and `users.codes(ids)` goes back.
+    matrix : RatingMatrix
+        The same ratings, sorted for the engine.
+    source_row, time : numpy.ndarray
+        For each rating of `matrix`: its place in the source, and its time if there are any.
+    titles : numpy.ndarray or None
+        The title of each item code.
+    name : str
+        The name of the file or the data set.
+    notes : tuple of str
+        What reading assumed, merged or left out.
+    warnings : tuple of str
+        The notes that were also given as warnings.
+    dataset : str or None
+        The name that `load_dataset` was given.
+
+    Examples
+    --------
+    >>> ratings = bsim.load_dataset("sample")
+    >>> train, test = ratings.split()
+    >>> len(train), len(test)
+    (80003, 20001)
+    >>> len(ratings.take(ratings.to_frame()["rating"] == 5))
+    15095
+    """
+
+    users: Ids
+    items: Ids
+    matrix: RatingMatrix
+    source_row: np.ndarray
+    time: np.ndarray | None = None
+    titles: np.ndarray | None = None
+    name: str = "ratings"
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    dataset: str | None = None
+
+    _reader: ClassVar[Callable[..., "Ratings"]]  # `bsim.reading` puts `read_ratings` here
+
+    @staticmethod
+    def from_frame(frame: pd.DataFrame, **options: Any) -> "Ratings":
+        """Read a DataFrame with a row for each rating.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+        **options
+            As for `read_ratings`.
+        """
+        return Ratings._reader(frame, **options)
+
+    @staticmethod
+    def from_sparse(matrix: object, **options: Any) -> "Ratings":
+        """Read a users-by-items matrix. Every stored entry is a rating, even a zero.
+
+        Parameters
+        ----------
+        matrix : SciPy sparse array or matrix
+        **options
+            As for `read_ratings`.
+        """
+        return Ratings._reader(matrix, **options)
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __repr__(self) -> str:
+        return (
+            f"Ratings({self.name!r}: {len(self):,} ratings, {self.n_users:,} users, "
+            f"{self.n_items:,} items, scale {self.scale})"
+        )
+
+    @property
+    def scale(self) -> Scale:
+        """The rating scale."""
+        return self.matrix.scale
+
+    @property
+    def user(self) -> np.ndarray:
+        """The code of each rating's user."""
+        return self.matrix.user[self._row_order]
+
+    @property
+    def item(self) -> np.ndarray:
+        """The code of each rating's item."""
+        return self.matrix.item[self._row_order]
+
+    @property
+    def rating(self) -> np.ndarray:
+        """The value of each rating."""
+        return self.matrix.rating[self._row_order]
+
+    @property
+    def liked(self) -> np.ndarray:
+        """Which ratings are at least three quarters up the scale."""
+        return self.matrix.liked[self._row_order]
+
+    @property
+    def timestamp(self) -> np.ndarray | None:
+        """The time of each rating, or None without times."""
+        return None if self.time is None else self.time[self._row_order]
+
+    @property
+    def per_user(self) -> np.ndarray:
+        """The number of ratings of each user code."""
+        return self.matrix.per_user
+
+    @property
+    def per_item(self) -> np.ndarray:
+        """The number of ratings of each item code."""
+        return self.matrix.per_item
+
+    @property
+    def per_level(self) -> np.ndarray:
+        """The number of ratings at each level of the scale."""
+        return self.matrix.per_level
+
+    @property
+    def n_users(self) -> int:
+        """The number of users with a rating."""
+        return self.matrix.n_users
+
+    @property
+    def n_items(self) -> int:
+        """The number of items with a rating."""
+        return self.matrix.n_items
+
+    @property
+    def co_ratings(self) -> int:
+        """The (user, other user, item) triples that a walk visits. Run time follows this count."""
+        return int((self.per_item**2).sum())
+
+    @cached_property
+    def checksum(self) -> str:
+        """The SHA-256 of the content, whatever the file's format or the order of its rows."""
+        digest = hashlib.sha256(repr((self.scale, self.matrix.printed_c)).encode())
+        for ids in self.users, self.items:
+            digest.update("\0".join([*ids.text.tolist(), ""]).encode())
+        for array in self.matrix.user, self.matrix.item, self.matrix.level:
+            digest.update(array.astype("<i4").tobytes())
+        if self.matrix.strength is not None:
+            digest.update(self.matrix.strength.astype("<f4").tobytes())
+        return digest.hexdigest()
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the columns user, item and rating, and timestamp and title if there are any."""
+        frame = pd.DataFrame(
+            {
+                "user": self.users.given[self.user],
+                "item": self.items.given[self.item],
+                "rating": self.rating,
+            }
+        )
+        if self.time is not None:
+            frame["timestamp"] = self.timestamp
+        if self.titles is not None:
+            frame["title"] = self.titles[self.item]
+        return frame
+
+    def transpose(self) -> Self:
+        """Exchange users and items."""
+        order = self.matrix.order_by_item()
+        return replace(
+            self,
+            users=self.items,
+            items=self.users,
+            matrix=self.matrix.transpose(),
+            source_row=self.source_row[order],
+            time=None if self.time is None else self.time[order],
+            titles=None,
+        )
+
+    def take(self, rows: ArrayLike) -> Self:
+        """Return some of the ratings. Codes stay as they are, so some may have no rating.
+
+        Parameters
+        ----------
+        rows : array-like of bool or of int
+            True for each row of `to_frame` to keep, or the numbers of those rows in any order.
+            A Series of booleans is matched to the rows by its index.
+        """
+        kept = np.zeros(len(self), bool)
+        kept[self._row_order] = _as_mask(rows, len(self))
+        return take_from_matrix(self, kept)
+
+    def fold_numbers(self, folds: int = 5, seed: int = 0) -> np.ndarray:
+        """Return the fold in which each rating is tested.
+
+        Parameters
+        ----------
+        folds : int
+            The number of folds.
+        seed : int
+            The seed that deals the ratings.
+        """
+        return splits.fold_numbers(len(self), folds, seed)[self._row_order]
+
+    def split(self, fold: int = 0, folds: int = 5, seed: int = 0) -> tuple[Self, Self]:
+        """Return (train, test) for one fold of the cross-validation that `evaluate` runs.
+
+        Parameters
+        ----------
+        fold : int
+            The fold to test, from 0.
+        folds, seed : int
+            As for `fold_numbers`.
+        """
+        tested = splits.in_fold(len(self), fold, folds, seed)
+        return take_from_matrix(self, ~tested), take_from_matrix(self, tested)
+
+    def split_by_time(
+        self, share: float = 0.2, *, per_user: bool = False, at: Any = None
+    ) -> tuple[Self, Self]:
+        """Return (train, test), with the latest ratings as the test set.
+
+        Ratings with one timestamp stay on one side, so that training is strictly earlier.
+        The earliest always train, so a user with one rating is not tested.
+
+        Parameters
+        ----------
+        share : float
+            The share of the ratings to test.
+        per_user : bool
+            Test the latest share of each user's ratings, and not of all.
+        at : date, its text, or a number like the timestamps
+            Test the ratings from this moment on, in place of a share.
+        """
+        check_number("share", share, 0, 1)
+        check_flag("per_user", per_user)
+        if at is None:
+            group = self.matrix.user if per_user else np.zeros(len(self))
+            tested = splits.is_latest(self._times(), group, share)
+            if not tested.any():
+                raise InputError(f"The timestamps of {self.name} are too much alike to split by.")
+        elif per_user:
+            raise InputError("at= is one moment for everyone, so it takes no per_user.")
+        else:
+            tested = splits.is_from(self._times(), at)
+        return take_from_matrix(self, ~tested), take_from_matrix(self, tested)
+
+    def rolling_splits(self, at: Any = 3, share: float = 0.1) -> list[tuple[Self, Self]]:
+        """Return (train, test) for several cut-offs. Each test set ends at the next cut-off.
+
+        The evaluations take this list in place of ratings.
+
+        Parameters
+        ----------
+        at : int, or list of moments
+            The cut-offs, each as for `split_by_time`; or how many there are.
+        share : float
+            For a number of cut-offs: the share of all ratings that each one tests.
+        """
+        check_number("share", share, 0, 1)
+        time = self._times()
+        if pd.api.types.is_list_like(at) and len(at):
+            later = [splits.is_from(time, moment) for moment in at]
+        else:
+            check_count("at", at)
+            everyone = np.zeros(len(self))
+            later = [splits.is_latest(time, everyone, share * n) for n in range(1, at + 1)]
+        later.sort(key=np.count_nonzero, reverse=True)
+        later.append(np.zeros(len(self), bool))
+        tested = [one & ~next_one for one, next_one in pairwise(later)]
+        if not all(mask.any() for mask in tested):
+            raise InputError(f"{self.name} has nothing to test between two of these cut-offs.")
+        return [
+            (take_from_matrix(self, ~is_later), take_from_matrix(self, is_tested))
+            for is_later, is_tested in zip(later, tested, strict=False)
+        ]
+
+    def _times(self) -> np.ndarray:
+        if self.time is None:
+            reasons = [note for note in self.notes if note.startswith("The times")]
+            raise InputError(" ".join([f"{self.name} has no timestamps to split by.", *reasons]))
+        return self.time
+
+    @cached_property
+    def _row_order(self) -> np.ndarray:
+        """For each row of the source, its position in `matrix`."""
+        return np.argsort(self.source_row).astype(np.int32)
+
+
+def take_from_matrix(ratings: AnyRatings, mask: np.ndarray) -> AnyRatings:
+    """Return the ratings under a mask that follows the order of `ratings.matrix`."""
+    kept = np.flatnonzero(mask)  # five arrays are indexed, and positions are faster than a mask
+    return replace(
+        ratings,
+        matrix=ratings.matrix.take(kept),
+        source_row=ratings.source_row[kept],
+        time=None if ratings.time is None else ratings.time[kept],
+    )
+
+
+def _as_mask(rows: ArrayLike, count: int) -> np.ndarray:
+    if isinstance(rows, pd.Series) and pd.api.types.is_bool_dtype(rows):
+        is_reordered = rows.index.sort_values().equals(pd.RangeIndex(count))
+        rows = (rows.sort_index() if is_reordered else rows).to_numpy(bool, na_value=False)
+    given = np.asarray(rows)
+    if given.ndim == 1 and given.dtype == bool:
+        if len(given) != count:
+            raise InputError(f"The mask has {len(given):,} entries, for {count:,} ratings.")
+        return given
+    if given.ndim != 1 or (len(given) and given.dtype.kind not in "iu"):
+        raise InputError("take needs True or False for each rating, or the numbers of rows.")
+    if len(given) and not -count <= given.min() <= given.max() < count:
+        raise InputError(f"The rows of these ratings are numbered from 0 to {count - 1:,}.")
+    mask = np.zeros(count, bool)
+    mask[given.astype(int)] = True
+    if mask.sum() < len(given):
+        raise InputError("take was given a row twice, but a user rates an item only once.")
+    return mask

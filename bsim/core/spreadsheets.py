@@ -1,0 +1,31 @@
+"""CSV in which users' text stays text, also when a spreadsheet opens it."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+
+# A leading apostrophe makes a cell text. One that was there already gets another, so that
+# reading can undo it.
+LOOKS_LIKE_A_FORMULA = r"^(?=[=+\-@\t\r'])"
+
+
+def csv_text(table: pd.DataFrame, float_format: str | None = None) -> str:
+    """Write a table as CSV, without its index."""
+    text_columns = [
+        name for name, dtype in table.dtypes.items() if not pd.api.types.is_numeric_dtype(dtype)
+    ]
+    guarded = table.astype(dict.fromkeys(text_columns, object))
+    guarded = guarded.replace(dict.fromkeys(text_columns, LOOKS_LIKE_A_FORMULA), "'", regex=True)
+    # Left bare, a carriage return would start a row.
+    has_return = any("\r" in str(cell) for name in text_columns for cell in guarded[name])
+    quoting = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+    return guarded.to_csv(
+        index=False, lineterminator="\n", float_format=float_format, quoting=quoting
+    )
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """Read a table that `csv_text` wrote."""
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    return table.replace(r"^'", "", regex=True)

@@ -1,0 +1,91 @@
+"""Sparse tables for compiled code, their products, and a table's strongest directions."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from . import workers
+from .compiling import vectorised
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+ROUNDS = 5  # of subspace iteration
+SPARE = 0.2  # it follows this share more directions than are asked for
+NEGLIGIBLE = 1e-6  # of the largest eigenvalue
+
+
+class Rows(NamedTuple):
+    """A sparse table. Row r has the entries start[r]:start[r + 1]."""
+
+    start: np.ndarray
+    column: np.ndarray
+    value: np.ndarray
+
+    @classmethod
+    def of(cls, table: "sparse.csr_array") -> "Rows":
+        """Take a SciPy table's arrays. Unsigned indices spare a test for negative ones."""
+        column = table.indices.astype(np.int32, copy=False).view(np.uint32)
+        return cls(table.indptr.astype(np.uint64), column, table.data)
+
+    def times(self, dense: np.ndarray, threads: int | None = 1) -> np.ndarray:
+        """Multiply by a dense matrix. Each row is summed in one order, on any number of threads."""
+        dense = np.ascontiguousarray(dense)
+        out = np.zeros((len(self.start) - 1, dense.shape[1]), dense.dtype)
+        if threads == 1:
+            _add_product(self, dense, 0, len(out), out)
+            return out
+        cost = (np.diff(self.start).astype(int) + 1) * (dense.shape[1] + 16)
+
+        def multiply(rows: slice) -> None:
+            _add_product(self, dense, rows.start, rows.stop, out)
+
+        list(workers.run(multiply, workers.blocks(cost, 0), threads))
+        return out
+
+
+def top_directions(
+    table: "sparse.csr_array", rank: int, seed: int, threads: int | None, rounds: int = ROUNDS
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return about the top eigenvalues of table' table, and their vectors as columns.
+
+    It is randomised subspace iteration (Halko et al. 2011), on the table's shorter side.
+    """
+    table = table.astype(np.float32)
+    rows, columns = Rows.of(table), Rows.of(table.T.tocsr())
+    is_wide = table.shape[0] < table.shape[1]
+    there, back = (columns, rows) if is_wide else (rows, columns)
+    followed = min(round(rank * (1 + SPARE)) + 2, *table.shape)
+    basis = np.random.default_rng(seed).standard_normal((min(table.shape), followed), np.float32)
+    for _ in range(rounds):
+        basis = back.times(there.times(basis, threads), threads)
+        values, vectors = _strongest(basis, followed)
+        basis = basis @ (vectors / np.sqrt(values))  # orthonormal again
+
+    image = there.times(basis, threads)
+    values, vectors = _strongest(image, rank)
+    return values, image @ (vectors / np.sqrt(values)) if is_wide else basis @ vectors
+
+
+def _strongest(columns: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh((columns.T @ columns).astype(float))
+    kept = np.flatnonzero(values > NEGLIGIBLE * values.max(initial=0))[::-1][:most]
+    return values[kept].astype(np.float32), vectors[:, kept].astype(np.float32)
+
+
+@vectorised
+def _add_product(left: Rows, right: np.ndarray, first: int, end: int, out: np.ndarray) -> None:
+    if right.shape[1] == 1:  # one user's list waits for this
+        for row in range(first, end):
+            total = out[row, 0]
+            for entry in range(left.start[row], left.start[row + 1]):
+                total += left.value[entry] * right[left.column[entry], 0]
+            out[row, 0] = total
+        return
+    for row in range(first, end):
+        sums = out[row]
+        for entry in range(left.start[row], left.start[row + 1]):
+            factor = left.value[entry]
+            theirs = right[left.column[entry]]
+            for column in range(len(sums)):
+                sums[column] += factor * theirs[column]

@@ -1,0 +1,79 @@
+"""The measures by name."""
+
+import runpy
+from pathlib import Path
+
+from ..core.checks import check_choice
+from ..core.errors import InputError
+from .base import Measure
+from .bayesian import Bayesian
+from .catalogue import CATALOGUE
+from .cosine import CentredCosine, Cosine
+from .heuristics import PIP, SM
+from .msd import MSD
+from .pearson import Pearson
+from .residuals import PearsonBaseline, Posterior
+
+MEASURES: dict[str, Measure] = {
+    "bs": Bayesian(),
+    "pcc": Pearson(),
+    "cos": Cosine(),
+    "msd": MSD(),
+    "iufcos": Cosine(iuf=True),
+    "capcc": Pearson(rho=0.5),
+    "pip": PIP(),
+    "sm": SM(),
+    "msd_bounded": MSD("bounded"),
+    "jaccard_msd": MSD("jaccard"),
+    "centred_cos": CentredCosine(),
+    "pcc_significance": Pearson(significance=50),
+    "pcc_shrunk": Pearson(shrinkage=100),
+    "pearson_baseline": PearsonBaseline(),
+    "posterior": Posterior(),
+    **CATALOGUE,
+}
+
+# The paper's eight, under the paper's labels.
+PAPER = {
+    label: MEASURES[label.lower()]
+    for label in ("BS", "PCC", "COS", "MSD", "iufCOS", "caPCC", "PIP", "SM")
+}
+
+
+def as_measure(given: object) -> Measure:
+    """Return the measure that is `given` as itself, by its name or as "file.py:name"."""
+    if names_a_file(given):
+        _, given = from_file(str(given))
+    if isinstance(given, Measure):
+        return given
+    if callable(given):
+        raise InputError(
+            f"{given!r} is not a measure yet: wrap a function in bsim.measure, and call a class."
+        )
+    name = given.lower() if isinstance(given, str) else given
+    check_choice("measure", name, MEASURES)
+    return MEASURES[str(name)]
+
+
+def names_a_file(given: object) -> bool:
+    """Tell whether a measure is given as "file.py:name"."""
+    return isinstance(given, str) and ":" in given
+
+
+def from_file(given: str) -> tuple[str, Measure | list[Measure]]:
+    """Run the file of "file.py:name". Return the name, and its measure or list of candidates."""
+    file, _, name = given.rpartition(":")
+    path = Path(file).expanduser()
+    if not path.is_file():
+        raise InputError(
+            f"A measure of your own is given as file.py:name, and {given} names no file."
+        )
+    try:
+        found = runpy.run_path(str(path)).get(name) or None
+    except Exception as error:  # whatever a user's code raises
+        raise InputError(f"{file} failed: {type(error).__name__}: {error}") from error
+    if isinstance(found, Measure):
+        return name, found
+    if isinstance(found, list) and all(isinstance(member, Measure) for member in found):
+        return name, found
+    raise InputError(f"{file} has no measure called {name}. Make one with bsim.measure.")

@@ -1,0 +1,240 @@
+"""The one step of variational Bayes: each user's posterior, given those of the items.
+
+Items are updated by the same code, with the roles exchanged. Each has the vector
+(factors, bias, 1). The other side sees it as (factors, 1, bias), so a rating is the dot product
+of two such vectors, plus noise.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.stored import Stored
+from ...engine import workers
+from ...engine.compiling import inlined, vectorised
+from ...engine.lanes import LANES, load, store
+from ...engine.products import Rows
+
+PRIOR_RATINGS = 40  # a noise scale is drawn towards 1 as if by this many average ratings
+
+
+@dataclass(frozen=True)
+class Beliefs(Stored):
+    """The posteriors of one side, a row for each user or item."""
+
+    mean: np.ndarray  # E[e] of the vector e
+    moments: np.ndarray  # the lower triangle of E[e e'], row after row
+    noise_scale: np.ndarray  # how erratic its ratings are, beside 1
+
+    def as_the_other_side_sees_them(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return some rows' means and whole second moments, in the order (factors, 1, bias)."""
+        size = self.mean.shape[1]
+        return self.mean[rows][:, swapped(size)], self.moments[rows][:, places(size, swapped(size))]
+
+
+class Prior(NamedTuple):
+    """What is believed of each row's (factors, bias) before its ratings are seen."""
+
+    mean: np.ndarray
+    precision: np.ndarray  # shared by all rows
+    noise: float  # the variance of a rating whose two noise scales are 1
+
+
+def swapped(size: int) -> np.ndarray:
+    """Return the positions of a vector, with the last two exchanged."""
+    return np.array([*range(size - 2), size - 1, size - 2])
+
+
+def places(size: int, order: np.ndarray | None = None) -> np.ndarray:
+    """Return where each entry of a symmetric matrix is in its lower triangle."""
+    index = np.arange(size) if order is None else order
+    larger = np.maximum.outer(index, index)
+    return larger * (larger + 1) // 2 + np.minimum.outer(index, index)
+
+
+def updated(
+    ratings: Rows,
+    others: Beliefs,
+    prior: Prior,
+    noise_scale: np.ndarray,
+    rescalings: int,
+    threads: int | None,
+) -> tuple[Beliefs, np.ndarray]:
+    """Return each row's posterior, and the expected squared error of its ratings.
+
+    The noise scales start as given, and are estimated `rescalings` times. All has the precision
+    of `others`.
+    """
+    count, size = len(prior.mean), others.mean.shape[1]
+    dtype = others.moments.dtype
+    moments = np.empty((count, others.moments.shape[1]), dtype)
+    out = _Side(np.empty((count, size), dtype), moments, noise_scale.copy())
+    errors = np.empty(count)
+    given = _Side(others.mean, others.moments, others.noise_scale)
+    # Rows are padded to whole vectors. With these, gram and evidence are 0 in the padding.
+    free = size - 1
+    width = -(-free // LANES) * LANES
+    precision = np.pad(prior.precision, [(0, 0), (0, width - free)])
+    task = _Task(places(size, swapped(size)), prior.mean, precision, prior.noise, rescalings)
+
+    def update(rows: slice) -> None:
+        sums = np.empty(moments.shape[1], dtype), np.empty(size, dtype)
+        work = _Work(*sums, *np.zeros((2, free, width)), *np.zeros((3, width)))
+        _update(ratings, given, task, rows.start, rows.stop, work, out, errors)
+
+    cost = (np.diff(ratings.start).astype(int) + 2 * size) * (moments.shape[1] + 50)
+    list(workers.run(update, workers.blocks(cost, 0), threads))
+    return Beliefs(*out), errors
+
+
+class _Side(NamedTuple):
+    mean: np.ndarray
+    moments: np.ndarray
+    noise_scale: np.ndarray
+
+
+class _Task(NamedTuple):
+    seen_places: np.ndarray
+    prior_mean: np.ndarray
+    prior_precision: np.ndarray
+    noise: float
+    rescalings: int
+
+
+class _Work(NamedTuple):
+    """One row's working memory. z = (factors, 1) and the bias c are those of a rated other."""
+
+    moments: np.ndarray  # sum w E[e e']
+    pull: np.ndarray  # sum w y E[e]
+    gram: np.ndarray  # sum w E[z z']
+    covariance: np.ndarray
+    evidence: np.ndarray  # sum w E[z (y - c)]
+    target: np.ndarray
+    mean: np.ndarray
+
+
+@vectorised
+def _update(
+    ratings: Rows,
+    others: _Side,
+    task: _Task,
+    first: int,
+    end: int,
+    work: _Work,
+    out: _Side,
+    errors: np.ndarray,
+) -> None:
+    for row in range(first, end):
+        count = ratings.start[row + 1] - ratings.start[row]
+        squares = _add_up(ratings, row, others, work) + _unpack(task.seen_places, work)
+        for turn in range(max(task.rescalings, 1)):
+            weight = 1 / (task.noise * out.noise_scale[row])
+            errors[row] = squares + _solve(task.prior_mean[row], task.prior_precision, weight, work)
+            # After several turns the scale stays the one that the posterior was made with.
+            if task.rescalings == 1 or turn + 1 < task.rescalings:
+                scaled_error = errors[row] / task.noise
+                out.noise_scale[row] = (scaled_error + PRIOR_RATINGS) / (count + PRIOR_RATINGS)
+        _store(work, out.mean[row], out.moments[row])
+
+
+@vectorised
+def _add_up(ratings: Rows, row: int, others: _Side, work: _Work) -> float:
+    """Fill in the moments and the pull of a row's ratings, and return sum w y^2."""
+    moments, pull = work.moments, work.pull
+    moments.fill(0)
+    pull.fill(0)
+    squares = 0.0
+    for entry in range(ratings.start[row], ratings.start[row + 1]):
+        other = ratings.column[entry]
+        weight = moments.dtype.type(1 / others.noise_scale[other])
+        weighted_rating = moments.dtype.type(weight * ratings.value[entry])
+        squares += weighted_rating * ratings.value[entry]
+        their_moments, their_mean = others.moments[other], others.mean[other]
+        for place in range(len(moments)):
+            moments[place] += weight * their_moments[place]
+        for place in range(len(pull)):
+            pull[place] += weighted_rating * their_mean[place]
+    return squares
+
+
+@vectorised
+def _unpack(seen_places: np.ndarray, work: _Work) -> float:
+    """Fill in the gram matrix and the evidence, and return sum w (E[c^2] - 2 y E[c])."""
+    free = len(work.gram)
+    for a in range(free):
+        pull = work.pull[a if a < free - 1 else free]
+        work.evidence[a] = pull - work.moments[seen_places[a, free]]
+        for b in range(a + 1):
+            work.gram[a, b] = work.gram[b, a] = work.moments[seen_places[a, b]]
+    return work.moments[seen_places[free, free]] - 2 * work.pull[free - 1]
+
+
+@vectorised
+def _solve(prior_mean: np.ndarray, precision: np.ndarray, weight: float, work: _Work) -> float:
+    """Fill in the posterior, and return what it changes the expected squared error by."""
+    free, width = work.gram.shape
+    for place in range(0, free * width, LANES):
+        entries = load(precision, place, LANES) + weight * load(work.gram, place, LANES)
+        store(work.covariance, place, entries)
+    _invert(work.covariance)
+
+    for a in range(free):
+        work.target[a] = weight * work.evidence[a]
+    _add_rows(precision, prior_mean, work.target)
+    work.mean.fill(0)
+    _add_rows(work.covariance, work.target, work.mean)
+
+    change = 0.0
+    gram, covariance = work.gram.reshape(-1), work.covariance.reshape(-1)
+    for place in range(len(gram)):
+        change += gram[place] * covariance[place]
+    work.target.fill(0)
+    _add_rows(work.gram, work.mean, work.target)
+    for a in range(free):
+        change += work.mean[a] * (work.target[a] - 2 * work.evidence[a])
+    return change
+
+
+@inlined
+def _add_rows(matrix: np.ndarray, factors: np.ndarray, out: np.ndarray) -> None:
+    """Add a symmetric matrix times a vector."""
+    rows, width = matrix.shape
+    for column in range(0, width, LANES):
+        total = load(out, column, LANES)
+        for row in range(rows):
+            total = total + factors[row] * load(matrix, row * width + column, LANES)
+        store(out, column, total)
+
+
+@vectorised
+def _invert(matrix: np.ndarray) -> None:
+    """Invert a positive definite matrix in place. Gauss-Jordan's whole rows suit vector code."""
+    size, width = matrix.shape
+    for pivot in range(size):
+        inverse = 1 / matrix[pivot, pivot]
+        # This entry makes the pivot's own column come out as the inverse needs it.
+        matrix[pivot, pivot] += 1
+        for row in range(size):
+            if row != pivot:
+                factor = matrix[row, pivot] * inverse
+                for column in range(0, width, LANES):
+                    theirs = load(matrix, pivot * width + column, LANES)
+                    place = row * width + column
+                    store(matrix, place, load(matrix, place, LANES) - factor * theirs)
+        for place in range(pivot * width, (pivot + 1) * width, LANES):
+            store(matrix, place, inverse * load(matrix, place, LANES))
+        matrix[pivot, pivot] = inverse
+
+
+@vectorised
+def _store(work: _Work, out_mean: np.ndarray, out: np.ndarray) -> None:
+    free, mean = len(work.gram), work.mean
+    place = 0
+    for a in range(free):
+        for b in range(a + 1):
+            out[place + b] = work.covariance[a, b] + mean[a] * mean[b]
+        place += a + 1
+    for a in range(free):
+        out[place + a] = out_mean[a] = mean[a]
+    out[-1] = out_mean[-1] = 1

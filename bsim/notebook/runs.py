@@ -1,0 +1,172 @@
+"""`Run`: a chapter's parameters, checked."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+
+from ..core.errors import InputError
+from ..core.events import Events, refuse_events
+from ..core.ratings import Ratings
+from ..core.spreadsheets import csv_text
+from ..evaluation.code import COMMENT
+from ..evaluation.grids import FAMILIES, FIELD_GUIDE
+from ..evaluation.methods import Label, labelled
+from ..measures import as_measure
+from ..reading.datasets import load_either
+from ..reading.training import as_training
+from . import privacy
+from .results import Results, write_facts
+
+
+class Run:
+    """A chapter's data and settings.
+
+    In a report, the users of a file get neutral labels here, so no chapter can show their ids.
+
+    Parameters
+    ----------
+    dataset : name, path, Ratings or DataFrame
+    reading : dict, optional
+        The options for reading a file.
+    folds, seed : int
+    measures : names, measures or "file.py:name"
+        The reader's own.
+    scheduler : str, optional
+        The address of a Dask scheduler.
+    workspace : path, optional
+        The folder that `save` writes in.
+    events : bool
+        Whether the chapter also works on events without ratings.
+
+    Attributes
+    ----------
+    ratings : Ratings or Events
+    own : dict
+        {label: measure}, from `measures`.
+    options : dict
+        folds, seed and client, for `evaluate` and `compare`.
+    """
+
+    def __init__(
+        self,
+        dataset: Any = "sample",
+        reading: Mapping[str, Any] | None = None,
+        folds: int = 5,
+        seed: int = 0,
+        measures: Any = None,
+        scheduler: Any = None,
+        workspace: str | os.PathLike | None = None,
+        *,
+        events: bool = False,
+    ) -> None:
+        if not isinstance(reading, Mapping | None):
+            raise InputError(f"reading must be {{option: value}}, not {reading!r}.")
+        if not isinstance(workspace, str | os.PathLike | None):
+            raise InputError(f"workspace must be a folder, not {workspace!r}.")
+        self._file = None if isinstance(dataset, Ratings | pd.DataFrame) else str(dataset)
+        self._reading = dict(reading or {})
+        given = dataset if self._file is None else load_either(self._file, **self._reading)
+        ratings = as_training(given, events=True)
+        if not events:
+            refuse_events(ratings, "This chapter")
+        ratings.fold_numbers(folds, seed)
+
+        self.ratings = privacy.for_showing(ratings)
+        self.name = ratings.name
+        self.folds = folds
+        self.seed = seed
+        self.workspace = workspace
+        self.options = {"folds": folds, "seed": seed, "client": scheduler or None}
+        self.own = _own_measures(measures)
+        self.folder = ratings.dataset or _folder_name(self._file or ratings.checksum)
+        self.facts: dict[str, Any] = {"name": ratings.name, "dataset": ratings.dataset}
+        self.facts |= {"checksum": ratings.checksum, "folds": int(folds), "seed": int(seed)}
+        if measures is not None:
+            self.facts["own_measures"] = list(self.own)
+
+    @property
+    def has_ratings(self) -> bool:
+        """Whether the data is ratings, and not events."""
+        return not isinstance(self.ratings, Events)
+
+    def first_fold(self) -> tuple[Ratings, Ratings]:
+        """Return the training set and the test set of the first fold."""
+        return self.ratings.split(0, self.folds, self.seed)
+
+    def check_size(self) -> None:
+        """Refuse data that is too small to tune on."""
+        fewest = 4 * self.folds
+        unusual = len(self.ratings) - self.ratings.per_level.max()
+        if len(self.ratings) < fewest or (self.has_ratings and unusual < 2):
+            raise InputError(
+                f"{self.name} is too small to study: tuning inside {self.folds} folds takes "
+                f"{fewest} ratings, and two that differ from the commonest value."
+            )
+
+    def code(self, model: str) -> str:
+        """Return the lines that read this data, and fit the `model` that an expression builds."""
+        function = "read_ratings" if self.has_ratings else "read_events"
+        if self.ratings.dataset:
+            function = "load_dataset"
+        source = "..." if self._file is None else repr(privacy.file_for_showing(self._file))
+        options = privacy.options_for_showing(self._reading)
+        arguments = [source, *(f"{k}={v!r}" for k, v in options.items() if k != "events")]
+        name = "ratings" if self.has_ratings else "events"
+        expression, mark, comment = model.partition(COMMENT)
+        return (
+            f"import bsim\n\n{name} = bsim.{function}({', '.join(arguments)})\n"
+            f"model = {expression}.fit({name}){mark}{comment}"
+        )
+
+    def save(self, tables: Mapping[str, pd.DataFrame], **more: Any) -> None:
+        """Write `tables` into the workspace, if there is one, and `more` facts into run.json.
+
+        The tables of another run on this data move to the folder `earlier`.
+        """
+        if not self.workspace:
+            return
+        folder = Path(self.workspace, "tables", self.folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(Path(self.workspace, "tables.lock")):
+            before = Results(folder).run if (folder / "run.json").exists() else {}
+            if any(before.get(name, value) != value for name, value in self.facts.items()):
+                _set_aside(folder, Path(self.workspace, "earlier"))
+                before = {}
+            write_facts(folder, before | self.facts | more)
+            for name, table in tables.items():
+                (folder / f"{name}.csv").write_text(csv_text(table, "%.7g"), "utf-8", newline="")
+
+
+def _set_aside(folder: Path, earlier: Path) -> None:
+    earlier.mkdir(exist_ok=True)
+    folder.rename(Path(tempfile.mkdtemp(dir=earlier), folder.name))
+    folder.mkdir()
+
+
+def _own_measures(given: Any) -> dict[Label, Any]:
+    """Return {label: measure}. "all" stands for the field guide; papermill may pass "None"."""
+    own = labelled(given) if given and given != "None" else {}
+    if own.get("all") == "all":
+        del own["all"]
+        own |= {name: name for name in FIELD_GUIDE}
+    for label, method in own.items():
+        if any(label in family for family in FAMILIES.values()):
+            raise InputError(f"The label {label!r} is taken. Give your measure another.")
+        if isinstance(method, list):
+            raise InputError(f"{label} is a list of candidates, which only bsim.compare takes.")
+        as_measure(method)
+    return own
+
+
+def _folder_name(file: str) -> str:
+    """Make a name that is safe in a path and a link, and differs for two files of one name."""
+    stem = re.sub(r"[^a-z0-9]+", "-", Path(file).stem.lower()).strip("-")[:40] or "ratings"
+    place = hashlib.sha256(os.fsencode(Path(file).expanduser().resolve())).hexdigest()
+    return f"{stem}-{place[:6]}"

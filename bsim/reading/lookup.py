@@ -1,0 +1,81 @@
+"""Finding the items that a caller names by id or by title."""
+
+import re
+from collections import defaultdict
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from ..core.errors import InputError
+from ..core.ids import UNKNOWN, IdList
+from ..core.ratings import Ratings
+
+YEAR = re.compile(r"\((\d{4})\)\s*$")
+# An article at either end, and brackets with other names: "Matrix, The" is "the matrix".
+IGNORED = re.compile(r"^(the|an?) |, (the|an?)\b(?= *\(|\s*$)|\(.*?\)")
+
+
+class TitleIndex:
+    """The items by their titles. Case, punctuation and a missing year make no difference."""
+
+    def __init__(self, titles: np.ndarray) -> None:
+        self._titles = [str(title) for title in titles]
+        self._by_name: dict[str, list[int]] = defaultdict(list)
+        for code, title in enumerate(self._titles):
+            self._by_name[_bare_name(title)].append(code)
+
+    def fitting(self, title: str) -> list[int]:
+        """Return the codes of the items that fit best. One of another year is another item."""
+        namesakes = self._by_name.get(_bare_name(title), [])
+        exact = [code for code in namesakes if self._titles[code] == title]
+        year = _year_of(title)
+        if exact or year is None:
+            return exact or namesakes
+        of_that_year = [code for code in namesakes if _year_of(self._titles[code]) == year]
+        return of_that_year or [code for code in namesakes if not _year_of(self._titles[code])]
+
+
+_title_indexes: WeakKeyDictionary[Ratings, TitleIndex] = WeakKeyDictionary()
+
+
+def items_titled(ratings: Ratings, title: str) -> list[int]:
+    """Return the codes of the items that a title fits."""
+    if ratings.titles is None:
+        return []
+    if ratings not in _title_indexes:
+        _title_indexes[ratings] = TitleIndex(ratings.titles)
+    return _title_indexes[ratings].fitting(title)
+
+
+def find_items(ratings: Ratings, names: IdList) -> np.ndarray:
+    """Return the code of each item, by its id or else by its title; -1 if it has no rating."""
+    codes = ratings.items.codes(names)
+    missing = codes == UNKNOWN
+    if ratings.titles is not None and missing.any():
+        seen_as, distinct = pd.factorize(np.asarray(names, object)[missing])
+        by_title = [_code_by_title(ratings, name) for name in distinct]
+        codes[missing] = np.append(by_title, UNKNOWN)[seen_as]
+    codes[ratings.per_item[codes] == 0] = UNKNOWN
+    return codes
+
+
+def _code_by_title(ratings: Ratings, name: object) -> int:
+    # Where ids are numbers, an unknown 300 is an id and not the film of that name.
+    if not isinstance(name, str) or (name.isdigit() and ratings.items.text[0].isdigit()):
+        return UNKNOWN
+    found = items_titled(ratings, name)
+    if len(found) > 1:
+        assert ratings.titles is not None
+        choices = dict(zip(ratings.items.given[found].tolist(), ratings.titles[found], strict=True))
+        raise InputError(f"The title {name!r} fits several items: {choices}. Give one's id.")
+    return found[0] if found else UNKNOWN
+
+
+def _bare_name(title: str) -> str:
+    return re.sub(r"[\W_]+", "", IGNORED.sub("", title.casefold())) or title
+
+
+def _year_of(title: str) -> str | None:
+    found = YEAR.search(title)
+    return found[1] if found else None

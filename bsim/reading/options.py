@@ -1,0 +1,146 @@
+"""The options of `read_ratings`, which the command line and the notebooks share."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from ..core.checks import check_choice, check_flag, check_number, check_optional_count
+from ..core.errors import InputError
+
+ROLES = ("user", "item", "rating", "timestamp", "title")  # what a column can hold
+NEEDED_ROLES = ROLES[:3]
+EVENT_ROLES = ("user", "item", "event", "amount", "timestamp", "title")
+FLAGS = ("wide", "events", "baskets")
+FOR_RATINGS = ("rating", "scale", "levels", "unrated", "repeats")
+FOR_EVENTS = ("events", "event", "amount", "weights", "baskets")
+TEXT_OPTIONS = ("sep", "quote", "date_format", "encoding", "sheet", "member")
+CHOICES = {
+    "bad_rows": ["stop", "skip"],
+    "decimal": [".", ","],
+    "spaces": ["trim", "keep"],
+    "repeats": ["last", "mean", "max"],
+}
+DATE_CODES = "aAbBcdfGHIjmMpSuUVwWxXyYzZ"
+
+
+def _option(meaning: str) -> Any:
+    return field(default=None, metadata={"help": meaning})
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each option is None unless it was given."""
+
+    user: str | int | None = _option("the column of users: its name, or its position from 0")
+    item: str | int | None = _option("the column of items")
+    rating: str | int | None = _option("the column of ratings")
+    timestamp: str | int | None = _option("the column of times")
+    title: str | int | None = _option("the column of item titles")
+    scale: Sequence[float] | None = _option("low,high or low,high,step; inferred if not given")
+    levels: int | None = _option("round the ratings to this many equal levels")
+    unrated: float | None = _option("a value that means 'not rated', such as 0")
+    repeats: str | None = _option("what a repeated (user, item) keeps: last, mean or max")
+    bad_rows: str | None = _option("'skip' leaves out broken rows, and counts them")
+    spaces: str | None = _option("'keep' treats the spaces around an id as part of it")
+    sep: str | None = _option("the delimiter; detected if not given")
+    quote: str | None = _option("the quote character, or 'none'")
+    decimal: str | None = _option("',' where 1,250 means one and a quarter")
+    date_format: str | None = _option("the form of dates, such as %d/%m/%Y")
+    encoding: str | None = _option("the text encoding, if not UTF-8, UTF-16 or Windows-1252")
+    sheet: str | None = _option("the sheet of a workbook")
+    member: str | None = _option("the file inside a zip archive, or the list inside JSON")
+    titles: str | os.PathLike | Mapping | None = _option("a second file, of items and their titles")
+    wide: bool | None = _option("the table has a row for each user and a column for each item")
+    events: bool | None = _option("the file has events, such as clicks, and no ratings")
+    event: str | int | None = _option("the column of kinds of event")
+    amount: str | int | None = _option("the column of amounts, such as plays or quantities")
+    weights: Mapping[Any, float] | None = _option("each kind's weight, such as view=1,purchase=4")
+    baskets: bool | None = _option("each line is a user and their items")
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """What a column can hold."""
+        return EVENT_ROLES if self.events else ROLES
+
+    @property
+    def needed_roles(self) -> tuple[str, ...]:
+        """What some column must hold."""
+        return EVENT_ROLES[:2] if self.events else NEEDED_ROLES
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        """Check the options' names, and then their values."""
+        for name in keywords:
+            check_choice("reading option", name, [option.name for option in fields(cls)])
+        return cls(**keywords)
+
+    def __post_init__(self) -> None:
+        for name, known in CHOICES.items():
+            if getattr(self, name) is not None:
+                check_choice(name, getattr(self, name), known)
+        for name in TEXT_OPTIONS:
+            if not isinstance(getattr(self, name), str | None):
+                raise InputError(f"{name} must be text, not {getattr(self, name)!r}.")
+        check_optional_count("levels", self.levels, 2)
+        if self.unrated is not None:
+            check_number("unrated", self.unrated)
+        if self.quote not in (None, "none") and not re.fullmatch("[!-~]", str(self.quote)):
+            raise InputError(f"quote must be one character or 'none', not {self.quote!r}.")
+        self._check_layout()
+        self._check_events()
+        self._check_date_format()
+
+    def _check_layout(self) -> None:
+        for name in FLAGS:
+            if getattr(self, name) is not None:
+                check_flag(name, getattr(self, name))
+        named = [role for role in self.roles if getattr(self, role) is not None]
+        if named and (self.wide or self.baskets):
+            raise InputError(
+                f"A wide table or a file of baskets has no column of {named[0]}s, "
+                f"so it takes no {hint(named[0])}."
+            )
+
+    def _check_events(self) -> None:
+        kind, reader = ("ratings", "read_ratings") if self.events else ("events", "read_events")
+        for name in FOR_RATINGS if self.events else FOR_EVENTS:
+            if getattr(self, name) is not None:
+                raise InputError(f"{hint(name)} is for {kind}, which bsim.{reader} reads.")
+        if not isinstance(self.weights, Mapping | None):
+            raise InputError(f"weights must be {{kind: weight}}, not {self.weights!r}.")
+        for kind, weight in (self.weights or {}).items():
+            check_number(f"The weight of {kind!r}", weight, 0)
+
+    def _check_date_format(self) -> None:
+        if self.date_format is None:
+            return
+        codes = re.findall("%(.?)", self.date_format.replace("%%", ""))
+        if not codes or not all(code and code in DATE_CODES for code in codes):
+            problem = "needs codes that dates use"
+        elif len(set(codes)) < len(codes):
+            problem = "has one code twice"
+        else:
+            return
+        raise InputError(f"date_format {self.date_format!r} {problem}. An example: %d/%m/%Y.")
+
+
+def flag(option: str) -> str:
+    """Spell an option as the command line does."""
+    if option == "repeats":
+        return "--repeated-pairs"  # --repeats is the number of cross-validations
+    suffix = "-column" if option in ROLES + EVENT_ROLES else ""
+    return f"--{option.replace('_', '-')}{suffix}"
+
+
+def hint(option: str, value: object = None) -> str:
+    """Spell an option, with or without a value, for both Python and the command line."""
+    if value is None:
+        return f"{option}= ({flag(option)})"
+    if value is True:
+        return f"{option}=True ({flag(option)})"
+    if isinstance(value, tuple):
+        numbers = ",".join(f"{number:g}" for number in value)
+        return f"{option}=({numbers}) ({flag(option)} {numbers})"
+    return f"{option}={value!r} ({flag(option)} {value})"

@@ -1,0 +1,116 @@
+"""Building the book: its sources are written to a scratch folder, and Sphinx does the rest."""
+
+import html
+import io
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+import nbformat
+
+from .. import storage
+from ..core.errors import ChapterError, printable
+from ..core.paths import STORED_RESULTS, WORKBOOK
+from .chapters import PARTS
+from .links import DOCUMENTS, MANUAL, Links
+from .pages import Page
+
+THEME = Path(__file__).with_name("theme")
+FOLDED = {"parameters": "Parameters", "injected-parameters": "Parameters of this run"}
+
+
+def build_book(pages: Sequence[Page], missing: Sequence[str], out: Path, scratch: Path) -> Path:
+    """Build the pages for the report folder `out`, and return the folder that holds them."""
+    source, built = scratch / "source", scratch / "html"
+    pages = sorted(pages, key=lambda page: page.name)
+    links = Links(pages)
+    for page in pages:
+        if page.notebook.exists():
+            _write(source / page.link.replace(".html", ".ipynb"), _for_sphinx(page, links))
+    for file, name in DOCUMENTS.items():
+        text = (WORKBOOK / file).read_text("utf-8")
+        _write(source / f"{name}.md", links.in_markdown(text, file, name))
+    _write(source / "index.md", _index(pages, links, missing, out))
+    shutil.copy(THEME / "api.rst", source / "docs")
+    shutil.copy(THEME / "conf.py", source)
+    shutil.copy(STORED_RESULTS.with_name("figures") / "overview.png", source)
+
+    _run_sphinx(source, built, scratch / "doctrees")
+    for table in links.stored_tables:
+        _write(built / "stored" / table, (STORED_RESULTS / table).read_text("utf-8"))
+    return built
+
+
+def _for_sphinx(page: Page, links: Links) -> str:
+    notebook = nbformat.read(page.notebook, 4)
+    place = f"notebooks/{page.name}.ipynb", page.link
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = links.in_markdown(cell.source, *place)
+        for output in cell.get("outputs", []):
+            if "text/html" in output.get("data", {}):
+                output.data["text/html"] = links.in_html(output.data["text/html"], *place)
+        for tag in FOLDED.keys() & cell.metadata.tags:
+            cell.metadata.tags = ["hide-input"]
+            cell.metadata["mystnb"] = {"code_prompt_show": FOLDED[tag]}
+        cell.metadata.setdefault("mystnb", {})["image"] = {"alt": f"A figure of {page.title}"}
+
+    if not notebook.cells[0].source.startswith("# ") or notebook.cells[0].cell_type != "markdown":
+        notebook.cells.insert(0, nbformat.v4.new_markdown_cell(f"# {page.title}"))
+    if page.data:
+        about = _template("run.html").render(page=page)
+        notebook.cells.insert(1, nbformat.v4.new_markdown_cell(about))
+    return nbformat.writes(notebook)
+
+
+def _index(pages: Sequence[Page], links: Links, missing: Sequence[str], out: Path) -> str:
+    in_book = [page for page in pages if page.notebook.exists()]
+    data = {page.data.folder: page.data for page in pages if page.data}
+    parts: dict[str, list[Page]] = {}
+    for page in in_book:
+        number = int(page.name[:2])
+        heading = next((title for title, numbers in PARTS.values() if number in numbers), "Start")
+        if page.data and len(data) > 1:
+            heading = f"{heading}: {page.data.name}"
+        parts.setdefault(heading, []).append(page)
+    earlier = {page.link: page.title for page in pages if page not in in_book}
+    return _template("index.md").render(
+        pages=in_book,
+        parts=parts,
+        data=list(data.values()),
+        missing=missing,
+        earlier=earlier | storage.pages_of_first_release(out),
+        manual=MANUAL,
+        chapter=links.to_chapter,
+        summary=lambda page: links.in_markdown(page.summary, "notebooks/index", "index"),
+    )
+
+
+def _template(name: str) -> jinja2.Template:
+    loader = jinja2.FileSystemLoader(THEME)
+    environment = jinja2.Environment(loader=loader, trim_blocks=True, lstrip_blocks=True)
+    # On one line of HTML, users' text is safe from Markdown.
+    environment.filters["text"] = lambda text: html.escape(printable(text)).replace("\n", "&#10;")
+    environment.filters["quoted"] = lambda text: json.dumps(printable(text), ensure_ascii=False)
+    return environment.get_template(name)
+
+
+def _run_sphinx(source: Path, built: Path, doctrees: Path) -> None:
+    from sphinx.application import Sphinx  # slow to import, and the chapters need not wait for it
+    from sphinx.errors import SphinxError
+    from sphinx.util.docutils import docutils_namespace, patch_docutils
+
+    with patch_docutils(str(source)), docutils_namespace():
+        try:
+            Sphinx(
+                source, source, built, doctrees, "html", status=None, warning=io.StringIO()
+            ).build()
+        except SphinxError as error:
+            raise ChapterError(f"The book could not be built: {error}") from None
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
