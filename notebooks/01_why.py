@@ -16,32 +16,41 @@
 # %% [markdown]
 # # 1. Why another similarity measure?
 #
-# A neighbourhood recommender predicts your rating of a film from the ratings of people like you. All depends on what
-# "like you" means. This chapter shows four small cases in which the two usual answers mislead, and which led Guo,
-# Zhang and Yorke-Smith (2016) to propose a third: Bayesian similarity, or **BS**.
+# What is wrong with the two usual ways to tell whether two people have the same taste?
+# They ignore how far apart the ratings are, and they break down when two people share
+# only a film or two, which is common.
+#
+# A neighbourhood recommender predicts your rating of a film from the ratings of people
+# like you, so everything depends on what "like you" means. This chapter shows the four
+# small cases that led Guo, Zhang and Yorke-Smith (2016) to propose a third way:
+# Bayesian similarity, or **BS**.
 #
 # ## The two usual measures
 #
-# Two users' **co-rated items** are those that both have rated. Their ratings of these items form two vectors, $u$ and
-# $v$. Cosine similarity (**COS**) measures the angle between them. Pearson's correlation (**PCC**) is the same after
-# each vector's mean is subtracted.
+# Two users' **co-rated items** are those that both have rated. Their ratings of these
+# items form two vectors, $u$ and $v$. Cosine similarity (**COS**) measures the angle
+# between them.
 #
 # $$
 # \mathrm{COS} = \frac{\sum_k u_k v_k}{\sqrt{\sum_k u_k^2 \sum_k v_k^2}}
 # $$
 #
+# Pearson's correlation (**PCC**) is the same angle, after each vector's mean is
+# subtracted.
+#
 # $$
-# \mathrm{PCC} = \frac{\sum_k (u_k - \bar u)(v_k - \bar v)}{\sqrt{\sum_k (u_k - \bar u)^2 \sum_k (v_k - \bar v)^2}} \tag{1}
+# \mathrm{PCC} = \mathrm{COS}(u - \bar u, \; v - \bar v) \tag{1}
 # $$
 #
-# Both look at the direction of the vectors and ignore their length. Ratings here run from 1 to 5.
+# Both look at the direction of the vectors and ignore their length. Ratings here run
+# from 1 to 5.
 
 # %%
 import numpy as np
 import pandas as pd
 
 import bsim
-from bsim.notebook import finding, finish, panels, show
+from bsim.notebook import check, finding, finish, panels, show
 
 
 def cos(u, v):
@@ -60,101 +69,132 @@ round(cos([1, 1, 1], [5, 5, 5]), 3)
 #
 # ## Four problems
 #
-# - **Flat value.** A user gives every item the same rating. PCC divides by zero; COS is 1 for any two such users.
-# - **Opposite value.** Two users' ratings mirror each other. PCC is −1 however close the ratings are.
-# - **Single value.** One co-rated item. PCC is undefined and COS is 1, whatever the two ratings.
-# - **Cross value.** Two co-rated items. PCC is 1 if both users prefer the same item and −1 if they prefer different
-#   ones, however slightly.
+# - **Flat value.** A user gives every item the same rating. PCC divides by zero, and
+#   COS is 1 for any two such users.
+# - **Opposite value.** Two users' ratings mirror each other. PCC is −1, however close
+#   the ratings are.
+# - **Single value.** There is one co-rated item. PCC is undefined and COS is 1,
+#   whatever the two ratings are.
+# - **Cross value.** There are two co-rated items. PCC is 1 if both users prefer the
+#   same one, and −1 if they do not, however slight the preference.
 #
-# The paper names the last after lines that cross, but only their slopes count. The picture, after its Figure 1, has a
-# case of each.
+# The paper names the last problem after lines that cross, but only their slopes count.
+# Here is a case of each, after its Figure 1.
 
-# %% tags=["definitions"]
-CASES = {
+# %%
+cases = {
     "flat value": ([1, 1, 1], [5, 5, 5]),
     "opposite value": ([2, 4, 4], [4, 2, 2]),
     "single value": ([1], [5]),
     "cross value": ([1, 3], [4, 2]),
 }
 
-# %%
-axes = panels(1, len(CASES), width=7, height=2.3, sharey=True)
-for ax, (title, (u, v)) in zip(axes, CASES.items(), strict=True):
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+axes = panels(1, len(cases), height=2.3, sharey=True)
+for ax, (title, (u, v)) in zip(axes, cases.items(), strict=True):
     items = np.arange(1, len(u) + 1)
     ax.plot(items, u, "o-", color="#333333", label="user u")
     ax.plot(items, v, "s--", color="#999999", label="user v")
-    ax.set(title=title, xlabel="item", xticks=items, xlim=(0.5, len(u) + 0.5), yticks=range(1, 6), ylim=(0.6, 5.4))
-axes[0].set_ylabel("rating")
+    ax.set(title=title, xlabel="item", xticks=items, xlim=(0.5, len(u) + 0.5))
+axes[0].set(ylabel="rating", yticks=range(1, 6), ylim=(0.6, 5.4))
 finish(axes)
 
 # %%
-table = pd.DataFrame(
-    {"problem": name, "u": u, "v": v, "PCC": pcc(u, v), "COS": cos(u, v), "BS": bsim.similarity(u, v, "bs")}
-    for name, (u, v) in CASES.items()
+scores = pd.DataFrame(
+    {"problem": name, "PCC": pcc(u, v), "COS": cos(u, v), "BS": bsim.similarity(u, v)}
+    for name, (u, v) in cases.items()
 )
-show(table, 3)
+show(scores, 3)
 
 # %% [markdown]
-# A dash means undefined. BS, which [chapter 2](02_derivation.ipynb) derives, gives 0 to the pairs that disagree completely,
-# and middling values to those that disagree in part.
+# A dash means undefined. COS calls all four pairs fairly alike, and PCC gives either
+# nothing or its worst mark. BS, which [chapter 2](02_derivation.ipynb) derives, gives 0
+# to the pairs that disagree completely, and middling values to those that disagree in
+# part.
 #
 # ## Does it happen?
 #
-# The last two problems need a tiny overlap. Here is how many films two users share in the bundled MovieLens sample,
-# where everyone has rated at least 20.
+# The last two problems need a tiny overlap. So we count the films that each two users
+# share in the bundled MovieLens sample, where everyone has rated at least 20.
 
 # %%
-ratings = bsim.load_dataset("sample")
-rated = ratings.to_frame().pivot(index="user", columns="item", values="rating").notna().to_numpy(float)
-shared = pd.Series((rated @ rated.T)[np.triu_indices(len(rated), 1)])
-shares = pd.cut(shared, [-1, 0, 1, 2, 10, shared.max()], labels=["0", "1", "2", "3–10", "more"])
-show(shares.value_counts(normalize=True, sort=False).rename_axis("co-rated films").reset_index(), 3)
+ratings = bsim.load_dataset("sample").to_frame()
+table = ratings.pivot(index="user", columns="item", values="rating")
+has_rated = table.notna().to_numpy(float)
+in_common = has_rated @ has_rated.T
+shared = pd.Series(in_common[np.triu_indices(len(table), 1)])
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+labels = ["0", "1", "2", "3 to 10", "more"]
+groups = pd.cut(shared, [-1, 0, 1, 2, 10, np.inf], labels=labels)
+shares = groups.value_counts(normalize=True, sort=False).rename("share of the pairs")
+show(shares.rename_axis("co-rated films").reset_index(), 3)
 finding(
-    f"PCC is undefined in {table['PCC'].isna().sum()} of the four cases and COS never falls below "
-    f"{table['COS'].min():.2f}. Tiny overlaps are common: of the sample's pairs of users with any, "
-    f"{(shared[shared > 0] <= 2).mean():.0%} share only one or two films."
+    f"Tiny overlaps are common. Of the sample's pairs of users who share any film, "
+    f"{(shared[shared > 0] <= 2).mean():.0%} share only one or two."
 )
 
 # %% [markdown]
-# Whether a measure that handles these cases also predicts better is the question of chapters [6](06_evaluation.ipynb) to
-# [11](11_ledger.ipynb).
+# So these are no corner cases. Whether a measure that handles them also predicts better
+# is the question of chapters [6](06_evaluation.ipynb) to [11](11_ledger.ipynb).
 #
 # ## Exercises
 #
-# **1.** Find two vectors with PCC = 1 whose ratings differ by 3 on every item. What does BS give?
-#
+# **1.** A simple measure that does see distances is $1 / (1 + d)$, where $d$ is the
+# mean of the squared differences of two vectors. Write it.
+
+
+# %% tags=["exercise"]
+def closeness(u, v):
+    """Return 1 / (1 + the mean squared difference)."""
+
+
+closeness_cases = [
+    (([1, 1], [1, 1]), 1),
+    (([1, 1], [5, 5]), 0.059),
+    (([1, 3], [4, 2]), 0.167),
+]
+check(closeness, closeness_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
-# About 0.18: it sees the distance, which PCC subtracts away.
+# It solves all four problems. But it gives one lucky agreement the same 1 as fifty
+# agreements, which is what BS sets out to mend.
 #
 # ```python
-# assert np.isclose(pcc([1, 2], [4, 5]), 1)
-# assert round(bsim.similarity([1, 2], [4, 5]), 2) == 0.18
+# def closeness(u, v):
+#     return 1 / (1 + np.mean(np.subtract(u, v) ** 2))
+#
+# check(closeness, closeness_cases)
 # ```
 #
 # </details>
 #
-# **2.** Find two users whose lines cross although their PCC is 1.
+# **2.** Find two vectors with PCC = 1 whose ratings differ by 3 on every item. What
+# does BS give them?
 #
 # <details><summary>Solution</summary>
 #
+# PCC subtracts each user's mean, and the distance goes with it. BS sees the distance,
+# and gives about 0.18.
+#
 # ```python
-# assert np.isclose(pcc([1, 5], [2, 3]), 1)
+# print(pcc([1, 2], [4, 5]), bsim.similarity([1, 2], [4, 5]))
 # ```
 #
 # </details>
 #
-# **3.** Compute BS of `[4]` with `[4]`, then of `[4, 4]` with `[4, 4]`, and so on. Why should it grow?
+# **3.** Compute BS of `[4]` with `[4]`, then of `[4, 4]` with `[4, 4]`, and so on. Why
+# should it grow?
 #
 # <details><summary>Solution</summary>
 #
-# One agreement may be luck. Several are less likely to be.
+# One agreement may be luck. Several are less likely to be, so BS rises from 0.76
+# towards its ceiling of 0.96.
 #
 # ```python
-# growing = [bsim.similarity([4] * n, [4] * n) for n in (1, 2, 3)]
-# assert np.allclose(growing, [0.76, 0.92, 0.952])
+# print([round(bsim.similarity([4] * n, [4] * n), 3) for n in (1, 2, 3, 10)])
 # ```
 #
 # </details>

@@ -16,40 +16,50 @@
 # %% [markdown]
 # # 2. Deriving Bayesian similarity
 #
-# The idea fits in a sentence: two users are similar if their ratings lie closer together than two strangers' would. BS
-# starts from a belief about strangers, updates it with each co-rated item, and reads the similarity off the change.
+# How does Bayesian similarity work? Two users count as similar if their ratings lie
+# closer together than two strangers' would. BS starts from a belief about strangers,
+# updates it with each co-rated item, and reads the similarity off the change.
 #
-# We build it here, an equation and a function at a time. Equations carry the paper's numbers. Edit any function and
-# run the cells below it, and you get a new trace, a new similarity and a new error.
+# We build it here, an equation and a function at a time. Equations carry the paper's
+# numbers. Edit any function and run the cells below it, and you get a new trace, a new
+# similarity and a new error.
 
 # %% tags=["parameters"]
-live = False  # True gives the last picture sliders
+live = True  # False draws a plain picture in place of the sliders
 
 # %% tags=["definitions"]
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
 import bsim
-from bsim.notebook import colour, finding, finish, panels, say, show
+from bsim.notebook import check, colour, finding, finish, panels, say, show, sliders
 
 # %% [markdown]
 # ## Rating distances
 #
-# A scale has $n$ equally spaced **levels** $l_1 < \dots < l_n$. Two ratings of one item lie a **distance**
-# $|r_u - r_v|$ apart, which takes one of $n$ values, from $d_1 = 0$ to $d_n = l_n - l_1$. Table I lists the distance
-# of every possible pair. We will draw each function of two ratings in this way.
+# A scale has $n$ equally spaced **levels** $l_1 < \dots < l_n$. Two ratings of one item
+# lie a **distance** $|r_u - r_v|$ apart, which takes one of $n$ values, from $d_1 = 0$
+# to $d_n = l_n - l_1$. Table I lists the distance of every possible pair. We will draw
+# each function of two ratings in this way.
 
-# %% tags=["definitions"]
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
 STARS = np.arange(1.0, 6)
 
 
 def draw(functions, limit=1, digits=2):
-    axes = panels(1, len(functions), width=2.9 * len(functions), height=2.7)
+    """Draw each function of two ratings as a table: blue above 0, and red below."""
+    axes = panels(1, len(functions), width=2.8 * len(functions), height=2.7)
     for ax, (title, function) in zip(axes, functions.items(), strict=True):
-        table = pd.DataFrame([[function(a, b) for b in STARS] for a in STARS], range(1, 6), range(1, 6))
-        sns.heatmap(table, vmin=-limit, vmax=limit, cmap="RdBu", annot=True, fmt=f"z.{digits}f", cbar=False, ax=ax)
-        ax.set(title=title, xlabel="v's rating", ylabel="u's rating")
+        table = np.array([[function(a, b) for b in STARS] for a in STARS])
+        ax.imshow(
+            table, cmap="RdBu", vmin=-limit, vmax=limit, extent=(0.5, 5.5, 5.5, 0.5)
+        )
+        for (row, column), value in np.ndenumerate(table):
+            ink = "white" if abs(value) > 0.6 * limit else "black"
+            style = {"color": ink, "size": 8.5, "ha": "center", "va": "center"}
+            ax.text(column + 1, row + 1, f"{value:z.{digits}f}", **style)
+        ax.set(title=title, xlabel="v's rating", ylabel="u's rating", xticks=STARS)
+        ax.grid(False)
     finish()
 
 
@@ -59,18 +69,23 @@ draw({"Table I: distances": lambda a, b: abs(a - b)}, limit=4, digits=0)
 # %% [markdown]
 # ## The prior: what strangers do
 #
-# Let $x_i$ be the share of two users' rating pairs that lie at distance $d_i$. We do not know these shares. What we
-# believe about them before any evidence is the **prior**. It is a **Dirichlet distribution**, the usual one for shares
-# that add up to 1, whose parameter $\alpha_i$ acts as a count of imagined pairs at $d_i$. Their total is $\alpha_0$.
+# Let $x_i$ be the share of two users' rating pairs that lie at distance $d_i$. We do
+# not know these shares. What we believe about them before any evidence is the
+# **prior**. It is a **Dirichlet distribution**, the usual one for shares that add up to
+# 1, whose parameter $\alpha_i$ acts as a count of imagined pairs at $d_i$. Their total
+# is $\alpha_0$.
 #
 # $$
-# p(x \mid \alpha) = \frac{\Gamma(\alpha_0)}{\prod_i \Gamma(\alpha_i)} \prod_{i=1}^n x_i^{\alpha_i - 1} \tag{2}
+# p(x \mid \alpha) = \frac{\Gamma(\alpha_0)}{\prod_i \Gamma(\alpha_i)}
+# \prod_{i=1}^n x_i^{\alpha_i - 1} \tag{2}
 # $$
 #
-# The imagined pairs are the $n^2$ cells of Table I, weighted by the chance $p_j$ of each level.
+# The imagined pairs are the $n^2$ cells of Table I, weighted by the chance $p_j$ of
+# each level.
 #
 # $$
-# \alpha_i = \begin{cases} n^2 \sum_j p_j^2 & \text{if } i = 1 \\ 2 n^2 \sum_j p_j \, p_{j+i-1} & \text{otherwise}
+# \alpha_i = \begin{cases} n^2 \sum_j p_j^2 & \text{if } i = 1 \\
+# 2 n^2 \sum_j p_j \, p_{j+i-1} & \text{otherwise}
 # \end{cases} \tag{3}
 # $$
 
@@ -78,32 +93,37 @@ draw({"Table I: distances": lambda a, b: abs(a - b)}, limit=4, digits=0)
 # %% tags=["definitions"]
 def prior(p):
     n = len(p)
-    return n**2 * np.array([(2 if i else 1) * p[: n - i] @ p[i:] for i in range(n)])
+    alpha = np.zeros(n)
+    for j in range(n):
+        for k in range(n):
+            alpha[abs(j - k)] += n**2 * p[j] * p[k]
+    return alpha
 
 
 # %% [markdown]
-# The **uniform** prior has $p_j = 1/n$, and simply counts cells. The **empirical** prior takes $p_j$ from the ratings
-# at hand. Here it is for a community that mostly gives 4 and 5, where even strangers agree.
+# The **uniform** prior has $p_j = 1/n$, and simply counts cells. The **empirical**
+# prior takes $p_j$ from the ratings at hand. Here it is for a community that mostly
+# gives 4 and 5, where even strangers agree.
 
 # %%
 UNIFORM = prior(np.full(5, 0.2))
-show(
-    pd.DataFrame({"distance": range(5), "uniform": UNIFORM, "empirical": prior(np.array([5, 5, 15, 35, 40]) / 100)}), 2
-)
+generous = prior([0.05, 0.05, 0.15, 0.35, 0.4])
+show(pd.DataFrame({"distance": range(5), "uniform": UNIFORM, "empirical": generous}), 2)
 
 # %% [markdown]
 # ## Evidence: not every co-rating counts the same
 #
-# Each co-rated item adds **evidence** at its distance. Three factors set how much. Two of them can be negative.
+# Each co-rated item adds **evidence** at its distance. Three factors set how much. Two
+# of them can be negative.
 #
 # ### Rating consistency
 #
-# Agreement on item $k$ is judged against the standard deviation $\sigma_k$ of its ratings. The weight falls from 1 to
-# −1 as the distance grows; the constant $c$ sets how fast, and $c = 0$ switches it off.
+# Agreement on item $k$ is judged against the standard deviation $\sigma_k$ of its
+# ratings. The weight falls from 1 to −1 as the distance grows; the constant $c$ sets
+# how fast, and where $c \sigma_k$ is 0 the weight is simply 1.
 #
 # $$
-# \varphi = \begin{cases} 1 & \text{if } c \sigma_k = 0 \\ \max(1 - d / (c \sigma_k), -1) & \text{otherwise}
-# \end{cases} \tag{4}
+# \varphi = \max\left(1 - \frac{d}{c \sigma_k}, \; -1\right) \tag{4}
 # $$
 
 
@@ -113,75 +133,92 @@ def consistency(distance, c, item_sd):
 
 
 # %%
-draw({f"c σ = {c:g}": lambda a, b, c=c: consistency(abs(a - b), c, 1.0) for c in (0.9, 2.0)})
+draw(
+    {
+        "c σ = 0.9": lambda a, b: consistency(abs(a - b), 0.9, 1),
+        "c σ = 2": lambda a, b: consistency(abs(a - b), 2, 1),
+    }
+)
 
 # %% [markdown]
 # ### Gaussian singularity
 #
-# A rating says more when it is unusual for the user who gave it. With that user's mean $\mu$ and standard deviation
-# $\sigma$:
+# A rating says more when it is unusual for the user who gave it. With that user's mean
+# $\mu$ and standard deviation $\sigma$:
 #
 # $$
-# \psi_u = 1 - \frac{1}{\sqrt{2\pi}\,\sigma} \exp\left(-\frac{(r_u - \mu)^2}{2\sigma^2}\right) \tag{5}
+# \psi_u = 1 - \frac{e^{-(r_u - \mu)^2 / 2\sigma^2}}{\sqrt{2\pi}\,\sigma} \tag{5}
 # $$
 #
 # $$
 # \psi = \psi_u \, \psi_v \tag{6}
 # $$
 #
-# A density can exceed 1, so we clip $\psi_u$ at 0, which is also its value for a user who never varies.
+# A density can exceed 1, so we clip $\psi_u$ at 0, which is also its value for a user
+# who never varies.
 
 
 # %% tags=["definitions"]
 def singularity(rating, mean, sd):
     if sd == 0:
         return 0.0
-    return max(1 - np.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (np.sqrt(2 * np.pi) * sd), 0.0)
+    density = np.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (np.sqrt(2 * np.pi) * sd)
+    return max(1 - density, 0.0)
 
 
 # %% [markdown]
-# The paper's example has users with means 4.2 and 3.0 who both give a 5: the bottom right cell of the first map.
+# The paper's example has users with means 4.2 and 3.0 who both give a 5: the bottom
+# right cell of the first map.
 
 # %%
-draw({f"means {m} and 3.0": lambda a, b, m=m: singularity(a, m, 1) * singularity(b, 3, 1) for m in (4.2, 3.0)})
+draw(
+    {
+        "means 4.2 and 3.0": lambda a, b: singularity(a, 4.2, 1) * singularity(b, 3, 1),
+        "means 3.0 and 3.0": lambda a, b: singularity(a, 3, 1) * singularity(b, 3, 1),
+    }
+)
 
 # %% [markdown]
 # ### Rating semantics
 #
-# Ratings also mean like or dislike. Two ratings **agree** when they are on the same side of the middle of the scale,
-# $m$:
+# Ratings also mean like or dislike. Two ratings **agree** when they are on the same
+# side of the middle of the scale, $m$:
 #
 # $$
 # (r_u - m)(r_v - m) \ge 0 \tag{7}
 # $$
 #
-# **Proximity** rewards closeness within an agreement, and punishes distance across a disagreement.
+# **Proximity** rewards closeness within an agreement, and punishes distance across a
+# disagreement.
 #
 # $$
-# pr = \begin{cases} 1 - d / d_n & \text{if they agree} \\ -d / d_n & \text{otherwise} \end{cases} \tag{8}
+# pr = \begin{cases} 1 - d / d_n & \text{if they agree} \\
+# -d / d_n & \text{otherwise} \end{cases} \tag{8}
 # $$
 
 
 # %% tags=["definitions"]
 def proximity(a, b, levels):
-    middle, span = (levels[0] + levels[-1]) / 2, levels[-1] - levels[0]
+    middle = (levels[0] + levels[-1]) / 2
     agree = (a - middle) * (b - middle) >= 0
-    return (1.0 if agree else 0.0) - abs(a - b) / span
+    return (1.0 if agree else 0.0) - abs(a - b) / (levels[-1] - levels[0])
 
 
 # %% [markdown]
-# **Impact** rewards strong feeling. Here $\bar r$ is the mean of the two ratings. The paper's scales start one step
-# above zero, and we shift any other so that it does.
+# **Impact** rewards strong feeling. Here $\bar r$ is the mean of the two ratings. The
+# paper's scales start one step above zero, and we shift any other so that it does.
 #
 # $$
 # im = \begin{cases} \bar r / l_n & \text{if both} \ge m \\
-# 1 - \bar r / l_n & \text{if both} < m \\ -\bar r / l_n & \text{otherwise} \end{cases} \tag{9}
+# 1 - \bar r / l_n & \text{if both} < m \\
+# -\bar r / l_n & \text{otherwise} \end{cases} \tag{9}
 # $$
 
 
 # %% tags=["definitions"]
 def impact(a, b, levels):
-    middle, zero = (levels[0] + levels[-1]) / 2, 2 * levels[0] - levels[1]
+    middle = (levels[0] + levels[-1]) / 2
+    zero = 2 * levels[0] - levels[1]
     liking = ((a + b) / 2 - zero) / (levels[-1] - zero)
     if min(a, b) >= middle:
         return liking
@@ -204,11 +241,16 @@ def popularity(a, b, item_mean, levels):
 
 
 # %%
-draw({"proximity": lambda a, b: proximity(a, b, STARS), "impact": lambda a, b: impact(a, b, STARS)})
+draw(
+    {
+        "proximity": lambda a, b: proximity(a, b, STARS),
+        "impact": lambda a, b: impact(a, b, STARS),
+    }
+)
 
 # %% [markdown]
-# Their product is **semantics**. Two negative factors make a positive one, so some disagreements count as positive
-# evidence of a large distance.
+# Their product is **semantics**. Two negative factors make a positive one, so some
+# disagreements count as positive evidence of a large distance.
 #
 # $$
 # \eta = pr \cdot im \cdot po \tag{11}
@@ -217,58 +259,78 @@ draw({"proximity": lambda a, b: proximity(a, b, STARS), "impact": lambda a, b: i
 
 # %% tags=["definitions"]
 def semantics(a, b, item_mean, levels):
-    return proximity(a, b, levels) * impact(a, b, levels) * popularity(a, b, item_mean, levels)
+    feeling = proximity(a, b, levels) * impact(a, b, levels)
+    return feeling * popularity(a, b, item_mean, levels)
 
 
 # %%
-draw({f"{f.__name__}, item mean 4.5": lambda a, b, f=f: f(a, b, 4.5, STARS) for f in (popularity, semantics)})
+draw(
+    {
+        "popularity, item mean 4.5": lambda a, b: popularity(a, b, 4.5, STARS),
+        "semantics, item mean 4.5": lambda a, b: semantics(a, b, 4.5, STARS),
+    }
+)
 
 # %% [markdown]
 # ### Putting them together
 #
-# The weight of one co-rating is a mixture, with $\beta_1 + \beta_2 + \beta_3 = 1$. The default is consistency alone.
+# The weight of one co-rating is a mixture, with $\beta_1 + \beta_2 + \beta_3 = 1$. The
+# default is consistency alone.
 #
 # $$
 # e = \beta_1 \varphi + \beta_2 \psi + \beta_3 \eta \tag{12}
 # $$
 #
-# A `pair` holds two users' co-ratings `a` and `b`, their whole profiles, and the items' statistics.
+# A `pair` holds two users' co-ratings `a` and `b`, their whole profiles, and the items'
+# statistics.
 
 
 # %% tags=["definitions"]
 def factors(pair, j, c):
-    """Of the j-th co-rated item."""
-    a, b, item, u, v = pair.a[j], pair.b[j], pair.items[j], pair.user, pair.other
+    """Return the three factors of the j-th co-rated item."""
+    a, b = pair.a[j], pair.b[j]
+    u, v = pair.user, pair.other
+    item = pair.items[j]
     phi = consistency(abs(a - b), c, pair.data.item_sd[item])
     psi = singularity(a, u.mean, u.sd) * singularity(b, v.mean, v.sd)
-    return phi, psi, semantics(a, b, pair.data.item_mean[item], pair.data.levels)
+    eta = semantics(a, b, pair.data.item_mean[item], pair.data.levels)
+    return phi, psi, eta
 
 
 def evidence(pair, beta1, beta2, c):
-    """The total weight at each distance."""
-    gamma, step = np.zeros(len(pair.data.levels)), pair.data.levels[1] - pair.data.levels[0]
+    """Return the total weight at each distance."""
+    levels = pair.data.levels
+    gamma = np.zeros(len(levels))
     for j in range(len(pair.a)):
         phi, psi, eta = factors(pair, j, c)
-        gamma[round(abs(pair.a[j] - pair.b[j]) / step)] += beta1 * phi + beta2 * psi + (1 - beta1 - beta2) * eta
+        steps_apart = round(abs(pair.a[j] - pair.b[j]) / (levels[1] - levels[0]))
+        gamma[steps_apart] += beta1 * phi + beta2 * psi + (1 - beta1 - beta2) * eta
     return gamma
 
 
 # %% [markdown]
-# Here are two real users of the MovieLens sample, whose scale has half stars. We keep a fifth of its ratings back, to
-# test on later. Consistency is 1 for equal ratings, and lower the further apart they are for that item's spread.
+# Here are two real users of the MovieLens sample, whose scale has half stars. We keep a
+# fifth of its ratings back, to test on later. Consistency is 1 for equal ratings, and
+# lower the further apart they are for that item's spread.
 
 # %%
 train, test = bsim.load_dataset("sample").split()
-pair, settings = bsim.pair("2", "66", ratings=train), {"beta1": 0.5, "beta2": 0.2, "c": 0.9}
-rows = pd.DataFrame({"title": train.titles[pair.items], "a": pair.a, "b": pair.b, "sd": pair.data.item_sd[pair.items]})
-rows[["consistency", "singularity", "semantics"]] = [factors(pair, j, settings["c"]) for j in rows.index]
+pair = bsim.pair("2", "66", ratings=train)
+settings = {"beta1": 0.5, "beta2": 0.2, "c": 0.9}
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+rows = pd.DataFrame({"title": train.titles[pair.items], "a": pair.a, "b": pair.b})
+rows["sd"] = pair.data.item_sd[pair.items]
+of_each = [factors(pair, j, settings["c"]) for j in rows.index]
+rows[["consistency", "singularity", "semantics"]] = of_each
 show(rows, 2)
 
 # %% [markdown]
 # ## The posterior
 #
-# The **posterior** is the belief after the evidence. Let $\gamma_i$ be the total weight at distance $d_i$, and
-# $\pi = \sum_i \gamma_i$. A Dirichlet is updated by adding the counts, so the expected share of each distance becomes
+# The **posterior** is the belief after the evidence. Let $\gamma_i$ be the total weight
+# at distance $d_i$, and $\pi = \sum_i \gamma_i$. A Dirichlet is updated by adding the
+# counts, so the expected share of each distance becomes
 #
 # $$
 # p(d_i \mid \gamma) = \frac{\alpha_i + \gamma_i}{\alpha_0 + \pi} \tag{13}
@@ -283,8 +345,8 @@ def posterior(alpha, gamma):
 # %% [markdown]
 # ## From the posterior to a similarity
 #
-# The **user distance** is an average of the distances, weighted by how much more likely each has become. Distances
-# that became less likely get no weight.
+# The **user distance** is an average of the distances, weighted by how much more likely
+# each has become. Distances that became less likely get no weight.
 #
 # $$
 # d_{u,v} = \frac{\sum_i w_i d_i}{\sum_i w_i} \tag{14}
@@ -314,7 +376,8 @@ def raw_similarity(w):
 
 
 # %% [markdown]
-# Strangers can agree by luck. The **chance correlation** is the prior probability of the evidence that was seen.
+# Strangers can agree by luck. The **chance correlation** is the prior probability of
+# the evidence that was seen.
 #
 # $$
 # s'' = \prod_i \left(\frac{\alpha_i}{\alpha_0}\right)^{\gamma_i} \tag{17}
@@ -327,13 +390,15 @@ def chance_correlation(alpha, gamma):
 
 
 # %% [markdown]
-# Last, a constant **system bias** $\delta = 0.04$ comes off; [chapter 5](05_trends.ipynb) shows where it comes from.
+# Last, a constant **system bias** $\delta = 0.04$ comes off; [chapter
+# 5](05_trends.ipynb) shows where it comes from.
 #
 # $$
 # s = \max(s' - s'' - \delta, \; 0) \tag{18}
 # $$
 #
-# The similarity is also 0 if negative evidence cancels the whole prior, or if no distance became more likely.
+# The similarity is also 0 if negative evidence cancels the whole prior, or if no
+# distance became more likely.
 
 
 # %% tags=["definitions"]
@@ -346,118 +411,155 @@ def bs(pair, alpha, beta1=1.0, beta2=0.0, c=0.0, delta=0.04):
 
 
 # %% [markdown]
-# This is the **trace** for our two users: every step from their evidence to their similarity.
+# This is the **trace** for our two users: every step from their evidence to their
+# similarity.
 
 # %%
-alpha, gamma = prior(train.per_level / len(train)), evidence(pair, **settings)
+alpha = prior(train.per_level / len(train))
+gamma = evidence(pair, **settings)
+w = importance(alpha, gamma)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 steps = {
+    "distance": pair.data.levels - pair.data.levels[0],
     "prior": alpha / alpha.sum(),
-    "evidence": gamma,
-    "posterior": posterior(alpha, gamma),
-    "w": importance(alpha, gamma),
 }
-show(pd.DataFrame({"distance": pair.data.levels - pair.data.levels[0], **steps}), 3)
+steps |= {"evidence": gamma, "posterior": posterior(alpha, gamma), "w": w}
+show(pd.DataFrame(steps), 3)
 say(
-    f"The raw similarity is {raw_similarity(steps['w']):.4f}, chance correlation {chance_correlation(alpha, gamma):.4f} "
-    f"and the similarity {bs(pair, alpha, **settings):.4f}."
+    f"The raw similarity is {raw_similarity(w):.4f}, chance correlation is "
+    f"{chance_correlation(alpha, gamma):.4f}, and BS is {bs(pair, alpha, **settings):.4f}."
 )
 
 # %% [markdown]
-# Negative evidence makes an exponent in Equation 17 negative. Then $s''$ can pass 1 and the similarity is 0, even for
-# users who share many items. [Chapter 8](08_corrections.ipynb) shows what that costs.
+# Negative evidence makes an exponent in Equation 17 negative. Then $s''$ can pass 1 and
+# the similarity is 0, even for users who share many items. [Chapter
+# 8](08_corrections.ipynb) shows what that costs.
 #
 # ## The function as a measure
 #
-# `bsim.measure` compiles our function, and it then goes wherever a built-in measure goes. We predict the ratings that
-# we kept back from each user's 30 nearest neighbours, as [chapter 6](06_evaluation.ipynb#How-a-measure-is-tested) explains. **MAE** is
-# the mean absolute error, in stars.
+# `bsim.measure` compiles our function, and it then goes wherever a built-in measure
+# goes. We predict the ratings that we kept back from each user's 30 nearest neighbours,
+# as [chapter 6](06_evaluation.ipynb#How-a-measure-is-tested) explains. **MAE** is the
+# mean absolute error, in stars.
 
 # %%
-ours, built_in = bsim.measure(bs)(alpha=alpha, **settings), bsim.Bayesian(**settings)
-result = bsim.evaluate(train, {"these cells": ours, "built in": built_in}, 30, test=test)
-show(table := result.table()[["measure", "mae", "coverage"]])
+measures = {
+    "these cells": bsim.measure(bs)(alpha=alpha, **settings),
+    "built in": bsim.Bayesian(**settings),
+}
+table = bsim.evaluate(train, measures, k=30, test=test).table().set_index("measure")
 
-# %%
-one, other = (bsim.KNN(measure, 10).fit(train).neighbours("2")["similarity"] for measure in (ours, built_in))
-mae, same = table.set_index("measure")["mae"], len(one) == len(other) and np.allclose(one, other)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 finding(
-    f"The function built here gives an MAE of {mae['these cells']:.4f} on the sample, and the built-in BS "
-    f"{mae['built in']:.4f}. The similarities of a user's ten nearest {'agree' if same else 'differ'}."
+    f"The function built here gives an MAE of {table['mae']['these cells']:.4f} on the "
+    f"sample, and the built-in BS gives {table['mae']['built in']:.4f}."
 )
 
 # %% [markdown]
-# The built-in one is in `bsim/measures/bayesian.py`, with the equations in the same order.
+# The built-in one is in `bsim/measures/bayesian.py`, with the equations in the same
+# order.
 #
 # ## Try it
 #
-# Change the two vectors, or set `live = True` at the top for sliders. Sliders need a running kernel, so set it back
-# before you save. Here the two users are the whole data set, so each item's $\sigma_k$ is half their distance.
+# The sliders set how many co-ratings lie at three of the distances, each with the
+# weight 1. Every position is worked out by your functions when the cell runs, so run it
+# again after an edit, or if the sliders do not move.
+#
+# Start with one equal rating, and add more. Then add a single rating that is 4 apart.
 
 
-# %% tags=["definitions"]
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
 def draw_posterior(u, v, c=0.0):
-    pair, alpha = bsim.pair(u, v), prior(np.full(5, 0.2))
+    pair = bsim.pair(u, v)
+    alpha = prior(np.full(5, 0.2))
+    after = posterior(alpha, evidence(pair, 1, 0, c))
     axes = panels(width=5, height=2.6)
-    axes[0].bar(np.arange(5) - 0.2, alpha / alpha.sum(), 0.4, color="#b0b7bf", label="prior")
-    axes[0].bar(
-        np.arange(5) + 0.2, posterior(alpha, evidence(pair, 1, 0, c)), 0.4, color=colour("BS"), label="posterior"
-    )
-    axes[0].set(title=f"{u} and {v}: BS = {bs(pair, alpha, c=c):.3f}", xlabel="rating distance", ylabel="probability")
+    ax = axes[0]
+    ax.bar(STARS - 1.2, alpha / alpha.sum(), 0.4, color="#b0b7bf", label="prior")
+    ax.bar(STARS - 0.8, after, 0.4, color=colour("BS"), label="posterior")
+    ax.set(title=f"BS = {bs(pair, alpha, c=c):.3f}", xlabel="rating distance")
+    ax.set(ylabel="probability")
     finish(axes)
 
 
-# %%
-def explore(u1=5, u2=4, u3=1, u4=2, v1=5, v2=4, v3=2, v4=2, c=0.0):
-    draw_posterior([u1, u2, u3, u4], [v1, v2, v3, v4], c)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def explore(equal, one_apart, four_apart):
+    v = [5] * equal + [4] * one_apart + [1] * four_apart
+    pair = bsim.pair([5] * len(v) + [3, np.nan], [*v, np.nan, 3])
+    after = posterior(UNIFORM, evidence(pair, 1, 0, 0))
+    shares = pd.DataFrame({"prior": UNIFORM / UNIFORM.sum(), "posterior": after})
+    return f"BS = {bs(pair, UNIFORM):.3f}", shares.rename("distance {}".format)
 
 
 if live:
-    from ipywidgets import interact
-
-    interact(explore, c=(0.0, 3.0), **{f"{user}{item}": (1, 5) for user in "uv" for item in range(1, 5)})
+    ranges = {"equal": range(9), "1 apart": range(9), "4 apart": range(5)}
+    sliders(explore, ranges, start=[1, 0, 0])
 else:
-    explore()
+    draw_posterior([5, 4, 1, 2], [5, 4, 2, 2])
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Show that Equation 3 always gives $\alpha_0 = n^2$.
-#
+# **1.** Equation 14 averages only the distances that became more likely. A plainer idea
+# is the mean distance under the whole posterior. Write the raw similarity that follows
+# from that, for a scale of five levels.
+
+
+# %% tags=["exercise"]
+def by_posterior_mean(alpha, gamma):
+    """Return 1 - (the posterior's mean distance) / 4."""
+
+
+mean_cases = [
+    ((UNIFORM, np.zeros(5)), 0.6),
+    ((UNIFORM, np.array([3, 0, 0, 0, 0])), 0.643),
+    ((UNIFORM, np.array([0, 0, 0, 0, 25])), 0.3),
+]
+check(by_posterior_mean, mean_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
-# The sum runs over every ordered pair of levels, so it is $n^2 (\sum_j p_j)^2$.
+# Three perfect agreements move it only from 0.6 to 0.64, because the prior is worth 25
+# ratings. The paper's weights look at the change alone, so they react at once, and then
+# need chance correlation to hold them back.
 #
 # ```python
-# assert np.isclose(prior(np.random.default_rng(0).dirichlet(np.ones(7))).sum(), 49)
+# def by_posterior_mean(alpha, gamma):
+#     return 1 - posterior(alpha, gamma) @ np.arange(5) / 4
+#
+# check(by_posterior_mean, mean_cases)
 # ```
 #
 # </details>
 #
-# **2.** Show that $w_i > 0$ exactly when $\gamma_i > \pi \alpha_i / \alpha_0$, provided $\alpha_0 + \pi > 0$.
+# **2.** Show that Equation 3 always gives $\alpha_0 = n^2$.
 #
 # <details><summary>Solution</summary>
 #
-# Over a common denominator, Equation 15's difference is $(\gamma_i - \pi \alpha_i / \alpha_0) / (\alpha_0 + \pi)$.
+# The sum runs over every ordered pair of levels, so it is $n^2 (\sum_j p_j)^2$, and the
+# $p_j$ add up to 1. Here it is for seven levels with random shares.
 #
 # ```python
-# some = np.array([2, 1, 0, -1, 0.5])
-# assert ((importance(UNIFORM, some) > 0) == (some > some.sum() * UNIFORM / 25)).all()
+# print(prior(np.random.default_rng(0).dirichlet(np.ones(7))).sum())
 # ```
 #
 # </details>
 #
-# **3.** Two users give four items a 5. With `c=0.9`, turn one user's ratings into 1s, one at a time. After how many is
-# BS 0, and which step did it?
+# **3.** Two users give four items a 5. With `c=0.9`, turn one user's ratings into 1s,
+# one at a time. After how many is BS 0, and which step did it?
 #
 # <details><summary>Solution</summary>
 #
-# After two. Each disagreement has the weight −1, so the raw similarity stays 1. But chance correlation becomes
-# $0.2^2 / 0.08^2 = 6.25$.
+# After two. Each disagreement has the weight −1, so the raw similarity stays 1. But
+# chance correlation becomes $0.2^2 / 0.08^2 = 6.25$.
 #
 # ```python
-# one, two = (bsim.pair([5, 5, 5, 5], v) for v in ([1, 5, 5, 5], [1, 1, 5, 5]))
-# assert bs(one, UNIFORM, c=0.9) > 0 == bs(two, UNIFORM, c=0.9)
-# assert np.isclose(chance_correlation(UNIFORM, evidence(two, 1, 0, 0.9)), 6.25)
+# for v in [1, 5, 5, 5], [1, 1, 5, 5]:
+#     two = bsim.pair([5, 5, 5, 5], v)
+#     chance = chance_correlation(UNIFORM, evidence(two, 1, 0, 0.9))
+#     print(v, bs(two, UNIFORM, c=0.9), chance)
 # ```
 #
 # </details>

@@ -16,90 +16,179 @@
 # %% [markdown]
 # # 3. A worked example
 #
-# Section 3.6 of the paper follows one pair of users through the algorithm. We do the same with the functions of
-# [chapter 2](02_derivation.ipynb), as last saved, on numbers small enough to check by hand.
+# Can you check BS by hand? Yes: for two users and four ratings it takes five short
+# steps, and they end at the paper's 0.33389408.
 #
-# The users rated four items on a scale of 1 to 5. Nothing else is known, so the prior is uniform and $c = 0$. With
-# consistency as the only factor, every co-rating then has weight 1.
+# This is example a6 of the paper's Table II, which its section 3.6 follows through the
+# algorithm. The cells call **your own functions from [chapter
+# 2](02_derivation.ipynb)**, as you last saved them.
+#
+# Two users rated four items on a scale of 1 to 5. Nothing else is known about them, so
+# the prior is uniform, and the paper takes $c = 0$. The sums in the text are for these
+# values. If you change them below, every table and figure follows.
+
+# %% tags=["parameters"]
+c = 0.0  # try 0.9
+u = [2, 4, 4, 1]
+v = [4, 2, 2, 5]
 
 # %%
 import numpy as np
 import pandas as pd
 
 import bsim
-from bsim.notebook import definitions, finding, say, show
+from bsim.notebook import check, definitions, finding, show
 
-ours = definitions(2)
-u, v = [2, 4, 4, 1], [4, 2, 2, 5]
+yours = definitions(2)
 pair = bsim.pair(u, v)
 
 # %% [markdown]
-# ## Prior
+# ## Step 1: the prior
 #
-# [Equation 3](02_derivation.ipynb#The-prior:-what-strangers-do) counts the 25 cells of Table I by their distance.
+# Two strangers can give 25 pairs of ratings. Five of these pairs are equal, eight are 1
+# apart, six are 2 apart, four are 3 apart and two are 4 apart. So
+# $\alpha = (5, 8, 6, 4, 2)$, and $\alpha_0 = 25$.
+#
+# ## Step 2: the evidence
+#
+# Our users' ratings lie 2, 2, 2 and 4 apart. With $c = 0$ each co-rating has the weight
+# 1, so $\gamma = (0, 0, 3, 0, 1)$, and $\pi = 4$.
+#
+# ## Step 3: what became more likely
+#
+# The posterior adds the evidence to the prior's counts, which gives
+# $(5, 8, 9, 4, 3) / 29$. Two distances have gained:
+#
+# $$
+# w_2 = \frac{9}{29} - \frac{6}{25} = \frac{51}{725}
+# $$
+#
+# $$
+# w_4 = \frac{3}{29} - \frac{2}{25} = \frac{17}{725}
+# $$
 
 # %%
-alpha = ours.prior(np.full(5, 0.2))
-show(pd.DataFrame({"distance": range(5), "alpha": alpha, "prior": alpha / alpha.sum()}), 2)
+alpha = yours.prior(np.full(5, 0.2))
+gamma = yours.evidence(pair, beta1=1, beta2=0, c=c)
+w = yours.importance(alpha, gamma)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+steps = {
+    "alpha": alpha,
+    "gamma": gamma,
+    "posterior": yours.posterior(alpha, gamma),
+    "w": w,
+}
+show(pd.DataFrame({"distance": range(5), **steps}))
+yours.draw_posterior(u, v, c)
 
 # %% [markdown]
-# ## Evidence and posterior
+# ## Step 4: the raw similarity
 #
-# Each co-rating adds 1 at its distance. [Equation 13](02_derivation.ipynb#The-posterior) adds these to the prior's counts, and
-# [Equation 15](02_derivation.ipynb#From-the-posterior-to-a-similarity) keeps the increases.
-
-# %%
-gamma = ours.evidence(pair, beta1=1, beta2=0, c=0)
-posterior, w = ours.posterior(alpha, gamma), ours.importance(alpha, gamma)
-show(pd.DataFrame({"distance": range(5), "evidence": gamma, "posterior": posterior, "w": w}))
-ours.draw_posterior(u, v)
-
-# %% [markdown]
-# ## Distance, chance and similarity
+# The user distance averages 2 and 4 with those weights. The raw similarity turns it
+# round, against the largest possible distance.
 #
-# These are [Equations 14 and 16 to 18](02_derivation.ipynb#From-the-posterior-to-a-similarity).
-
-# %%
-raw, chance, similarity = ours.raw_similarity(w), ours.chance_correlation(alpha, gamma), ours.bs(pair, alpha)
-say(
-    f"User distance {4 * (1 - raw):g}; raw similarity {raw:g}; chance correlation {chance:.8f}; similarity {similarity:.8f}."
-)
-
-# %% [markdown]
-# ## The same from the package
+# $$
+# d = \frac{51 \times 2 + 17 \times 4}{51 + 17} = 2.5
+# $$
 #
-# `bsim.trace` gives every intermediate value of the built-in measure as a table. It also shows the two factors that
-# have no weight here.
+# $$
+# s' = 1 - \frac{2.5}{4} = 0.375
+# $$
+#
+# ## Step 5: take off luck and bias
+#
+# Strangers would show this evidence with the probability
+#
+# $$
+# s'' = \left(\frac{6}{25}\right)^3 \times \frac{2}{25} = 0.00110592
+# $$
+#
+# That and the system bias come off: $0.375 - 0.00110592 - 0.04 = 0.33389408$.
+#
+# The package goes two other ways to the same number. `bsim.trace` gives every step as a
+# table, and `bsim.similarity` uses the compiled engine that evaluates whole data sets.
 
 # %%
-trace = bsim.trace(u, v)
-show(trace.evidence, 3)
-show(trace.steps.to_frame().T, 8)
+built_in = bsim.Bayesian(c=c)
+steps = bsim.trace(u, v, built_in).steps
+by_your_functions = yours.bs(pair, alpha, c=c)
+by_the_engine = bsim.similarity(u, v, built_in)
 
-# %% [markdown]
-# `bsim.similarity` takes another road, through the compiled engine that evaluates whole data sets.
-
-# %%
-PRINTED = 0.33389408  # for [2, 4, 4, 1] and [4, 2, 2, 5]
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+your_steps = [
+    yours.raw_similarity(w),
+    yours.chance_correlation(alpha, gamma),
+    by_your_functions,
+]
+comparison = {
+    "step": ["raw similarity", "chance correlation", "similarity"],
+    "chapter 2": your_steps,
+}
+comparison["bsim.trace"] = steps[["raw", "chance", "similarity"]].to_numpy()
+show(pd.DataFrame(comparison), 8)
 finding(
-    f"For {u} and {v}, chapter 2's functions give {similarity:.8f} and the engine {bsim.similarity(u, v):.8f}. "
-    f"The paper's example has {PRINTED}. PCC is {bsim.similarity(u, v, 'pcc'):.3g} and COS {bsim.similarity(u, v, 'cos'):.3f}."
+    f"For {u} and {v} with c = {c:g}, chapter 2's functions give {by_your_functions:.8f}, "
+    f"and the engine gives {by_the_engine:.8f}."
 )
 
 # %% [markdown]
+# ## How an edit arrives here
+#
+# `definitions(2)` reads the file `02_derivation.py` beside this notebook, and runs its
+# cells that are tagged `definitions`. JupyterLab writes that file whenever you save
+# chapter 2.
+#
+# Try it. In chapter 2, change `delta=0.04` to `delta=0.1` in the function `bs`, and
+# save. Then run this chapter again from the top. Your similarity falls by 0.06, and the
+# package's stays where it was. A duplicate of chapter 2 is not used.
+#
 # ## Exercises
 #
-# **1.** Add a fifth item that both users rate 3. Work out the similarity by hand, then put the new ratings in the
-# first cell to check it.
+# **1.** Write steps 2 to 5 as one function of the counts $\gamma$, for the uniform
+# prior. Use no function of chapter 2.
+
+
+# %% tags=["exercise"]
+def from_counts(gamma):
+    """Return the similarity, given the number of co-ratings at each distance."""
+
+
+count_cases = [
+    (([0, 0, 3, 0, 1],), 0.3339),
+    (([3, 0, 0, 0, 0],), 0.952),
+    (([0, 1, 0, 0, 0],), 0.39),
+]
+check(from_counts, count_cases)
+
+# %% [markdown]
+# <details><summary>Solution</summary>
+#
+# Each line is one of the steps above.
+#
+# ```python
+# def from_counts(gamma):
+#     alpha = np.array([5, 8, 6, 4, 2])
+#     w = np.maximum((alpha + gamma) / (25 + sum(gamma)) - alpha / 25, 0)
+#     raw = 1 - np.average(range(5), weights=w) / 4
+#     return max(raw - np.prod((alpha / 25) ** gamma) - 0.04, 0)
+#
+# check(from_counts, count_cases)
+# ```
+#
+# </details>
+#
+# **2.** Add a fifth item that both users rate 3. Work the similarity out by hand. Why
+# does an agreement help so little?
 #
 # <details><summary>Solution</summary>
 #
-# The evidence is $(1, 0, 3, 0, 1)$. The share at distance 0 stays at $6/30$, so the weights are 0.06 at distance 2 and
-# 0.02 at distance 4. The user distance is still 2.5, and only chance correlation changes.
+# The evidence is now $(1, 0, 3, 0, 1)$. The share at distance 0 becomes $6/30$, which
+# is just what the prior expected, so it gets no weight. The user distance is still 2.5.
+# Only chance correlation changes, to a fifth of what it was.
 #
 # ```python
-# by_hand = 1 - 2.5 / 4 - 0.2 * 0.24**3 * 0.08 - 0.04
-# assert np.isclose(ours.bs(bsim.pair([2, 4, 4, 1, 3], [4, 2, 2, 5, 3]), alpha), by_hand)
+# print(bsim.similarity([2, 4, 4, 1, 3], [4, 2, 2, 5, 3]))
 # ```
 #
 # </details>

@@ -16,111 +16,158 @@
 # %% [markdown]
 # # 4. Table II, recomputed
 #
-# The paper's Table II sets BS beside PCC and COS on 13 small pairs of vectors, a few for each of the problems of
-# [chapter 1](01_why.ipynb). Its last column, BS-1, is BS without
-# [chance correlation](02_derivation.ipynb#From-the-posterior-to-a-similarity). The prior is uniform and every co-rating has weight 1.
+# Do the paper's small examples come out as it prints them? They do, but for one slip in
+# the last digit.
 #
-# ## The printed values
+# Table II sets BS beside PCC and COS on 13 pairs of vectors, a few for each problem of
+# [chapter 1](01_why.ipynb). Its last column, BS-1, is BS without [chance
+# correlation](02_derivation.ipynb#From-the-posterior-to-a-similarity). The prior is
+# uniform, and every co-rating has the weight 1.
+#
+# ## Printed and computed
+#
+# We compute BS with **your own functions from [chapter 2](02_derivation.ipynb)**, as
+# you last saved them, and the two rivals with the package.
 
-# %% tags=["definitions"]
+# %%
 import numpy as np
 import pandas as pd
 
 import bsim
-from bsim.notebook import finding, listed, say, show
-
-TABLE_II = pd.DataFrame(
-    [
-        ("a1", "flat", [1, 1, 1], [1, 1, 1], np.nan, 1.0, 0.952, 0.96),
-        ("a2", "flat", [1, 1, 1], [2, 2, 2], np.nan, 1.0, 0.677, 0.71),
-        ("a3", "flat", [1, 1, 1], [5, 5, 5], np.nan, 1.0, 0.0, 0.0),
-        ("a4", "opposite", [1, 5, 1], [5, 1, 5], -1.0, 0.404, 0.0, 0.0),
-        ("a5", "opposite", [2, 4, 4], [4, 2, 2], -1.0, 0.816, 0.446, 0.46),
-        ("a6", "opposite", [2, 4, 4, 1], [4, 2, 2, 5], -1.0, 0.681, 0.334, 0.336),
-        ("a7", "single", [1], [1], np.nan, 1.0, 0.76, 0.96),
-        ("a8", "single", [1], [2], np.nan, 1.0, 0.39, 0.71),
-        ("a9", "single", [1], [5], np.nan, 1.0, 0.0, 0.0),
-        ("a10", "cross", [1, 5], [5, 1], -1.0, 0.385, 0.0, 0.0),
-        ("a11", "cross", [1, 3], [4, 2], -1.0, 0.707, 0.332, 0.383),
-        ("a12", "cross", [5, 1], [5, 4], 1.0, 0.888, 0.530, 0.5616),
-        ("a13", "cross", [4, 3], [3, 1], 1.0, 0.949, 0.485, 0.5623),
-    ],
-    columns=["id", "problem", "u", "v", "PCC", "COS", "BS", "BS-1"],
-).set_index("id")
-
-# %% [markdown]
-# ## Our values
-#
-# A cell agrees if our value rounds to the printed one, at three decimals or the four printed, or if both are
-# undefined.
-
-# %% tags=["definitions"]
-COLUMNS = {"PCC": "pcc", "COS": "cos", "BS": "bs", "BS-1": bsim.Bayesian(chance=False)}
-
-
-def table_ii():
-    cells = []
-    for name, row in TABLE_II.iterrows():
-        for column, measure in COLUMNS.items():
-            ours, printed = bsim.similarity(row["u"], row["v"], measure), row[column]
-            half_a_digit = 0.0005 if round(printed, 3) == printed else 0.00005
-            cells.append(
-                (name, column, ours, printed, np.isclose(ours, printed, 0, half_a_digit + 1e-12, equal_nan=True))
-            )
-    return pd.DataFrame(cells, columns=["id", "measure", "ours", "printed", "agrees"])
-
-
-# %%
-cells = table_ii()
-ours = cells.pivot(index="id", columns="measure", values="ours")[list(COLUMNS)]
-show(TABLE_II[["problem", "u", "v"]].join(ours), index=True)
-
-# %%
-named = listed(
-    f"{c.id}'s {c.measure} is {c.ours:.3f}, not {c.printed:.3f}" for c in cells[~cells["agrees"]].itertuples()
+from bsim.notebook import (
+    Verdict,
+    check,
+    definitions,
+    finding,
+    finish,
+    listed,
+    panels,
+    show,
+    table_ii,
 )
-finding(f"{cells['agrees'].sum()} of the {len(cells)} cells of Table II reproduce. Those that do not: {named}.")
+
+yours = definitions(2)
+UNIFORM = yours.prior(np.full(5, 0.2))
+
+
+def similarities(u, v):
+    pair = bsim.pair(u, v)
+    w = yours.importance(UNIFORM, yours.evidence(pair, beta1=1, beta2=0, c=0))
+    return {
+        "PCC": bsim.similarity(u, v, "pcc"),
+        "COS": bsim.similarity(u, v, "cos"),
+        "BS": yours.bs(pair, UNIFORM),
+        "BS-1": max(yours.raw_similarity(w) - 0.04, 0),
+    }
+
+
+printed = table_ii()
+computed = pd.DataFrame(map(similarities, printed["u"], printed["v"]), printed.index)
 
 # %% [markdown]
-# The value for a6 is an **erratum**, a slip in the journal. [Chapter 3](03_worked_example.ipynb) found a raw similarity of
-# 0.375, and 0.375 − 0.04 = 0.335, which is what the conference version prints.
+# A cell agrees if our value rounds to the printed one, or if both are undefined. The
+# paper prints three decimals, and twice it prints four.
+
+# %%
+values = printed[computed.columns]
+half_a_digit = np.where(values.round(3) == values, 0.0005, 0.00005)
+agrees = np.isclose(computed, values, rtol=0, atol=half_a_digit + 1e-12, equal_nan=True)
+agrees = pd.DataFrame(agrees, computed.index, computed.columns)
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def beside(row, measure):
+    both = values[measure][row], round(computed[measure][row], 4)
+    text = " / ".join("–" if np.isnan(value) else f"{value:g}" for value in both)
+    return text if agrees[measure][row] else Verdict(text, "bad")
+
+
+table = printed[["u", "v"]].map(lambda vector: " ".join(map(str, vector)))
+for measure in computed:
+    table[f"{measure}: printed / ours"] = [beside(row, measure) for row in table.index]
+show(table, index=True)
+differing = [
+    f"{measure} of {row}" for (row, measure), same in agrees.stack().items() if not same
+]
+finding(
+    f"{agrees.sum().sum()} of the {agrees.size} cells of Table II reproduce. "
+    f"Those that differ: {listed(differing)}."
+)
+
+# %% [markdown]
+# The marked cell is an **erratum**, a slip in the journal. [Chapter
+# 3](03_worked_example.ipynb) found a raw similarity of 0.375 for a6, and 0.375 − 0.04
+# is 0.335. That is also what the paper's conference version prints.
 #
 # ## What the table shows
+#
+# The figure sets each measure against the mean distance between the two users' ratings.
+# A sensible measure should fall from left to right.
 
-# %%
-bs, without_chance = ours["BS"], ours["BS-1"]
-say(
-    f"More evidence counts for more: three equal ratings give {bs['a1']:.3f} (a1) and one gives {bs['a7']:.3f} (a7). "
-    f"Without chance correlation they give {without_chance['a1']:.2f} and {without_chance['a7']:.2f}."
-)
-say(f"BS is 0 for {listed(name for name in TABLE_II.index if bs[name] == 0)}, the complete opposites.")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+distance = [
+    np.abs(np.subtract(u, v)).mean()
+    for u, v in zip(printed["u"], printed["v"], strict=True)
+]
+axes = panels(1, 3, height=2.6, sharey=True)
+for ax, measure in zip(axes, ["PCC", "COS", "BS"], strict=True):
+    ax.scatter(distance, computed[measure], color="#333333", alpha=0.6)
+    ax.set(title=measure, xlabel="mean distance", xticks=range(5), xlim=(-0.3, 4.3))
+axes[0].set(ylabel="similarity")
+finish()
 
 # %% [markdown]
-# These are examples, chosen to show the measure at its best. They say nothing yet about predictions.
+# BS falls steadily, and reaches 0 for complete opposites. COS can be 1 at any distance.
+# PCC is −1 or 1 where it is defined at all.
+#
+# More evidence also counts for more. Three equal ratings (a1) get a higher BS than one
+# (a7), and the column BS-1 shows that chance correlation is the cause.
+#
+# These examples were chosen to show the measure at its best. They say nothing yet about
+# predictions.
 #
 # ## Exercises
 #
-# **1.** Why is a8 lower than a2, although the ratings are 1 apart in both?
-#
+# **1.** In a1, a2, a7 and a8, all $n$ ratings lie the same distance apart. Write BS for
+# that case as one line. Strangers are 0 to 4 apart with the probabilities 0.2, 0.32,
+# 0.24, 0.16 and 0.08.
+
+
+# %% tags=["exercise"]
+def at_one_distance(distance, n):
+    """Return BS for n co-ratings that all lie this far apart."""
+
+
+distance_cases = [((0, 3), 0.952), ((1, 3), 0.677), ((1, 1), 0.39), ((4, 3), 0)]
+check(at_one_distance, distance_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
-# Both have the raw similarity 0.75. Strangers are 1 apart with probability 0.32, and three times running with $0.32^3$.
+# Only one distance becomes more likely, so it is the user distance. Chance correlation
+# is its probability to the power $n$. That is why a8 is lower than a2.
 #
 # ```python
-# assert np.allclose(bs[["a8", "a2"]], [0.75 - 0.32 - 0.04, 0.75 - 0.32**3 - 0.04])
+# def at_one_distance(distance, n):
+#     return max(1 - distance / 4 - [0.2, 0.32, 0.24, 0.16, 0.08][distance] ** n - 0.04, 0)
+#
+# check(at_one_distance, distance_cases)
 # ```
 #
 # </details>
 #
-# **2.** Find a pair that BS treats badly: two users with the same taste, one of whom is simply stricter.
+# **2.** Find a pair that BS treats badly: two users with the same taste, one of whom is
+# simply stricter.
 #
 # <details><summary>Solution</summary>
 #
-# BS sees only distances, so it cannot tell a steady offset from disagreement.
+# BS sees only distances, so it cannot tell a steady offset from real disagreement.
+# These two pairs get the same value, although PCC is 1 for the first and −1 for the
+# second.
 #
 # ```python
-# stricter, opposed = bsim.similarity([1, 3, 1, 3], [3, 5, 3, 5]), bsim.similarity([2, 4, 2, 4], [4, 2, 4, 2])
-# assert stricter == opposed
+# print(bsim.similarity([1, 3, 1, 3], [3, 5, 3, 5]))
+# print(bsim.similarity([2, 4, 2, 4], [4, 2, 4, 2]))
 # ```
 #
 # </details>

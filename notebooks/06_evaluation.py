@@ -16,8 +16,13 @@
 # %% [markdown]
 # # 6. Eight measures on real ratings
 #
-# Which measure predicts best? This chapter runs the paper's comparison (sections 5.5 to 5.7) on one data set.
-# [Chapter 11](11_ledger.ipynb) draws the same figures for the paper's own five.
+# Does BS predict ratings better than seven other measures? Scored as the paper scores,
+# it often does. But that scoring lets each measure skip the ratings that it finds hard,
+# and on all ratings the order can change.
+#
+# This chapter predicts one rating by hand, turns that into a test, and then runs the
+# paper's comparison (sections 5.5 to 5.7) on one data set. [Chapter
+# 11](11_ledger.ipynb) has the same figures for the paper's own five.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -31,256 +36,350 @@ workspace = None  # a folder for the result tables
 # %% tags=["definitions"]
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 import bsim
 from bsim.measures import PAPER, automatic_c
-from bsim.notebook import Run, by_k, curves, finding, finish, listed, panels, say, show, side_by_side
-
-# %%
-run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
-say(repr(run.ratings))
-show(pd.DataFrame({"how the data was read": run.ratings.notes}))
-
-# %% [markdown]
-# ## The data
-#
-# Here is the paper's Table III, with the best betas of its section 5.3. Its sample of Flixster is unpublished, so
-# only the other five data sets can be checked. They run with the printed $c$ and betas, and any other data with the
-# defaults.
-
-# %% tags=["definitions"]
-TABLE_III = pd.DataFrame(
-    [
-        ("filmtrust", 1508, 2071, 35_500, 1, 5, 0.0114, 0.6, 0.2, 0.1),
-        ("ml-100k", 943, 1682, 100_000, 1, 5, 0.0630, 0.9, 0.2, 0.2),
-        ("ml-1m", 6040, 3952, 1_000_000, 1, 5, 0.0447, 0.9, 0.1, 0.0),
-        ("epinions", 40_200, 139_700, 664_800, 1, 5, 0.0005, 0.0, 0.9, 0.1),
-        ("bookcrossing", 77_800, 186_000, 433_000, 1, 10, 0.0003, 0.5, 1.0, 0.0),
-        ("flixster", 53_200, 18_200, 409_800, 0.5, 5, 0.0004, 0.0, 0.8, 0.1),
-    ],
-    columns=["dataset", "users", "items", "ratings", "low", "high", "density", "c", "beta1", "beta2"],
-).set_index("dataset")
-FULL = tuple(TABLE_III.index[:5])
-SHORT = dict(zip(FULL, ["FilmTrust", "ML-100K", "ML-1M", "Epinions", "BookCrossing"], strict=True))
-
-
-def paper_bs(ratings):
-    if ratings.dataset not in TABLE_III.index:
-        return bsim.Bayesian()
-    return bsim.Bayesian(*TABLE_III.loc[ratings.dataset, ["beta1", "beta2"]].tolist())
-
-
-# %% [markdown]
-# We compute the same statistics, and the paper's Figure 3. Its rule for $c$ is one step of the scale over the
-# standard deviation of all ratings, or 0 if their mode and mean are more than 1 apart. `cold` is the share of users
-# with fewer than 5 ratings.
-
-
-# %% tags=["definitions"]
-def describe(run):
-    r = run.ratings
-    facts = {"users": r.n_users, "items": r.n_items, "ratings": len(r), "low": r.scale.low, "high": r.scale.high}
-    facts |= {"density": len(r) / r.n_users / r.n_items, "c": automatic_c(r), "cold": (r.per_user < 5).mean()}
-    sizes = ["1–4", "5–9", "10–19", "20–49", "50–99", "100–199", "200–499", "500+"]
-    users = np.histogram(r.per_user, [1, 5, 10, 20, 50, 100, 200, 500, np.inf])[0]
-    trains = (r.split(fold, run.folds, run.seed)[0] for fold in range(run.folds))
-    return {
-        "statistics": pd.DataFrame([facts]),
-        "profiles": pd.DataFrame({"ratings": sizes, "users": users}),
-        "c": pd.DataFrame([(paper_bs(r).c_for(t), automatic_c(t)) for t in trains], columns=["used", "automatic"]),
-    }
-
-
-# %%
-tables = describe(run)
-statistics = tables["statistics"].assign(source="computed")
-if run.ratings.dataset in FULL:
-    printed = TABLE_III.loc[[run.ratings.dataset]].drop(columns=["beta1", "beta2"])
-    statistics = pd.concat([statistics, printed.assign(source="printed")])
-show(statistics.set_index("source"), index=True)
-
-(ax,) = panels(width=7, height=2.3)
-ax.bar(tables["profiles"]["ratings"], 100 * tables["profiles"]["users"] / run.ratings.n_users, color="#607d8b")
-ax.set(xlabel="ratings by one user", ylabel="% of users")
-finish()
+from bsim.notebook import (
+    PAPER_SETS,
+    Run,
+    bars,
+    check,
+    curves,
+    finding,
+    over_folds,
+    paper_bs,
+    paper_test,
+    say,
+    show,
+    show_source,
+    side_by_side,
+    table_iii,
+)
 
 # %% [markdown]
 # ## How a measure is tested
 #
-# The ratings are dealt into **folds**. Each fold in turn is the **test set**, and is predicted from the others, the
-# **training set**. For user $u$ and item $i$, the **neighbours** $N$ are the $K$ raters of $i$ most similar to $u$,
-# among those with a similarity above 0.
+# ### One rating by hand
+#
+# Four people have rated some films. What will Ann give *Up*?
+
+# %%
+small = pd.DataFrame(
+    [[5, 3, 1, np.nan], [5, 2, 1, 4], [4, 4, 3, 5], [1, 3, 5, 1]],
+    index=["Ann", "Bob", "Cy", "Di"],
+    columns=["Alien", "Heat", "Jaws", "Up"],
+)
+likeness = small.apply(bsim.similarity, axis=1, v=small.loc["Ann"], measure="pcc")
+show(
+    small.assign(mean=small.mean(axis=1), PCC=likeness).rename_axis("user"),
+    2,
+    index=True,
+)
+
+# %% [markdown]
+# Her **neighbours** are the $K$ most similar users among those who rated *Up*, if their
+# similarity is above 0. That leaves Bob and Cy. Bob put *Up* 1 above his own mean, and
+# so did Cy. Ann's mean is 3, so we predict 4.
+#
+# In general the neighbours $N$ disagree, and each counts by their similarity $s$:
 #
 # $$
 # p_{u,i} = \bar r_u + \frac{\sum_{v \in N} s_{u,v} (r_{v,i} - \bar r_v)}{\sum_{v \in N} s_{u,v}} \tag{19}
 # $$
+
+
+# %%
+def predict(table, user, item, measure, k):
+    raters = table[table[item].notna()].drop(index=user, errors="ignore")
+    s = raters.apply(bsim.similarity, axis=1, v=table.loc[user], measure=measure)
+    s = s[s > 0].nlargest(k)
+    deviations = (raters[item] - raters.mean(axis=1))[s.index]
+    offset = np.average(deviations, weights=s) if len(s) else 0
+    return np.clip(table.loc[user].mean() + offset, 1, 5)
+
+
+print(predict(small, "Ann", "Up", "pcc", k=2))
+
+# %% [markdown]
+# ### From predictions to an error
 #
-# The mean absolute error and the root mean squared error run over the test ratings $\Omega$.
+# To test a measure we hide some ratings, the **test set** $\Omega$, and predict them
+# from the rest, the **training set**. The mean absolute error says how far off we are,
+# in stars.
 #
 # $$
 # \mathrm{MAE} = \frac{1}{|\Omega|} \sum_{\Omega} |p_{u,i} - r_{u,i}| \tag{20}
 # $$
 #
-# $$
-# \mathrm{RMSE} = \sqrt{\frac{1}{|\Omega|} \sum_{\Omega} (p_{u,i} - r_{u,i})^2}
-# $$
+# The root mean squared error, **RMSE**, squares each miss first, so it minds large
+# misses more. Here we hide three ratings, and check our few lines against the package.
+
+# %%
+hidden = [("Ann", "Heat", 3), ("Bob", "Up", 4), ("Cy", "Alien", 4)]
+visible = small.astype(float)
+for user, item, _ in hidden:
+    visible.loc[user, item] = np.nan
+
+misses = [
+    predict(visible, user, item, "cos", 2) - truth for user, item, truth in hidden
+]
+train = bsim.read_ratings(visible, wide=True, scale=(1, 5))
+package = bsim.evaluate(train, "cos", k=2, test=hidden).table()["mae"][0]
+print(f"MAE by hand {np.abs(misses).mean():.6f}, by the package {package:.6f}")
+
+# %% [markdown]
+# On real data the ratings are dealt into five **folds**, and each fold in turn is the
+# test set.
 #
-# A measure may find no neighbour. The published curves leave those ratings out and score only the **covered** ones,
-# so each measure is scored on different ratings. We also score **all** ratings, falling back on the user's mean.
-# **Coverage** is the covered share.
+# A measure may find no neighbour at all. The published curves leave those ratings out,
+# and score only the **covered** ones, so each measure sits a different exam. We also
+# score **all** ratings, with the user's mean as the fallback. **Coverage** is the
+# covered share.
 #
-# The rivals are PCC and COS; MSD, the inverse of the mean squared difference; iufCOS, which plays down popular items;
-# caPCC, which raises PCC to a power $\rho$; and two heuristics, PIP and SM. [The method](../docs/method.md) defines
-# each. The user's mean is there for scale.
+# ## The data
+
+# %%
+run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
+ratings = run.ratings
+
+
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
+def describe(ratings):
+    facts = {
+        "users": ratings.n_users,
+        "items": ratings.n_items,
+        "ratings": len(ratings),
+    }
+    facts |= {"low": ratings.scale.low, "high": ratings.scale.high}
+    facts["density"] = len(ratings) / ratings.n_users / ratings.n_items
+    facts |= {"c": automatic_c(ratings), "cold": (ratings.per_user < 5).mean()}
+    sizes = ["1–4", "5–9", "10–19", "20–49", "50–99", "100–199", "200–499", "500+"]
+    users, _ = np.histogram(ratings.per_user, [1, 5, 10, 20, 50, 100, 200, 500, np.inf])
+    profiles = pd.DataFrame({"ratings": sizes, "users": users})
+    return {"statistics": pd.DataFrame([facts]), "profiles": profiles}
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+tables = describe(ratings)
+show(pd.DataFrame({f"How {run.name} was read": ratings.notes}))
+statistics = tables["statistics"].assign(source="computed")
+if ratings.dataset in PAPER_SETS:
+    printed = table_iii().loc[[ratings.dataset]].drop(columns=["beta1", "beta2"])
+    statistics = pd.concat([statistics, printed.assign(source="printed")])
+show(statistics.set_index("source"), index=True)
+shares = tables["profiles"].set_index("ratings")["users"] / ratings.n_users
+bars(100 * shares, "% of the users who have this many ratings", digits=0)
+
+# %% [markdown]
+# These are the statistics of the paper's Table III, and its Figure 3. `cold` is the
+# share of users with fewer than 5 ratings, and `c` is what the paper's rule for $c$
+# would give.
+#
+# ## Which BS?
+#
+# The paper picks its betas for each data set: it tries 66 mixtures at $K = 10$, and
+# keeps the best (section 5.3). On its own data sets we use the printed betas and $c$.
+# On any other we do as it did, but inside each fold's training ratings, so that the
+# choice cannot see the test. We go by all held-out ratings, and $c$ is 0. Later
+# chapters need this too, so it is in the package.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_source(paper_bs)
+
+# %% [markdown]
+# Each fold gets its own BS, and we average their errors as usual.
+
 
 # %% tags=["definitions"]
-RHOS = {f"rho = {rho:g}": rho for rho in (0.5, 1, 2, 2.5, 3, 5, 10)}
+def bs_on_each_fold(run):
+    """Return the summary of BS over all folds, and the BS of each."""
+    summaries, chosen = [], []
+    for fold in range(run.folds):
+        train, test = run.ratings.split(fold, run.folds, run.seed)
+        chosen.append(paper_bs(train, run.seed))
+        result = bsim.evaluate(train, {"BS": chosen[-1]}, test=test, **run.options)
+        summaries.append(result.summary())
+    return over_folds(pd.concat(summaries)), chosen
+
+
+# %% [markdown]
+# ## The comparison
+#
+# The rivals are PCC and COS; MSD, the inverse of the mean squared difference; iufCOS,
+# which plays down popular items; caPCC, which raises PCC to a power $\rho$; and two
+# heuristics, PIP and SM. [The method](../docs/method.md#The-other-measures) defines
+# each. The user's own mean is there for scale.
+
+# %% tags=["definitions"]
+POWERS = {f"rho = {rho:g}": bsim.Pearson(rho) for rho in (0.5, 1, 2, 2.5, 3, 5, 10)}
 
 
 def compare_as_published(run):
-    rivals = PAPER | {"BS": paper_bs(run.ratings)} | run.own
-    powers = {label: bsim.Pearson(rho) for label, rho in RHOS.items()}
-    result = bsim.evaluate(run.ratings, rivals | powers | {"User mean": "user_mean"}, range(5, 55, 5), **run.options)
-    summary = result.summary()
-    is_power = summary["measure"].isin(list(RHOS))
-    return {"curves": summary[~is_power], "rho": summary[is_power & (summary["scored"] == "covered")]}
+    of_bs, chosen = bs_on_each_fold(run)
+    rivals = {label: measure for label, measure in PAPER.items() if label != "BS"}
+    rivals |= run.own | POWERS | {"User mean": "user_mean"}
+    summary = pd.concat(
+        [of_bs, bsim.evaluate(run.ratings, rivals, **run.options).summary()]
+    )
+    is_power = summary["measure"].isin(list(POWERS))
+    settings = [(bs.beta1, bs.beta2, bs.c_for(run.ratings)) for bs in chosen]
+    return {
+        "curves": summary[~is_power],
+        "rho": summary[is_power & (summary["scored"] == "covered")],
+        "betas": pd.DataFrame(settings, columns=["beta1", "beta2", "c"]),
+    }
 
 
 # %%
 tables |= compare_as_published(run)
-run.save(tables, bs=repr(paper_bs(run.ratings)))
-summary, similarities = tables["curves"], [*PAPER, *run.own]
-say(
-    f"BS here is bsim.{paper_bs(run.ratings)!r}. Its c in each fold: {listed(tables['c']['used'].map('{:.3f}'.format))}."
-)
+run.save(tables)
+summary = tables["curves"]
+show(tables["betas"].rename_axis("fold"), 1, index=True)
 
 # %% [markdown]
-# The paper calls a gap **significant** if a paired t-test over the ten values of $K$ says that luck alone would
-# seldom give one so large: its **p-value** is below 0.05. The test is one-sided, and a negative difference favours
-# BS. Where the gap is the same at every $K$ the test is undefined, and we print a dash.
-# [Chapter 9](09_fair.ipynb#How-often-does-the-paper's-test-cry-wolf?) shows why these p-values are too small.
-
-
-# %% tags=["definitions"]
-def across_k(gaps):
-    """t and p, for one gap at each K."""
-    if not np.ptp(np.asarray(gaps)) > 1e-7:
-        return np.nan, np.nan
-    return tuple(stats.ttest_1samp(gaps, 0, alternative="less"))
-
-
-def paper_test(summary, reference, others, view="all"):
-    """Tables IV to VI: the reference against the best of the others, on covered ratings."""
-    rows = []
-    for metric in ("mae", "rmse"):
-        errors = by_k(summary, view, metric)[[reference, *others]].dropna(axis=1)
-        if reference in errors and errors.shape[1] > 1:
-            best = errors.drop(columns=reference).mean().idxmin()
-            gaps = errors[reference] - errors[best]
-            rows.append((view, metric, best, gaps.mean(), len(gaps) - 1, *across_k(gaps)))
-    return pd.DataFrame(rows, columns=["view", "metric", "best other", "difference", "df", "t", "p"])
-
-
-# %% [markdown]
-# ## All users
+# ### All users
 #
-# The curves are the paper's Figure 6 (left) and the same on all ratings (right). The first table is at $K = 50$, and
-# the second is the paper's Table V.
+# On the left is the paper's Figure 6, on covered ratings. On the right are the same
+# measures on all ratings. Lower is better. The table is at $K = 50$.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+similarities = [*PAPER, *run.own]
 
 
-# %%
-def report(view):
+def report(summary, view):
     if not summary.loc[summary["view"] == view, "n"].any():
-        return say(f"No test rating of {run.name} belongs to this view. Chapter 11 has it for the paper's data sets.")
+        say(f"No test rating of {run.name} belongs to this view.")
+        return
     curves(summary, similarities, view)
     show(side_by_side(summary, 50, view))
-    show(paper_test(summary, "BS", similarities[1:], view))
 
 
-report("all")
-
-# %% [markdown]
-# ## Cold users
-#
-# These users have fewer than 5 training ratings: [Figure 7 and Table VI](11_ledger.ipynb#Figure-7-and-Table-VI).
-
-# %%
-report("cold_users")
+report(summary, "all")
 
 # %% [markdown]
-# ## Niche items
+# A measure with a low coverage can look good on the left and poor on the right. It has
+# not predicted better; it has answered fewer questions.
 #
-# These items have fewer than 5 training ratings, so $K$ makes no difference: [Figure 8](11_ledger.ipynb#Figure-8).
+# The paper's Table V calls BS's lead over its best rival **significant** if a t-test
+# over the ten values of $K$ gives a **p-value** below 0.05, which means that luck alone
+# would seldom produce such a gap. A negative difference favours BS, and a dash means
+# that the gap never varies. [Chapter
+# 9](09_fair.ipynb#How-often-does-the-paper's-test-cry-wolf?) shows why these p-values
+# are far too small.
 
 # %%
-report("niche_items")
+show(paper_test(summary, "BS", similarities[1:]))
 
 # %% [markdown]
-# ## The power in caPCC
+# ### Cold users
 #
-# The paper tries seven values of $\rho$ and keeps 0.5, as we do above. This is the MAE on covered ratings, averaged
-# over $K$.
+# A **cold user** has fewer than 5 training ratings. This is the paper's Figure 7. Some
+# data sets have no such users, because their makers kept only active ones. Then we make
+# some, by **thinning**: in the first fold, every fourth user keeps just three training
+# ratings.
+
 
 # %%
+def thinned(train, seed):
+    frame = train.to_frame().assign(code=train.user, item=train.item)
+    shuffled = frame.sort_values(["code", "item"]).sample(frac=1, random_state=seed)
+    return train.take(
+        (shuffled.groupby("code").cumcount() < 3) | (shuffled["code"] % 4 > 0)
+    )
+
+
+cold_summary = summary
+if not summary.query("view == 'cold_users'")["n"].any():
+    say(f"{run.name} has no cold users, so these were made by thinning.")
+    train, test = run.first_fold()
+    train = thinned(train, seed)
+    everyone = (
+        PAPER | {"BS": paper_bs(train, seed)} | run.own | {"User mean": "user_mean"}
+    )
+    cold_summary = bsim.evaluate(train, everyone, test=test, **run.options).summary()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+report(cold_summary, "cold_users")
+
+# %% [markdown]
+# With so few ratings the user's own mean is poorly known, and Equation 19 starts from
+# it. So every measure's error is much larger here.
+#
+# ### Niche items
+#
+# A **niche item** has fewer than 5 training ratings, so $K$ makes no difference to it.
+# This is the paper's Figure 8, as a table.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show(side_by_side(summary, 50, "niche_items").dropna(subset="mae"))
+
+# %% [markdown]
+# ### The power in caPCC
+#
+# The paper tries seven values of $\rho$ and keeps 0.5, as we did above. This is the MAE
+# on covered ratings, averaged over $K$.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 show(tables["rho"].pivot_table("mae", "measure", "view", sort=False), index=True)
 
 # %% [markdown]
 # ## Result
 #
-# Errors that agree to four decimals count as a tie. Whether a small lead is more than luck is the question of
-# [chapter 9](09_fair.ipynb).
+# Here is the order on all ratings at $K = 50$, with BS in red. Whether a small lead is
+# more than luck is the question of [chapter 9](09_fair.ipynb).
 
-# %%
-table = side_by_side(summary, 50).set_index("measure")
-errors = table.loc[similarities, ["mae", "mae_covered"]].round(4)
-place = errors.rank(method="min", na_option="bottom").loc["BS"]
-shared = {column: " (shared)" * int((errors[column] == errors[column]["BS"]).sum() > 1) for column in errors}
-lowest = errors.index[errors["mae"] == errors["mae"].min()]
-lead = f"{lowest[0]} is lowest, with" if len(lowest) == 1 else f"no measure wins: {listed(lowest)} tie at"
-covered = (
-    f"place {place['mae_covered']:.0f}{shared['mae_covered']} of {len(errors)}"
-    if table["coverage"]["BS"]
-    else "no place"
-)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+at_50 = side_by_side(summary, 50).set_index("measure")
+bars(at_50["mae"], "MAE on all ratings", mark="BS", zero=False)
 finding(
-    f"On {run.name} at K = 50, BS takes {covered} by MAE on the ratings that it covers, which are "
-    f"{table['coverage']['BS']:.0%} of them. On all ratings it takes place {place['mae']:.0f}{shared['mae']}, with "
-    f"{table['mae']['BS']:.4f}; {lead} {errors['mae'].min():.4f}, and the user's mean has {table['mae']['User mean']:.4f}."
+    f"On all ratings of {run.name} at K = 50, BS has an MAE of {at_50['mae']['BS']:.4f}, and "
+    f"finds a neighbour for {at_50['coverage']['BS']:.0%} of them. The best other measure has "
+    f"{at_50['mae'][similarities[1:]].min():.4f}, and the user's mean {at_50['mae']['User mean']:.4f}."
 )
-if table["coverage"]["BS"] < table["coverage"]["COS"] - 0.05:
-    say(
-        f"BS covers far fewer ratings than COS, which has {table['coverage']['COS']:.0%}. Where evidence is scant or "
-        "negative, chance correlation outweighs the raw similarity and leaves 0. Chapters 7 to 9 try other settings."
-    )
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Call a user cold below 20 training ratings. How many test ratings does that view hold?
-#
+# **1.** Write the RMSE of some predictions.
+
+
+# %% tags=["exercise"]
+def rmse(predictions, truths):
+    """Return the root of the mean squared miss."""
+
+
+rmse_cases = [(([3, 3], [2, 4]), 1), (([3, 3], [3, 5]), 1.414), (([4], [4]), 0)]
+check(rmse, rmse_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
+# The first two cases both have an MAE of 1. RMSE is larger for the second, which has
+# one large miss in place of two small ones.
+#
 # ```python
-# wider = bsim.evaluate(run.ratings, "bs", 50, cold=20, **run.options).summary()
-# count = wider.query("view == 'cold_users' and scored == 'all'")["n"].item()
-# assert count >= summary.query("view == 'cold_users'")["n"].max()
+# def rmse(predictions, truths):
+#     return np.sqrt(np.mean(np.subtract(predictions, truths) ** 2))
+#
+# check(rmse, rmse_cases)
 # ```
 #
 # </details>
 #
-# **2.** Can a measure gain on covered ratings by refusing the hard ones? Score the user's mean on those users alone
-# whose ratings vary least.
+# **2.** Can a method lower its error just by refusing the hard ratings? Score the
+# user's mean on that half of the ratings whose users vary least. `Result.predictions()`
+# gives every test rating with its prediction.
 #
 # <details><summary>Solution</summary>
 #
-# It can: nothing about the predictions changes, only which of them count.
+# It can. No prediction changes, only which of them count. That is the trouble with
+# scoring covered ratings.
 #
 # ```python
-# rows = bsim.evaluate(run.ratings, "user_mean", 1, **run.options).predictions()
-# error = (rows["user_mean"] - rows["rating"]).abs()
+# rows = bsim.evaluate(ratings, "user_mean", **run.options).predictions()
+# miss = (rows["user_mean"] - rows["rating"]).abs()
 # spread = rows.groupby("user", observed=True)["rating"].transform("std")
-# assert error[spread < spread.median()].mean() < error.mean()
+# print(miss.mean(), miss[spread < spread.median()].mean())
 # ```
 #
 # </details>

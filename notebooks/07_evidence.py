@@ -16,143 +16,198 @@
 # %% [markdown]
 # # 7. Which evidence matters?
 #
-# BS weighs each co-rating by a mixture of consistency, singularity and semantics
-# ([Equation 12](02_derivation.ipynb#Putting-them-together)). Section 5.3 of the paper claims that a tuned mixture
-# beats each factor alone.
+# Does it pay to mix the three kinds of evidence, as section 5.3 of the paper claims? A
+# little, and not everywhere. The best mixture is seldom more than a few thousandths of
+# a star ahead of the best single factor.
+#
+# BS weighs each co-rating by $\beta_1$ times its consistency, plus $\beta_2$ times its
+# singularity, plus the rest times its semantics ([Equation
+# 12](02_derivation.ipynb#Putting-them-together)). We try every mixture, and then each
+# factor alone.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
 reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 folds = 5
 seed = 0
-measures = []  # more measures: names, objects or "file.py:name"
 scheduler = None  # the address of a Dask scheduler
 workspace = None  # a folder for the result tables
 
 # %% tags=["definitions"]
 import numpy as np
-import pandas as pd
-import seaborn as sns
 
 import bsim
-from bsim.notebook import Run, colour, curves, definitions, finding, finish, panels, say, show, side_by_side
-
-paper = definitions(6)  # the printed betas and the t-test
+from bsim.notebook import (
+    Run,
+    check,
+    colour,
+    curves,
+    finding,
+    finish,
+    panels,
+    paper_test,
+    show,
+    side_by_side,
+    table_iii,
+)
 
 # %% [markdown]
 # ## The grid of betas
 #
-# There are 66 mixtures in steps of 0.1, each tried at $K = 10$. They share one pass over the ratings. The best point
-# on covered ratings is what the paper calls **BestComb**. It then runs at every $K$, beside each factor alone and the
-# BS of [chapter 6](06_evaluation.ipynb).
+# In steps of 0.1 there are 66 mixtures. Each is tried at $K = 10$, and they share one
+# pass over the ratings.
+
+
+# %% tags=["definitions"]
+def search_betas(run):
+    grid = [
+        bsim.Bayesian(one / 10, two / 10)
+        for one in range(11)
+        for two in range(11 - one)
+    ]
+    result = bsim.evaluate(run.ratings, dict(enumerate(grid)), k=10, **run.options)
+    rows = result.summary().query("view == 'all'")
+    rows["beta1"] = [grid[number].beta1 for number in rows["measure"]]
+    rows["beta2"] = [grid[number].beta2 for number in rows["measure"]]
+    return rows[["beta1", "beta2", "scored", "mae", "rmse", "coverage"]]
+
+
+# %%
+run = Run(dataset, reading, folds, seed, scheduler=scheduler, workspace=workspace)
+grid = search_betas(run)
+best = grid.sort_values("mae", kind="stable").groupby("scored").head(1)
+
+# %% [markdown]
+# Darker is worse, and the star is the best point. The corners are the single factors:
+# semantics at the origin, consistency on the right, and singularity at the top.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+axes = panels(1, 2, height=3.2, sharey=True)
+for ax, scored in zip(axes, ["covered", "all"], strict=True):
+    errors = grid[grid["scored"] == scored].pivot(
+        index="beta2", columns="beta1", values="mae"
+    )
+    if errors.notna().any(axis=None):
+        low, high = np.nanpercentile(errors, [0, 95])
+        mesh = ax.pcolormesh(
+            errors.columns, errors.index, errors, cmap="YlGnBu", vmin=low, vmax=high
+        )
+        ax.figure.colorbar(mesh, location="bottom").ax.locator_params(nbins=3)
+        point = best[best["scored"] == scored]
+        ax.scatter(point["beta1"], point["beta2"], 130, colour("BS"), marker="*")
+    ax.set(title=f"MAE, {scored} ratings", xlabel="beta1")
+    ax.grid(False)
+axes[0].set(ylabel="beta2")
+finish()
+show(best)
+
+# %% [markdown]
+# Read the colour scales before the colours: the whole map often spans only a hundredth
+# or two of a star. As in the paper, this search looks at the test ratings, so its best
+# point is flattered. [Chapter 9](09_fair.ipynb) repeats it inside the training folds.
 #
-# As in the paper, this search looks at the test ratings, so its best point is flattered. [Chapter 9](09_fair.ipynb)
-# repeats it inside the training folds.
+# ## Each factor alone
+#
+# The best point on covered ratings is what the paper calls **BestComb**. It now runs at
+# every $K$, beside each factor alone. On the paper's data sets, "BS" has the printed
+# betas.
 
 # %% tags=["definitions"]
 FACTORS = {
-    "Consistency": {"beta1": 1.0, "beta2": 0.0},
-    "Singularity": {"beta1": 0.0, "beta2": 1.0},
-    "Semantics": {"beta1": 0.0, "beta2": 0.0},
+    "Consistency": bsim.Bayesian(beta1=1, beta2=0),
+    "Singularity": bsim.Bayesian(beta1=0, beta2=1),
+    "Semantics": bsim.Bayesian(beta1=0, beta2=0),
 }
 
 
-def search_betas(run):
-    points = dict(enumerate(bsim.Bayesian(one / 10, two / 10) for one in range(11) for two in range(11 - one)))
-    summary = bsim.evaluate(run.ratings, points, 10, **run.options).summary().query("view == 'all'")
-    betas = pd.DataFrame([points[at].betas[:2] for at in summary["measure"]], summary.index, ["beta1", "beta2"])
-    best = points[summary.query("scored == 'covered'").sort_values("mae", kind="stable")["measure"].iloc[0]]
-
-    alone = {label: bsim.Bayesian(**weights) for label, weights in FACTORS.items()}
-    factors = bsim.evaluate(run.ratings, {"BS": paper.paper_bs(run.ratings), "BestComb": best} | alone, **run.options)
-    return {
-        "grid": betas.join(summary[["scored", "mae", "rmse", "coverage"]]),
-        "factors": factors.summary().query("view == 'all'"),
+def try_factors(run, grid):
+    covered = grid[grid["scored"] == "covered"].sort_values("mae", kind="stable")
+    mixtures = {"BestComb": covered.iloc[0]}
+    if run.ratings.dataset in table_iii().index:
+        mixtures = {"BS": table_iii().loc[run.ratings.dataset]} | mixtures
+    measures = {
+        label: bsim.Bayesian(row["beta1"], row["beta2"])
+        for label, row in mixtures.items()
     }
+    result = bsim.evaluate(run.ratings, measures | FACTORS, **run.options)
+    return result.summary().query("view == 'all'")
 
 
 # %%
-run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
-run.save(tables := search_betas(run))
-grid, factors, used = tables["grid"], tables["factors"], paper.paper_bs(run.ratings)
+factors = try_factors(run, grid)
+run.save({"grid": grid, "factors": factors})
 
-# %% [markdown]
-# Darker is worse. The corners are the single factors: semantics at the origin, consistency on the right, singularity
-# at the top.
-
-
-# %% tags=["definitions"]
-def draw_grid(grid, in_chapter_6):
-    axes = panels(1, 2, height=3.6)
-    style = {"cmap": "mako_r", "robust": True, "square": True, "cbar_kws": {"shrink": 0.8}}
-    for ax, scored in zip(axes, ["covered", "all"], strict=True):
-        errors = grid[grid["scored"] == scored].set_index(["beta2", "beta1"])["mae"]
-        if errors.notna().any():
-            sns.heatmap(errors.unstack(), xticklabels=2, yticklabels=2, ax=ax, **style)
-            ax.scatter(*(np.array(errors.idxmin()[::-1]) * 10 + 0.5), 110, colour("BS"), marker="*", label="our best")
-            ax.scatter(*(np.array(in_chapter_6) * 10 + 0.5), 190, "none", edgecolors="#ff7f0e", lw=2, label="chapter 6")
-        ax.set(title=f"MAE at K = 10, {scored} ratings", ylim=(0, 11))
-        ax.grid(False)
-    finish(axes)
-
-
-# %%
-draw_grid(grid, used.betas[:2])
-
-# %%
-best = grid.dropna().sort_values("mae", kind="stable").groupby("scored").head(1)
-in_six = grid[(grid["beta1"] == used.beta1) & (grid["beta2"] == used.beta2)]
-show(pd.concat([best.assign(point="our best"), in_six.assign(point="chapter 6")]))
-
-# %% [markdown]
-# ## Each factor alone
-#
-# This is the paper's Figure 4, and a table at $K = 50$.
-
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 curves(factors)
 show(side_by_side(factors, 50))
 
 # %% [markdown]
-# Table IV tests the best mixture against the best single factor, with the t-test across $K$. A dash means that the
-# two give the same errors.
+# That is the paper's Figure 4, with a table at $K = 50$. Its Table IV tests the best
+# mixture against the best single factor, with [the t-test across
+# K](06_evaluation.ipynb#All-users). A dash means that the two give the same errors.
 
 # %%
-show(paper.paper_test(factors, "BestComb", list(FACTORS)))
+show(paper_test(factors, "BestComb", list(FACTORS)))
 
 # %% [markdown]
-# ## Result
+# ## What it means
+#
+# Much of what the betas do is to set the *amount* of evidence. Semantics is a product
+# of three small numbers, so it adds little weight. With little weight, chance
+# correlation stays high, and pairs with few co-ratings get a similarity of 0. So a
+# mixture that is rich in semantics trusts only well-known neighbours, and covers fewer
+# ratings.
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 point = best.set_index("scored").loc["all"]
 alone = side_by_side(factors, 10).set_index("measure").loc[list(FACTORS), "mae"]
 finding(
-    f"On all ratings of {run.name} at K = 10, the lowest MAE of the grid is {point['mae']:.4f}, at beta1 = "
-    f"{point['beta1']:g} and beta2 = {point['beta2']:g}. That of a single factor is {alone.min():.4f}, with "
-    f"{alone.idxmin().lower()}."
+    f"On all ratings of {run.name} at K = 10, the best mixture has an MAE of {point['mae']:.4f}, "
+    f"and the best single factor, {alone.idxmin().lower()}, has {alone.min():.4f}. Across the grid, "
+    f"coverage runs from {grid['coverage'].min():.0%} to {grid['coverage'].max():.0%}."
 )
-say(f"Across the grid, coverage runs from {grid['coverage'].min():.0%} to {grid['coverage'].max():.0%}.")
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Does the point that is best on covered ratings cover more or fewer ratings than the one that is best on all?
-#
+# **1.** Write a function that counts the mixtures in a grid that has a given number of
+# steps from 0 to 1.
+
+
+# %% tags=["exercise"]
+def mixtures(steps):
+    """Return the number of (beta1, beta2) whose sum is at most 1."""
+
+
+grid_cases = [((1,), 3), ((10,), 66), ((100,), 5151)]
+check(mixtures, grid_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
+# The points form a triangle. A grid ten times as fine costs nearly eighty times as
+# much, and gives the search that many more chances to be lucky on the test ratings.
+#
 # ```python
-# show(best[["scored", "beta1", "beta2", "coverage"]])
+# def mixtures(steps):
+#     return sum(steps + 1 - first for first in range(steps + 1))
+#
+# check(mixtures, grid_cases)
 # ```
 #
 # </details>
 #
-# **2.** With $c = 0$, consistency gives every co-rating the weight 1. Is weighting worth anything here?
+# **2.** With $c = 0$, consistency gives every co-rating the weight 1. Try $c$ = 0, 0.5,
+# 1 and 2 with consistency alone. What happens to the coverage?
 #
 # <details><summary>Solution</summary>
 #
+# It is highest at 0. Any other $c$ gives wide disagreements a negative weight, which
+# can lift chance correlation above 1 and leave a similarity of 0.
+#
 # ```python
-# unweighted = bsim.evaluate(run.ratings, {"weighted": used, "not": bsim.Bayesian(c=0)}, 50, **run.options)
-# show(unweighted.differences("weighted"))
+# widths = {f"c = {c}": bsim.Bayesian(c=c) for c in (0, 0.5, 1, 2)}
+# show(bsim.evaluate(run.ratings, widths, k=50, **run.options).table())
 # ```
 #
 # </details>

@@ -16,86 +16,116 @@
 # %% [markdown]
 # # 10. Do we reproduce the published curves?
 #
-# Before judging the paper's claims, we should show that this code is the authors' method. The journal's figures were
-# not available to us as numbers. But the conference version (Guo, Zhang and Yorke-Smith, IJCAI 2013) draws its curves
-# as vectors, so its values can be read to about 0.0003. It scores covered ratings and uses consistency as the only
-# factor.
+# Is the code in this book really the authors' method? Yes: every point of their
+# published curves comes out within 0.01 of a star, and most are far closer.
 #
-# This check is not blind. Where the papers leave a rule open (the prior, ties between neighbours, the form of MSD, the
-# divisor in SM), we chose the reading that matches these curves. [Chapter 11](11_ledger.ipynb#The-readings-that-we-chose) lists
-# them.
+# That has to be shown before we judge their claims. The journal's figures were not
+# available to us as numbers. But the conference version (Guo, Zhang and Yorke-Smith,
+# IJCAI 2013) draws its curves as vectors, so its values can be read to about 0.0003. It
+# scores covered ratings, and uses consistency as the only factor.
 #
-# Data sets that were not part of this run are shown from the results stored with bsim.
+# This check is not blind. Where the papers leave a rule open, we chose the reading that
+# matches these curves, and [chapter 11](11_ledger.ipynb#The-readings-that-we-chose)
+# lists those choices.
 
 # %% tags=["parameters"]
 workspace = None  # the folder in which chapters 6 to 9 left their tables
 
+# %% [markdown]
+# ## Their points beside ours
+#
+# Ours are in the tables that chapters 6 to 8 saved. A data set that was not part of
+# this run is taken from the results that are stored with bsim.
+
 # %% tags=["definitions"]
 import pandas as pd
 
-from bsim.notebook import DATA, colour, definitions, finding, finish, gather, line, panels, provenance, show
+from bsim.notebook import (
+    DATA,
+    PAPER_SETS,
+    colour,
+    finding,
+    finish,
+    gather,
+    line,
+    panels,
+    provenance,
+    show,
+)
 
-paper = definitions(6)
+TABLES = ["curves", "factors", "variants"]
 
 
 def beside_published(found):
-    """Each published point with ours, and `gap`, ours minus theirs."""
+    """Return each published point with ours, and the gap between them."""
     tables = [
-        found[name][table].assign(dataset=name) for name in paper.FULL for table in ("curves", "factors", "variants")
+        found[name][table].assign(dataset=name)
+        for name in PAPER_SETS
+        for table in TABLES
     ]
-    ours = pd.concat(tables).query("view == 'all' and scored == 'covered' and measure != 'BS'")
-    ours = ours.replace({"measure": {"Consistency": "BS"}}).rename(columns={"mae": "ours"})
-    both = pd.read_csv(DATA / "published" / "ijcai2013_mae.csv").merge(ours[["dataset", "measure", "k", "ours"]])
-    return both.assign(gap=both["ours"] - both["mae"])
+    ours = pd.concat(tables).query(
+        "view == 'all' and scored == 'covered' and measure != 'BS'"
+    )
+    ours = ours.replace({"measure": {"Consistency": "BS"}}).rename(
+        columns={"mae": "ours"}
+    )
+    theirs = pd.read_csv(DATA / "published" / "ijcai2013_mae.csv")
+    both = theirs.merge(ours[["dataset", "measure", "k", "ours"]])
+    return both.assign(gap=(both["ours"] - both["mae"]).abs())
 
 
 # %%
-found = gather(workspace, ["curves", "factors", "variants"])
-show(provenance({name: found[name] for name in paper.FULL}))
+found = gather(workspace, TABLES)
 points = beside_published(found)
+show(provenance({name: found[name] for name in PAPER_SETS}))
 
 # %% [markdown]
 # ## Six measures on five data sets
 #
-# Lines are ours and circles are the authors' (their Figure 3). Their folds are unknown, so a small gap is to be
-# expected. Flixster is left out because their sample of it is unpublished. The table has the largest gap in MAE over
-# the ten values of $K$.
+# Lines are ours, and circles are the authors' (their Figure 3). Their folds are
+# unknown, so a small gap is to be expected. Flixster is left out, because their sample
+# of it is unpublished. The table has the largest gap in MAE over the ten values of $K$.
 
 
-# %% tags=["definitions"]
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 def draw(points):
-    names = [name for name in paper.FULL if name in set(points["dataset"])]
-    axes = panels(-(-len(names) // 2), 2, height=2.7)
+    names = [name for name in PAPER_SETS if name in set(points["dataset"])]
+    axes = panels((len(names) + 1) // 2, 2, height=2.4)
     for ax, name in zip(axes, names, strict=False):
-        for measure, curve in points[points["dataset"] == name].set_index("k").groupby("measure"):
+        own = points[points["dataset"] == name].set_index("k")
+        for measure, curve in own.groupby("measure"):
             line(ax, curve["ours"], measure, marker="")
             ax.plot(curve["mae"], "o", mfc="none", ms=4, color=colour(measure))
-        ax.set(title=paper.SHORT[name], xlabel="K", ylabel="MAE")
+        ax.set(title=f"{PAPER_SETS[name]}, MAE", xlabel="K")
     axes[-1].set_visible(len(names) == len(axes))
     finish(axes)
+    show(points.pivot_table("gap", "dataset", "measure", "max"), index=True)
 
 
-def largest_gaps(points):
-    return points["gap"].abs().groupby([points["dataset"], points["measure"]]).max().unstack()
-
-
-# %%
-draw(measures := points[points["figure"] == 3])
-show(largest_gaps(measures), index=True)
+of_measures = points[points["figure"] == 3]
+draw(of_measures)
 
 # %% [markdown]
 # ## The parts of BS
 #
-# Their Figure 2 drops chance correlation, and then the evidence weights ($c = 0$).
+# Their Figure 2 drops chance correlation, and then the weights of the evidence
+# ($c = 0$).
 
-# %%
-draw(parts := points[points["figure"] == 2])
-show(largest_gaps(parts), index=True)
-
-# %%
-gap = measures["gap"].abs()
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+of_parts = points[points["figure"] == 2]
+draw(of_parts)
+gap = of_measures["gap"]
 finding(
-    f"{(gap <= 0.01).sum()} of the {len(gap)} points of the 2013 conference version, for six measures on five data sets, "
-    f"are reproduced to within 0.01 in MAE. The mean gap is {gap.mean():.4f} and the largest is {gap.max():.4f}. For the "
-    f"parts of BS they are {parts['gap'].abs().mean():.4f} and {parts['gap'].abs().max():.4f}."
+    f"Of the {len(gap)} published points for six measures on five data sets, "
+    f"{(gap <= 0.01).sum()} are reproduced to within 0.01 in MAE. The mean gap is {gap.mean():.4f} "
+    f"and the largest is {gap.max():.4f}. For the parts of BS, the largest is "
+    f"{of_parts['gap'].max():.4f}."
 )
+
+# %% [markdown]
+# ## What it means
+#
+# The circles sit on the lines, and the measures come in the same order. So where
+# [chapter 11](11_ledger.ipynb) disagrees with the paper, the cause is the way of
+# scoring, and not a different implementation. It is to the authors' credit that their
+# description was enough for this.

@@ -16,197 +16,151 @@
 # %% [markdown]
 # # 11. The ledger: which claims hold?
 #
-# This chapter closes the reproduction. It takes each claim of the paper's sections 4 and 5, and checks it twice: under
-# the paper's protocol (chapters [6](06_evaluation.ipynb) to [8](08_corrections.ipynb)) and under the fair one ([chapter 9](09_fair.ipynb)). Every verdict
-# is computed from the figures beside it; you can go straight to [the verdicts](#Claim-by-claim). [The evidence](#The-evidence) follows, with the paper's own figures and
-# tables drawn again.
+# Which of the paper's claims hold? Most of what it says about its own experiments
+# reproduces. But its headline, that BS is the most accurate measure, depends on the way
+# it scores, and holds on only some data sets once every measure sits the same exam.
 #
-# Data sets that were not part of this run are shown from the results stored with bsim. `bsim study` recomputes them.
+# Each claim of the paper's sections 4 and 5 is checked twice: under **the paper's
+# protocol** (chapters [6](06_evaluation.ipynb) to [8](08_corrections.ipynb)), and under
+# **the fair one** ([chapter 9](09_fair.ipynb)). The verdicts come first. [How a claim
+# is checked](#How-a-claim-is-checked) and [the evidence](#The-evidence) follow. The
+# folded cells hold the checks and the list of claims.
 
 # %% tags=["parameters"]
 workspace = None  # the folder in which chapters 6 to 9 left their tables
 
-# %% tags=["definitions"]
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
+# The two protocols. Each reads one data set's tables.
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+import bsim
 from bsim.notebook import (
+    PAPER_SETS,
     STORED_RESULTS,
     Link,
+    Verdict,
+    across_k,
     by_k,
     colour,
-    definitions,
     finding,
     finish,
+    forest,
     gather,
     interval,
     line,
     listed,
     panels,
+    paper_test,
     provenance,
     show,
-)  # fmt: skip
+    table_ii,
+    table_iii,
+)
 
-paper, FACTORS = definitions(6), list(definitions(7).FACTORS)
-FULL, SHORT, TABLE_III = paper.FULL, paper.SHORT, paper.TABLE_III
-NEEDED = ["statistics", "profiles", "curves", "rho", "grid", "factors", "variants", "fair", "choices", "differences"]
-RIVALS, TRADITIONAL = ["PCC", "COS", "MSD", "iufCOS", "caPCC", "PIP", "SM"], ["PCC", "COS", "MSD"]
-
-# %%
-found = gather(workspace, NEEDED)
-show(provenance(found := {name: found[name] for name in FULL}))
-
-# %% [markdown]
-# ## Two protocols
-#
-# Each reads one data set's tables, and can give a measure's error and test BS against another. The paper's has the
-# printed settings, covered ratings, errors averaged over $K$, and the t-test across $K$.
+NEEDED = ["statistics", "curves", "rho", "grid", "factors", "variants"]
+NEEDED += ["fair", "choices", "differences"]
+RIVALS = ["PCC", "COS", "MSD", "iufCOS", "caPCC", "PIP", "SM"]
+TRADITIONAL = RIVALS[:3]
+FACTORS = ["Consistency", "Singularity", "Semantics"]
+TABLE_III = table_iii()
 
 
-# %% tags=["definitions"]
 class PaperProtocol:
+    """The printed settings, covered ratings, a mean over K, and the t-test across K."""
+
     scored = "covered"
 
     def __init__(self, results):
-        self.results, self.dataset = results, results.run["dataset"]
-        curves = pd.concat([results[name] for name in ("curves", "rho", "factors", "variants")])
-        curves = pd.concat([curves, curves[curves["measure"] == "BS"].assign(measure="With system bias")])
-        self.by_k = cache(partial(by_k, curves.drop_duplicates(["measure", "k", "view", "scored"])))
+        self.results = results
+        self.dataset = results.run["dataset"]
+        curves = pd.concat(
+            [results[name] for name in ("curves", "rho", "factors", "variants")]
+        )
+        with_bias = curves[curves["measure"] == "BS"].assign(measure="With system bias")
+        curves = pd.concat([curves, with_bias]).drop_duplicates(
+            ["measure", "k", "view", "scored"]
+        )
+        self.by_k = cache(partial(by_k, curves))
 
     def error(self, measure, view="all", metric="mae"):
         return self.by_k(view, metric)[measure].mean()
 
     def test(self, other, view="all", metric="mae"):
-        p = paper.across_k(self.by_k(view, metric)["BS"] - self.by_k(view, metric)[other])[1]
+        errors = self.by_k(view, metric)
+        _, p = across_k(errors["BS"] - errors[other])
         return "better" if p < 0.05 else "worse" if p > 0.95 else "tie"
 
+    def interval(self, other, view, metric):
+        return ""
+
     def best_rho(self):
-        return paper.RHOS[min(paper.RHOS, key=self.error)]
+        label = min(self.results["rho"]["measure"].unique(), key=self.error)
+        return float(label.removeprefix("rho = "))
 
 
-# %% [markdown]
-# The fair one has tuned settings, all ratings, and the bootstrap over users. "BS beats all seven" asks each of seven
-# tests to pass, so luck cannot help it, and it needs no correction.
-
-
-# %% tags=["definitions"]
 class FairProtocol:
+    """Tuned settings, all ratings, and the bootstrap over users."""
+
     scored = "all"
 
     def __init__(self, results):
-        self.results, self.dataset = results, results.run["dataset"]
+        self.results = results
+        self.dataset = results.run["dataset"]
         self.errors = results["fair"].set_index(["view", "measure"])
-        self.gaps = results["differences"].query("reference == 'BS'").set_index(["other", "view", "metric"])
+        of_bs = results["differences"].query("reference == 'BS'")
+        self.gaps = of_bs.set_index(["other", "view", "metric"])
 
     def error(self, measure, view="all", metric="mae"):
         return self.errors.loc[(view, measure), metric]
 
     def test(self, other, view="all", metric="mae"):
-        gap = self.gaps.loc[other, view, metric]  # a flip between a tie and a loss is no doubt in BS's favour
-        return "tie" if gap["verdict_alone"] == "unsettled" and gap["difference"] > 0 else gap["verdict_alone"]
+        gap = self.gaps.loc[other, view, metric]
+        # A flip between a tie and a loss is no doubt in BS's favour.
+        is_no_win = gap["verdict_alone"] == "unsettled" and gap["difference"] > 0
+        return "tie" if is_no_win else gap["verdict_alone"]
+
+    def interval(self, other, view, metric):
+        gap = self.gaps.loc[other, view, metric]
+        return f" ({gap['low']:+z.4f} to {gap['high']:+z.4f})"
 
     def best_rho(self):
-        """The one that most folds chose."""
-        code = self.results["choices"].query("measure == 'caPCC'")["model"].replace("'capcc'", "rho=0.5", regex=True)
-        return code.str.extract(r"rho=([\d.]+)")[0].astype(float).fillna(1).mode()[0]
+        """Return the one that most folds chose."""
+        code = self.results["choices"].query("measure == 'caPCC'")["model"]
+        rho = code.str.replace("'capcc'", "rho=0.5").str.extract(r"rho=([\d.]+)")[0]
+        return rho.astype(float).fillna(1).mode()[0]
 
 
-# %% [markdown]
-# ## The main claim
-#
-# Is BS the most accurate measure? Each panel sets it against the best of a group. The first is the paper's own
-# comparison. The others are fair ones, with 95% intervals. A filled mark is a significant gap: BS beats the whole
-# group, or loses to its best after Holm's correction.
-
-# %% tags=["definitions"]
-GROUPS = {
-    "paper's rivals, fair protocol": "in the paper",
-    "rivals left out": "left out",
-    "no neighbours": "no neighbours",
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
+# The checks. Each takes a protocol, and returns a figure and a mark.
+CLOSE = 0.005
+TIE = 0.001
+MARKS = {
+    "better": "✓",
+    "tie": "≈",
+    "unsettled": "?",
+    "worse": "✗",
+    True: "✓",
+    False: "✗",
 }
-THEIR_WAY = "paper's rivals, paper's protocol"
-
-
-def against_groups(results):
-    theirs, fair = PaperProtocol(results), FairProtocol(results)
-    best = min(RIVALS, key=theirs.error)
-    yield THEIR_WAY, best, theirs.error("BS") - theirs.error(best), np.nan, np.nan, theirs.test(best)
-    for group, kind in GROUPS.items():
-        others = results["fair"].query(f"view == 'all' and kind == '{kind}' and measure != 'BS'")["measure"]
-        gap = fair.gaps.loc[best := min(others, key=fair.error), "all", "mae"]
-        verdict = gap["verdict"] if gap["difference"] > 0 else weakest(map(fair.test, others))
-        yield group, best, gap["difference"], gap["low"], gap["high"], verdict
+COLD, NICHE = "cold_users", "niche_items"
+ALL = tuple(PAPER_SETS)
+MOVIELENS = "ml-100k", "ml-1m"
+SPARSE = "epinions", "bookcrossing"
+DENSE = "filmtrust", *MOVIELENS
+WITH_COLD = "filmtrust", *SPARSE
+NOT_EPINIONS = *DENSE, "bookcrossing"
 
 
 def weakest(verdicts):
     return min(verdicts, key=["worse", "tie", "unsettled", "better"].index)
 
 
-def overview(found):
-    rows = [(SHORT[name], *row) for name in FULL if name in found for row in against_groups(found[name])]
-    table = pd.DataFrame(rows, columns=["data", "against", "best rival", "difference", "low", "high", "verdict"])
-    return table.assign(significant=table["verdict"].isin(["better", "worse"]))
-
-
-# %% tags=["definitions"]
-def draw_overview(table):
-    axes = panels(2, 2, width=7, height=2.5, sharey=True)
-    for ax, (title, rows) in zip(axes, table.groupby("against", sort=False), strict=True):
-        for place, (row, rival) in enumerate(zip(rows.itertuples(), rows["best rival"], strict=True)):
-            interval(ax, row, place, colour(rival))
-            name = ax.annotate(rival, (row.difference, place), (0, 6), textcoords="offset points", ha="center")
-            name.set(size=8, bbox={"color": "white", "pad": 0.5})
-        ax.axvline(0, color="#444444", lw=1, zorder=1)
-        ax.margins(x=0.25)
-        ax.locator_params("x", nbins=4)
-        ax.set(title=title, yticks=range(len(rows)), yticklabels=rows["data"], ylim=(len(rows) - 0.5, -0.9))
-    axes[0].figure.supxlabel("MAE of BS minus that of the group's best; left of the line, BS is better", size=10)
-    finish()
-
-
-# %%
-draw_overview(main := overview(found))
-show(main.drop(columns="significant"))
-
-
-def where(group, verdict):
-    return listed(main.query("against == @group and verdict == @verdict")["data"], "no data set")
-
-
-fairly, left_out, plain = GROUPS
-finding(
-    f"{'Stored results' if all(own.stored for own in found.values()) else 'Results'} on the paper's five public data sets. "
-    f"Under the paper's protocol BS is significantly ahead of its seven rivals in MAE on {where(THEIR_WAY, 'better')}. On all "
-    f"ratings, with every measure tuned, it is ahead of them on {where(fairly, 'better')}, and behind on "
-    f"{where(fairly, 'worse')}. A rival that the paper leaves out beats it on {where(left_out, 'worse')}, and a predictor "
-    f"without neighbours beats it on {where(plain, 'worse')}.",
-    headline=True,
-)
-
-# %% [markdown]
-# ## How a claim is checked
-#
-# A check gives a figure and a mark for one data set. The figure is a gap in MAE unless the claim says otherwise: the
-# measure named first minus the other, so below 0 the first is better.
-#
-# | Mark | Where the paper claims significance | Where it only states an order |
-# |---|---|---|
-# | ✓ | Significant, as claimed | In the claimed order |
-# | ≈ | A tie: no win, and no loss on every seed | Level, or the other way by less than 0.001 |
-# | ? | A win on some seeds only | |
-# | ✗ | Significant, the other way | The other way |
-#
-# We read "comparable" as a gap under 0.005.
-
-# %% tags=["definitions"]
-CLOSE, TIE = 0.005, 0.001
-MARKS = {"better": "✓", "tie": "≈", "unsettled": "?", "worse": "✗", True: "✓", False: "✗"}
-
-
 def ordered(gap):
-    """The mark for a gap that should be below 0."""
+    """Mark a gap that should be below 0."""
     return "✓" if round(gap, 4) < 0 else "≈" if gap < TIE else "✗"
 
 
@@ -214,13 +168,13 @@ def beats(others, view="all", metric="mae", tested=True):
     def check(p):
         best = min(others, key=lambda other: p.error(other, view, metric))
         gap = p.error("BS", view, metric) - p.error(best, view, metric)
-        mark = MARKS[weakest(p.test(other, view, metric) for other in others)] if tested else ordered(gap)
-        return f"{gap:+z.4f}" + f" to {best}" * (len(others) > 1), mark
+        verdict = weakest(p.test(other, view, metric) for other in others)
+        figure = f"{gap:+z.4f}{p.interval(best, view, metric)} to {best}"
+        return figure, MARKS[verdict] if tested else ordered(gap)
 
     return check
 
 
-# %% tags=["definitions"]
 def lower(one, other, view="all", metric="mae", but_on=()):
     def check(p):
         gap = p.error(one, view, metric) - p.error(other, view, metric)
@@ -230,302 +184,544 @@ def lower(one, other, view="all", metric="mae", but_on=()):
 
 
 def close(one, other, view="all"):
-    return lambda p: (f"{(gap := p.error(one, view) - p.error(other, view)):+z.4f}", MARKS[abs(gap) < CLOSE])
-
-
-def ranked(among, place, expected, view="all"):
-    """`expected` names the measure in that place on each data set."""
-
     def check(p):
-        ours, theirs = sorted(among, key=lambda measure: p.error(measure, view))[place], expected[p.dataset]
-        return ours, "✓" if ours == theirs else ordered(abs(p.error(ours, view) - p.error(theirs, view)))
+        gap = p.error(one, view) - p.error(other, view)
+        around = p.interval(other, view, "mae") if one == "BS" else ""
+        return f"{gap:+z.4f}{around}", MARKS[abs(gap) < CLOSE]
 
     return check
 
 
-# %% [markdown]
-# ## The claims
-#
-# Each has its section, its words, the data sets that it names, its check, and the heading of its evidence.
-#
-# ### The data and the prior
+def ranked(among, place, expected, view="all"):
+    """Check the measure in one place, which `expected` names for each data set."""
 
-# %% tags=["definitions"]
-MOVIELENS, SPARSE = ("ml-100k", "ml-1m"), ("epinions", "bookcrossing")
-DENSE, WITH_COLD = ("filmtrust", *MOVIELENS), ("filmtrust", *SPARSE)
-NOT_EPINIONS = (*DENSE, "bookcrossing")
+    def check(p):
+        ours = sorted(among, key=lambda measure: p.error(measure, view))[place]
+        theirs = expected[p.dataset]
+        gap = abs(p.error(ours, view) - p.error(theirs, view))
+        return (
+            (ours, "✓") if ours == theirs else (f"{ours}, not {theirs}", ordered(gap))
+        )
+
+    return check
 
 
 def as_in_table_iii(p):
-    ours, printed = p.results["statistics"].iloc[0], TABLE_III.loc[p.dataset]
-    off = [name for name in ("users", "ratings") if abs(ours[name] / printed[name] - 1) > 0.005]
-    off += ["c"] * int(round(ours["c"], 1) != printed["c"])
-    return ", ".join(f"{name} {ours[name]:.4g}" for name in off) or "as printed", MARKS[not off]
+    ours = p.results["statistics"].iloc[0]
+    printed = TABLE_III.loc[p.dataset]
+    off = [
+        name
+        for name in ("users", "ratings")
+        if abs(ours[name] / printed[name] - 1) > 0.005
+    ]
+    if round(ours["c"], 1) != printed["c"]:
+        off.append("c")
+    return listed((f"{name} {ours[name]:.4g}" for name in off), "as printed"), MARKS[
+        not off
+    ]
 
 
 def cold_share(p):
-    low, high = {"filmtrust": (0, 0.2), "epinions": (0.35, 0.45), "bookcrossing": (0.75, 0.85)}[p.dataset]
-    return f"{(share := p.results['statistics']['cold'][0]):.0%}", MARKS[low <= share <= high]
-
-
-ON_DATA = [
-    ("3.1", "The uniform prior works as well as the learnt one.",
-        FULL, close("Uniform prior", "BS"), "Figure 5"),
-    ("5.1", "Table III's users, ratings and c.",
-        FULL, as_in_table_iii, "Table III"),
-    ("5.1", "Users with under 5 ratings: below 20% of FilmTrust, about 40% of Epinions, 80% of BookCrossing.",
-        WITH_COLD, cold_share, "Table III"),
-]  # fmt: skip
-
-# %% [markdown]
-# ### The factors and the corrections
-
-
-# %% tags=["definitions"]
-def grid(p):
-    return p.results["grid"].query("scored == @p.scored").set_index(["beta1", "beta2"])["mae"]
+    ranges = {
+        "filmtrust": (0, 0.2),
+        "epinions": (0.35, 0.45),
+        "bookcrossing": (0.75, 0.85),
+    }
+    low, high = ranges[p.dataset]
+    share = p.results["statistics"]["cold"][0]
+    return f"{share:.0%}", MARKS[low <= share <= high]
 
 
 def printed_betas(p):
-    gap = grid(p)[tuple(TABLE_III.loc[p.dataset, ["beta1", "beta2"]])] - grid(p).min()
-    return "{:+z.4f} to ({:g}, {:g})".format(gap, *grid(p).idxmin()), MARKS[gap < CLOSE]
+    grid = (
+        p.results["grid"]
+        .query("scored == @p.scored")
+        .set_index(["beta1", "beta2"])["mae"]
+    )
+    gap = grid[tuple(TABLE_III.loc[p.dataset, ["beta1", "beta2"]])] - grid.min()
+    return "{:+z.4f} to ({:g}, {:g})".format(gap, *grid.idxmin()), MARKS[gap < CLOSE]
 
 
 def same_at_each_k(p):
     winners = by_k(p.results["factors"], scored=p.scored)[FACTORS].idxmin(axis=1)
-    return f"{(winners == winners[10]).sum()} of {len(winners)}", MARKS[winners.nunique() == 1]
+    figure = f"at {(winners == winners[10]).sum()} of {len(winners)} K"
+    return figure, MARKS[winners.nunique() == 1]
 
 
-# %% tags=["definitions"]
-BEST = {name: "Semantics" if name in MOVIELENS else "Consistency" for name in FULL}
-WORST = {name: "Singularity" if name in DENSE else "Semantics" for name in FULL}
-FOUR = "Figure 4 and Table IV"
-ON_PARTS = [
-    ("5.3", "The printed betas are the best of the grid at K = 10 (we accept comparable).",
-        FULL, printed_betas, FOUR),
-    ("5.3", "Table IV: the combination significantly beats each factor alone on FilmTrust and MovieLens.",
-        DENSE, beats(FACTORS), FOUR),
-    ("5.3", "Table IV: the same in RMSE.",
-        DENSE, beats(FACTORS, metric="rmse"), FOUR),
-    ("5.3", "Consistency alone is comparable with the combination on Epinions and BookCrossing.",
-        SPARSE, close("Consistency", "BS"), FOUR),
-    ("5.3", "The best single factor is semantics on MovieLens, and consistency elsewhere.",
-        FULL, ranked(FACTORS, 0, BEST), FOUR),
-    ("5.3", "The worst is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
-        FULL, ranked(FACTORS, -1, WORST), FOUR),
-    ("5.3", "Other K show similar trends: we count those where K = 10's best factor wins.",
-        FULL, same_at_each_k, FOUR),
-    ("5.4", "BS outperforms BS without chance correlation on every data set.",
-        FULL, beats(["No chance correlation"], tested=False), "Figure 5"),
-    ("5.4", "BS without system bias is comparable with BS.",
-        FULL, close("No system bias", "With system bias"), "Figure 5"),
-]  # fmt: skip
-
-# %% [markdown]
-# ### All users
+def best_rho_is_a_half(p):
+    return f"{p.best_rho():g}", MARKS[p.best_rho() == 0.5]
 
 
-# %% tags=["definitions"]
-def newer_lead(p):
+def heuristics_lead(p):
     gap = max(map(p.error, ["PIP", "SM"])) - min(map(p.error, TRADITIONAL))
     return f"{gap:+z.4f}", ordered(gap if p.dataset in MOVIELENS else -gap)
 
 
-# %% tags=["definitions"]
-TABLE_V = dict(
-    zip(FULL, [("caPCC", -7.4407), ("PIP", -3.0699), ("SM", -7.9515), ("SM", 3.4852), ("COS", -32.6342)], strict=True)
-)
-SIX = "Figure 6 and Table V"
-ON_ALL = [
-    ("5.5", "BS outperforms PCC, COS and MSD on every data set.",
-        FULL, beats(TRADITIONAL, tested=False), SIX),
-    ("5.5", "MSD always lies between PCC and COS.",
-        FULL, ranked(TRADITIONAL, 1, dict.fromkeys(FULL, "MSD")), SIX),
-    ("5.5", "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.",
-        FULL, lower("PCC", "COS", but_on=SPARSE), SIX),
-    ("5.5", "The best rho for caPCC is 0.5.",
-        FULL, lambda p: (f"{p.best_rho():g}", MARKS[p.best_rho() == 0.5]), SIX),
-    ("5.5", "caPCC slightly beats PCC on every data set.",
-        FULL, lower("caPCC", "PCC"), SIX),
-    ("5.5", "iufCOS works very much like COS.",
-        FULL, close("iufCOS", "COS"), SIX),
-    ("5.5", "SM is better than PIP, except on MovieLens 100K.",
-        FULL, lower("SM", "PIP", but_on=["ml-100k"]), SIX),
-    ("5.5", "PIP and SM both beat the traditional measures on MovieLens, and only there.",
-        FULL, newer_lead, SIX),
-    ("5.5", "Table V names the best of the seven rivals.",
-        FULL, ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_V.items()}), SIX),
-    ("5.5", "Table V: BS significantly beats all seven rivals in MAE, except on Epinions.",
-        NOT_EPINIONS, beats(RIVALS), SIX),
-    ("5.5", "Table V: the same in RMSE.",
-        NOT_EPINIONS, beats(RIVALS, metric="rmse"), SIX),
-    ("5.5", "On Epinions BS is very close to SM.",
-        ["epinions"], close("BS", "SM"), SIX),
-    ("5.5", "On Epinions BS significantly beats the other six.",
-        ["epinions"], beats(RIVALS[:-1]), SIX),
-]  # fmt: skip
-
-# %% [markdown]
-# ### Cold users and niche items
-#
-# The paper has no test for niche items, so those claims go by the gap alone.
-
-
-# %% tags=["definitions"]
 def iuf_at_small_k(p):
-    errors = by_k(p.results["curves"], "cold_users", scored=p.scored).loc[5]
-    return f"{(gap := errors['iufCOS'] - errors['COS']):+z.4f}", ordered(gap)
+    errors = by_k(p.results["curves"], COLD, scored=p.scored).loc[5]
+    gap = errors["iufCOS"] - errors["COS"]
+    return f"{gap:+z.4f}", ordered(gap)
 
 
-# %% tags=["definitions"]
-TABLE_VI = dict(zip(WITH_COLD, [("PCC", -13.0566), ("SM", -51.2374), ("PCC", -1680.479)], strict=True))
-COLD, NICHE, SEVEN = "cold_users", "niche_items", "Figure 7 and Table VI"
-ON_FEW = [
-    ("5.6", "Table VI: for cold users BS significantly beats all seven in MAE.",
-        WITH_COLD, beats(RIVALS, COLD), SEVEN),
-    ("5.6", "Table VI: the same in RMSE, except on FilmTrust.",
-        SPARSE, beats(RIVALS, COLD, "rmse"), SEVEN),
-    ("5.6", "For FilmTrust's cold users PCC is better than BS in RMSE.",
-        ["filmtrust"], lower("PCC", "BS", COLD, "rmse"), SEVEN),
-    ("5.6", "Table VI names the best of the seven rivals.",
-        WITH_COLD, ranked(RIVALS, 0, {k: v[0] for k, v in TABLE_VI.items()}, COLD), SEVEN),
-    ("5.6", "For cold users caPCC and PCC hardly differ.",
-        WITH_COLD, close("caPCC", "PCC", COLD), SEVEN),
-    ("5.6", "For cold users iufCOS is better than COS at small K (we take 5).",
-        WITH_COLD, iuf_at_small_k, SEVEN),
-    ("5.6", "For cold users PCC is better than COS, except on Epinions.",
-        WITH_COLD, lower("PCC", "COS", COLD, but_on=["epinions"]), SEVEN),
-    ("5.6", "For cold users MSD is better than PIP.",
-        WITH_COLD, lower("MSD", "PIP", COLD), SEVEN),
-    ("5.7", "On niche items BS outperforms all seven, except on Epinions.",
-        NOT_EPINIONS, beats(RIVALS, NICHE, tested=False), "Figure 8"),
-    ("5.7", "On Epinions' niche items BS is close to the best of them.",
-        ["epinions"], lambda p: near_the_best(p, NICHE), "Figure 8"),
-    ("5.7", "On niche items caPCC is better than PCC.",
-        FULL, lower("caPCC", "PCC", NICHE), "Figure 8"),
-    ("5.7", "On niche items iufCOS is similar to COS.",
-        FULL, close("iufCOS", "COS", NICHE), "Figure 8"),
-    ("5.7", "On niche items SM is similar to COS.",
-        FULL, close("SM", "COS", NICHE), "Figure 8"),
-]  # fmt: skip
-
-# %% [markdown]
-# ### The summary
-#
-# The footnote on matrix factorisation is about $K = 30$ and BiasedMF, which Surprise calls SVD. It predicts every
-# rating, so we score BS on all ratings under both protocols.
-
-
-# %% tags=["definitions"]
-def near_the_best(p, view, metric="mae"):
-    gap = p.error("BS", view, metric) - min(p.error(rival, view, metric) for rival in RIVALS)
-    return f"{gap:+z.4f}", MARKS[gap < CLOSE]
+def near_the_best(p, view=NICHE, metric="mae"):
+    best = min(RIVALS, key=lambda rival: p.error(rival, view, metric))
+    gap = p.error("BS", view, metric) - p.error(best, view, metric)
+    return f"{gap:+z.4f}{p.interval(best, view, metric)}", MARKS[gap < CLOSE]
 
 
 def often_near(protocols):
-    """Pooled over the data sets, the three views and both errors."""
-    cases = [(p, view, metric) for p in protocols for view in ("all", COLD, NICHE) for metric in ("mae", "rmse")]
-    cases = [(p, *rest) for p, *rest in cases if p.dataset in WITH_COLD or rest[0] != COLD]
-    near = [
-        near_the_best(p, *rest)[1] == "✓" for p, *rest in cases if beats(RIVALS, *rest, rest[0] != NICHE)(p)[1] != "✓"
+    """Pool the data sets, the three views and both errors."""
+    is_near = []
+    for p in protocols:
+        for view in ("all", COLD, NICHE) if p.dataset in WITH_COLD else ("all", NICHE):
+            for metric in "mae", "rmse":
+                _, mark = beats(RIVALS, view, metric, tested=view != NICHE)(p)
+                if mark != "✓":
+                    is_near.append(near_the_best(p, view, metric)[1] == "✓")
+    return f"{sum(is_near)} of {len(is_near)} cases", MARKS[
+        2 * sum(is_near) >= len(is_near)
     ]
-    return f"{sum(near)} of {len(near)} cases", MARKS[2 * sum(near) >= len(near)]
 
 
 def against_svd(metric, competitive):
+    """SVD predicts every rating, so BS is scored on all of them under both protocols."""
+
     def check(p):
         at_30 = by_k(p.results["curves"], "all", metric, "all").loc[30, "BS"]
         ours = at_30 if isinstance(p, PaperProtocol) else p.error("BS", metric=metric)
-        gap = ours - pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").loc[p.dataset, metric]
+        svd = pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset")
+        gap = ours - svd.loc[p.dataset, metric]
         return f"{gap:+z.4f}", MARKS[(gap < CLOSE) == competitive]
 
     return check
 
 
-# %% tags=["definitions"]
-MF = "Matrix factorisation"
-IN_SUMMARY = [
-    ("5.8", "Where BS does not win, it is often comparable with the best of the seven (we ask for half of the cases).",
-        (), often_near, SIX),
-    ("5.8", "BS is not competitive with matrix factorisation, FilmTrust aside (RMSE).",
-        (*MOVIELENS, *SPARSE), against_svd("rmse", False), MF),
-    ("5.8", "On FilmTrust, BS at K = 30 is competitive with BiasedMF.",
-        ["filmtrust"], against_svd("mae", True), MF),
-]  # fmt: skip
-CLAIMS = ON_DATA + ON_PARTS + ON_ALL + ON_FEW + IN_SUMMARY
-
-# %% [markdown]
-# ### Claims that need no ratings
-#
-# These rest on chapters [4](04_table_ii.ipynb) and [5](05_trends.ipynb), the latter with 20,000 pairs of each length.
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
+# The claims: each one's section, words, data sets and check.
+class Claim(NamedTuple):
+    section: str
+    words: str
+    datasets: tuple
+    check: object
 
 
-# %% tags=["definitions"]
+BEST_FACTOR = {
+    name: "Semantics" if name in MOVIELENS else "Consistency" for name in ALL
+}
+WORST_FACTOR = {name: "Singularity" if name in DENSE else "Semantics" for name in ALL}
+# The best rival and the t that Tables IV to VI print.
+TABLE_IV = {
+    "filmtrust": ("Consistency", -30.0271),
+    "ml-100k": ("Semantics", -2.0664),
+    "ml-1m": ("Semantics", -5.1098),
+}
+TABLE_V = {
+    "filmtrust": ("caPCC", -7.4407),
+    "ml-100k": ("PIP", -3.0699),
+    "ml-1m": ("SM", -7.9515),
+    "epinions": ("SM", 3.4852),
+    "bookcrossing": ("COS", -32.6342),
+}
+TABLE_VI = {
+    "filmtrust": ("PCC", -13.0566),
+    "epinions": ("SM", -51.2374),
+    "bookcrossing": ("PCC", -1680.479),
+}
+NAMED_IN_V = {name: rival for name, (rival, _) in TABLE_V.items()}
+NAMED_IN_VI = {name: rival for name, (rival, _) in TABLE_VI.items()}
+
+CLAIMS = {
+    "All users": [
+        Claim(
+            "5.5",
+            "BS significantly beats all seven rivals in MAE, except on Epinions.",
+            NOT_EPINIONS,
+            beats(RIVALS),
+        ),
+        Claim(
+            "5.5",
+            "BS significantly beats all seven rivals in RMSE, except on Epinions.",
+            NOT_EPINIONS,
+            beats(RIVALS, metric="rmse"),
+        ),
+        Claim(
+            "5.5",
+            "BS outperforms PCC, COS and MSD on every data set.",
+            ALL,
+            beats(TRADITIONAL, tested=False),
+        ),
+        Claim(
+            "5.5",
+            "On Epinions BS is very close to SM.",
+            ("epinions",),
+            close("BS", "SM"),
+        ),
+        Claim(
+            "5.5",
+            "On Epinions BS significantly beats all rivals but SM.",
+            ("epinions",),
+            beats(RIVALS[:-1]),
+        ),
+        Claim(
+            "5.5",
+            "The best of the seven rivals is the one that Table V names.",
+            ALL,
+            ranked(RIVALS, 0, NAMED_IN_V),
+        ),
+        Claim(
+            "5.5",
+            "MSD always lies between PCC and COS.",
+            ALL,
+            ranked(TRADITIONAL, 1, dict.fromkeys(ALL, "MSD")),
+        ),
+        Claim(
+            "5.5",
+            "PCC is better than COS on FilmTrust and MovieLens, and worse elsewhere.",
+            ALL,
+            lower("PCC", "COS", but_on=SPARSE),
+        ),
+        Claim("5.5", "The best power for caPCC is 0.5.", ALL, best_rho_is_a_half),
+        Claim(
+            "5.5",
+            "caPCC slightly beats PCC on every data set.",
+            ALL,
+            lower("caPCC", "PCC"),
+        ),
+        Claim("5.5", "iufCOS works very much like COS.", ALL, close("iufCOS", "COS")),
+        Claim(
+            "5.5",
+            "SM is better than PIP, except on MovieLens 100K.",
+            ALL,
+            lower("SM", "PIP", but_on=["ml-100k"]),
+        ),
+        Claim(
+            "5.5",
+            "PIP and SM both beat PCC, COS and MSD on MovieLens, and only there.",
+            ALL,
+            heuristics_lead,
+        ),
+        Claim(
+            "5.8",
+            "Where BS does not win, it is often (we ask for half of the time) comparable with the best rival.",
+            (),
+            often_near,
+        ),
+    ],
+    "Cold users": [
+        Claim(
+            "5.6",
+            "For cold users BS significantly beats all seven rivals in MAE.",
+            WITH_COLD,
+            beats(RIVALS, COLD),
+        ),
+        Claim(
+            "5.6",
+            "For cold users BS significantly beats all seven rivals in RMSE, except on FilmTrust.",
+            SPARSE,
+            beats(RIVALS, COLD, "rmse"),
+        ),
+        Claim(
+            "5.6",
+            "For FilmTrust's cold users PCC is better than BS in RMSE.",
+            ("filmtrust",),
+            lower("PCC", "BS", COLD, "rmse"),
+        ),
+        Claim(
+            "5.6",
+            "For cold users the best rival is the one that Table VI names.",
+            WITH_COLD,
+            ranked(RIVALS, 0, NAMED_IN_VI, COLD),
+        ),
+        Claim(
+            "5.6",
+            "For cold users caPCC and PCC hardly differ.",
+            WITH_COLD,
+            close("caPCC", "PCC", COLD),
+        ),
+        Claim(
+            "5.6",
+            "For cold users iufCOS is better than COS at small K (we take 5).",
+            WITH_COLD,
+            iuf_at_small_k,
+        ),
+        Claim(
+            "5.6",
+            "For cold users PCC is better than COS, except on Epinions.",
+            WITH_COLD,
+            lower("PCC", "COS", COLD, but_on=["epinions"]),
+        ),
+        Claim(
+            "5.6",
+            "For cold users MSD is better than PIP.",
+            WITH_COLD,
+            lower("MSD", "PIP", COLD),
+        ),
+    ],
+    "Niche items": [
+        Claim(
+            "5.7",
+            "On niche items BS outperforms all seven rivals, except on Epinions.",
+            NOT_EPINIONS,
+            beats(RIVALS, NICHE, tested=False),
+        ),
+        Claim(
+            "5.7",
+            "On Epinions' niche items BS is close to the best rival.",
+            ("epinions",),
+            near_the_best,
+        ),
+        Claim(
+            "5.7",
+            "On niche items caPCC is better than PCC.",
+            ALL,
+            lower("caPCC", "PCC", NICHE),
+        ),
+        Claim(
+            "5.7",
+            "On niche items iufCOS is similar to COS.",
+            ALL,
+            close("iufCOS", "COS", NICHE),
+        ),
+        Claim(
+            "5.7",
+            "On niche items SM is similar to COS.",
+            ALL,
+            close("SM", "COS", NICHE),
+        ),
+    ],
+    "The three factors": [
+        Claim(
+            "5.3",
+            "The printed betas are the best of the grid at K = 10 (we accept comparable).",
+            ALL,
+            printed_betas,
+        ),
+        Claim(
+            "5.3",
+            "On FilmTrust and MovieLens the mixture significantly beats each factor alone in MAE.",
+            DENSE,
+            beats(FACTORS),
+        ),
+        Claim(
+            "5.3",
+            "On FilmTrust and MovieLens the mixture significantly beats each factor alone in RMSE.",
+            DENSE,
+            beats(FACTORS, metric="rmse"),
+        ),
+        Claim(
+            "5.3",
+            "On Epinions and BookCrossing the mixture is comparable with consistency alone.",
+            SPARSE,
+            close("BS", "Consistency"),
+        ),
+        Claim(
+            "5.3",
+            "The best single factor is semantics on MovieLens, and consistency elsewhere.",
+            ALL,
+            ranked(FACTORS, 0, BEST_FACTOR),
+        ),
+        Claim(
+            "5.3",
+            "The worst single factor is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
+            ALL,
+            ranked(FACTORS, -1, WORST_FACTOR),
+        ),
+        Claim(
+            "5.3",
+            "The factor that is best at K = 10 is also best at other K.",
+            ALL,
+            same_at_each_k,
+        ),
+    ],
+    "The corrections and the prior": [
+        Claim(
+            "5.4",
+            "BS outperforms BS without chance correlation on every data set.",
+            ALL,
+            beats(["No chance correlation"], tested=False),
+        ),
+        Claim(
+            "5.4",
+            "BS without the system bias is comparable with BS that has it.",
+            ALL,
+            close("No system bias", "With system bias"),
+        ),
+        Claim(
+            "3.1",
+            "The learnt prior and the uniform one work equally well.",
+            ALL,
+            close("BS", "Uniform prior"),
+        ),
+    ],
+    "Matrix factorisation": [
+        Claim(
+            "5.8",
+            "BS is not competitive with matrix factorisation in RMSE, FilmTrust aside.",
+            (*MOVIELENS, *SPARSE),
+            against_svd("rmse", False),
+        ),
+        Claim(
+            "5.8",
+            "On FilmTrust, BS at K = 30 is competitive with matrix factorisation.",
+            ("filmtrust",),
+            against_svd("mae", True),
+        ),
+    ],
+    "The data": [
+        Claim(
+            "5.1",
+            "The data sets have the users, the ratings and the c of Table III.",
+            ALL,
+            as_in_table_iii,
+        ),
+        Claim(
+            "5.1",
+            "Cold users are under 20% of FilmTrust's, about 40% of Epinions' and 80% of BookCrossing's.",
+            WITH_COLD,
+            cold_share,
+        ),
+    ],
+}
+
+
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
+# Claims that need no protocol. Each yields its words, a figure, and whether it fits.
 def on_table_ii():
-    cells = definitions(4).table_ii()
-    ours = cells.pivot(index="id", columns="measure", values="ours")
-    bs, larger, most = ours["BS"], ours["BS-1"] - ours["BS"], (cells["ours"] - cells["printed"]).abs().max()
-    figure = f"{cells['agrees'].sum()} of {len(cells)} exactly; at most {most:.4f} off"
-    yield "Table II's values, to one unit in the last digit.", figure, most < 0.0011
+    printed = table_ii()
+    measures = {
+        "PCC": "pcc",
+        "COS": "cos",
+        "BS": "bs",
+        "BS-1": bsim.Bayesian(chance=False),
+    }
+    pairs = printed[["u", "v"]].to_numpy()
+    ours = {
+        name: [bsim.similarity(u, v, m) for u, v in pairs]
+        for name, m in measures.items()
+    }
+    ours = pd.DataFrame(ours, printed.index)
+    bs = ours["BS"]
+
+    off = (ours - printed[ours.columns]).abs().max(axis=None)
+    yield (
+        "Table II's values are right, to one unit in the last digit.",
+        f"at most {off:.4f} off",
+        off < 0.0011,
+    )
     figure = f"BS in {bs.count()} of {len(bs)} rows, PCC in {ours['PCC'].count()}"
     yield "BS gives a value where PCC has none.", figure, bs.notna().all()
     figure = "{:.3f} > {:.3f}; {:.3f} > {:.3f}".format(*bs[["a1", "a7", "a2", "a8"]])
-    yield "More evidence gives a higher BS.", figure, bs["a1"] > bs["a7"] and bs["a2"] > bs["a8"]
+    yield (
+        "More evidence gives a higher BS.",
+        figure,
+        bs["a1"] > bs["a7"] and bs["a2"] > bs["a8"],
+    )
     opposite = bs[["a3", "a4", "a9", "a10"]].max()
-    yield "Diametrically opposite ratings give 0.", f"at most {opposite:g}", opposite == 0
-    yield "Without chance correlation BS is larger.", f"by {larger.min():.3f} to {larger.max():.3f}", larger.min() >= 0
+    yield (
+        "Completely opposite ratings give a BS of 0.",
+        f"at most {opposite:g}",
+        opposite == 0,
+    )
+    larger = ours["BS-1"] - bs
+    figure = f"by {larger.min():.3f} to {larger.max():.3f}"
+    yield "Without chance correlation BS is larger.", figure, larger.min() >= 0
 
 
-# %% tags=["definitions"]
-def on_trends():
-    mean, sd = definitions(5).trends(20_000)
+def of_strangers(length, pairs=50_000):
+    """Return PCC on 0 to 1, COS, and BS before delta, for random vectors."""
+    u, v = (
+        np.random.default_rng(0)
+        .integers(1, 6, (2, pairs, length), np.int8)
+        .astype("f4")
+    )
+    prior = np.array([5, 8, 6, 4, 2]) / 25
+    gamma = np.column_stack(
+        [(abs(u - v) == distance).sum(axis=1) for distance in range(5)]
+    )
+    w = np.maximum(gamma - length * prior, 0)
+
+    def cos(a, b):
+        return (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+
+    with np.errstate(invalid="ignore"):
+        pcc = cos(u - u.mean(axis=1, keepdims=True), v - v.mean(axis=1, keepdims=True))
+        bs = 1 - w @ np.arange(5) / w.sum(axis=1) / 4 - (prior**gamma).prod(axis=1)
+    return pd.DataFrame({"PCC": (1 + pcc) / 2, "COS": cos(u, v), "BS": np.fmax(bs, 0)})
+
+
+def on_strangers():
+    short, middling, long = map(of_strangers, [2, 20, 150])
     for measure, printed in {"PCC": 0.5, "COS": 0.82, "BS": 0.54}.items():
-        settled = mean.loc[101:, measure].mean()
-        yield f"On random vectors {measure} settles at {printed}.", f"{settled:.3f}", round(settled, 2) == printed
-    settled = sd.loc[101:, "BS"].mean()
-    yield "The sd of BS is around 0.22.", f"{settled:.3f} on long vectors", abs(settled - 0.22) < 0.01
-    short, long, cos = sd.loc[2, "PCC"], sd.loc[20, "PCC"], sd.loc[20, "COS"]
-    figure = f"sd of PCC {short:.2f} at length 2, {long:.2f} at 20; COS {cos:.2f} at 20"
-    fits = short > sd.loc[2:, "BS"].max() > long > cos
-    yield "PCC varies widely on short vectors, and COS very little.", figure, fits
+        settled = float(long[measure].mean())
+        yield (
+            f"On random vectors {measure} settles at {printed}.",
+            f"{settled:.3f}",
+            round(settled, 2) == printed,
+        )
+    sd = long["BS"].std()
+    yield (
+        "On random vectors the sd of BS is around 0.22.",
+        f"{sd:.3f}",
+        abs(sd - 0.22) < 0.01,
+    )
+    sds = short["PCC"].std(), middling["PCC"].std(), middling["COS"].std()
+    figure = (
+        "sd of PCC {:.2f} at length 2 and {:.2f} at 20; of COS {:.2f} at 20".format(
+            *sds
+        )
+    )
+    yield (
+        "PCC varies widely on short random vectors, and COS very little.",
+        figure,
+        sds[0] > sd > sds[1] > sds[2],
+    )
 
 
-# %% [markdown]
-# An **erratum** is a statement that the paper's own numbers, or its own data, contradict. No protocol is needed.
-
-
-# %% tags=["definitions"]
 def against_itself(found):
+    """Yield the statements that the paper's own numbers, or its own data, can contradict."""
+    beta1, beta2 = TABLE_III["beta1"], TABLE_III["beta2"]
+    off = TABLE_III.index[beta2 >= np.minimum(beta1, (1 - beta1 - beta2).round(1))]
     claim = "Consistency and semantics always get greater weights than singularity."
-    betas = TABLE_III[["beta1", "beta2"]].assign(beta3=(1 - TABLE_III["beta1"] - TABLE_III["beta2"]).round(1))
-    off = betas.index[betas["beta2"] >= betas[["beta1", "beta3"]].min(axis=1)]
-    figure = "; ".join("{} ({:g}, {:g}, {:zg})".format(SHORT.get(name, "Flixster"), *betas.loc[name]) for name in off)
-    yield "5.3", claim, f"Its own optimum: {figure}", off.empty, FOUR
+    yield (
+        "The three factors",
+        "5.3",
+        claim,
+        f"Not in its own optimum for {listed(off)}",
+        off.empty,
+    )
 
-    claim = "For cold users SM works relatively better than the other rivals on all data sets."
-    off = [f"{rival} on {SHORT[name]}" for name, (rival, _) in TABLE_VI.items() if rival != "SM"]
-    yield "5.6", claim, f"Table VI names {listed(off)}", not off, SEVEN
+    off = [
+        f"{rival} on {PAPER_SETS[name]}"
+        for name, rival in NAMED_IN_VI.items()
+        if rival != "SM"
+    ]
+    claim = "For cold users SM works better than the other rivals on all data sets."
+    yield "Cold users", "5.6", claim, f"Its Table VI names {listed(off)}", not off
 
-    ours = pd.concat({name: found[name]["statistics"].iloc[0][["items", "low", "high", "density"]] for name in FULL})
-    off = [f"{SHORT[n]} {c} {value:.4g}" for (n, c), value in ours.items() if abs(value / TABLE_III[c][n] - 1) > 0.005]
-    yield "5.1", "Table III's items, scales and densities.", f"In the data: {listed(off)}", not off, "Table III"
+    off = []
+    for name, title in PAPER_SETS.items():
+        ours = found[name]["statistics"].iloc[0][["items", "low", "high", "density"]]
+        differs = abs(ours / TABLE_III.loc[name, ours.index] - 1) > 0.005
+        off += [
+            f"{title} {column} {value:.4g}" for column, value in ours[differs].items()
+        ]
+    claim = "The data sets have the items, the scales and the densities of Table III."
+    yield "The data", "5.1", claim, f"In the data: {listed(off)}", not off
 
 
-# %% [markdown]
-# ## Claim by claim
-#
-# A claim **holds** if it has a ✓ on every data set that it names, under both protocols. It is **unsettled** if only a
-# ? keeps it from holding under the fair one.
-
-# %% tags=["definitions"]
-HOLDS, ONLY_THERE, ONLY_FAIRLY, UNSETTLED, FAILS, ERRATUM, UNTESTED = VERDICTS = (
-    "holds", "holds only under the paper's protocol", "holds only under the fair protocol", "unsettled", "does not hold",
-    "erratum", "cannot be tested here",
-)  # fmt: skip
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
+# From marks to verdicts.
+HOLDS = Verdict("holds", "good")
+ONLY_THERE = Verdict("holds only under the paper's protocol", "mixed")
+ONLY_FAIRLY = Verdict("holds only under the fair protocol", "mixed")
+UNSETTLED = Verdict("unsettled", "mixed")
+FAILS = Verdict("does not hold", "bad")
+ERRATUM = Verdict("erratum", "bad")
+UNTESTED = Verdict("cannot be tested here", "none")
+VERDICTS = [HOLDS, ONLY_THERE, ONLY_FAIRLY, UNSETTLED, FAILS, ERRATUM, UNTESTED]
 
 
 def verdict(theirs, fair):
-    """From the marks under each protocol."""
     if set(fair) == {"✓"}:
         return HOLDS if set(theirs) == {"✓"} else ONLY_FAIRLY
     if set(fair) <= {"✓", "?"}:
@@ -533,171 +729,364 @@ def verdict(theirs, fair):
     return ONLY_THERE if set(theirs) == {"✓"} else FAILS
 
 
-def marked(protocols, datasets, check):
-    """The text of a cell, and its marks. A claim without data sets pools them all."""
-    checks = {f"{SHORT[name]} ": check(protocols[name]) for name in datasets} or {"": check(protocols.values())}
-    lines = [f"{mark} {name}{figure}" for name, (figure, mark) in checks.items()]
+def marked(protocols, claim):
+    """Return the text of a cell, and its marks. A claim without data sets pools them."""
+    checks = {PAPER_SETS[name]: claim.check(protocols[name]) for name in claim.datasets}
+    checks = checks or {"Pooled": claim.check(protocols.values())}
+    lines = [f"{mark} {name} {figure}" for name, (figure, mark) in checks.items()]
     return "\n".join(lines), [mark for _, mark in checks.values()]
 
 
-def here(heading):
-    return Link(heading, "#" + heading.replace(" ", "-"))
-
-
-# %% tags=["definitions"]
-def rows_of_the_ledger(found):
-    protocols = [{name: kind(found[name]) for name in FULL} for kind in (PaperProtocol, FairProtocol)]
-    for section, text, datasets, check, heading in CLAIMS:
-        figures, marks = zip(*(marked(each, datasets, check) for each in protocols), strict=True)
-        yield section, text, verdict(*marks), *figures, here(heading)
-    for section, claims, page in ("4.1", on_table_ii(), "04_table_ii.ipynb"), ("4.2", on_trends(), "05_trends.ipynb"):
-        for text, figure, fits in claims:
-            yield (
-                section,
-                text,
-                HOLDS if fits else FAILS,
-                f"{MARKS[fits]} {figure}",
-                "",
-                Link(f"Chapter {page[1]}", page),
-            )
-    for section, text, figure, fits, heading in against_itself(found):
-        yield section, text, HOLDS if fits else ERRATUM, figure, "", here(heading)
-    yield "5.1", "Every result on Flixster.", UNTESTED, "Its sample is unpublished", "", here("Table III")
-
-
 def ledger(found):
-    columns = ["section", "the paper says", "verdict", "paper's protocol", "fair protocol", "evidence"]
-    return pd.DataFrame(rows_of_the_ledger(found), columns=columns).sort_values("section", kind="stable")
+    theirs = {name: PaperProtocol(found[name]) for name in ALL}
+    fair = {name: FairProtocol(found[name]) for name in ALL}
+    rows = []
+    for topic, claims in CLAIMS.items():
+        for claim in claims:
+            figures, marks = zip(
+                marked(theirs, claim), marked(fair, claim), strict=True
+            )
+            rows.append((topic, claim.section, claim.words, verdict(*marks), *figures))
+    for section, claims in {"4.1": on_table_ii(), "4.2": on_strangers()}.items():
+        for words, figure, fits in claims:
+            rows.append(
+                ("Small examples", section, words, HOLDS if fits else FAILS, figure, "")
+            )
+    for topic, section, words, figure, fits in against_itself(found):
+        rows.append((topic, section, words, HOLDS if fits else ERRATUM, figure, ""))
+    rows.append(
+        (
+            "The data",
+            "5.1",
+            "Every result on Flixster.",
+            UNTESTED,
+            "Its sample is unpublished",
+            "",
+        )
+    )
+    columns = [
+        "topic",
+        "section",
+        "the paper says",
+        "verdict",
+        "paper's protocol",
+        "fair protocol",
+    ]
+    return pd.DataFrame(rows, columns=columns)
 
 
-# %%
-show(claims := ledger(found), cards=True)
-count = claims["verdict"].value_counts().reindex(VERDICTS, fill_value=0)
+THEIR_WAY = "paper's rivals, its protocol"
+GROUPS = {
+    "paper's rivals, fair protocol": "in the paper",
+    "rivals that it left out": "left out",
+    "no neighbours at all": "no neighbours",
+}
+
+
+def against_groups(results):
+    theirs, fair = PaperProtocol(results), FairProtocol(results)
+    best = min(RIVALS, key=theirs.error)
+    gap = theirs.error("BS") - theirs.error(best)
+    yield THEIR_WAY, best, gap, np.nan, np.nan, theirs.test(best)
+    for group, kind in GROUPS.items():
+        rows = results["fair"].query(
+            f"view == 'all' and kind == '{kind}' and measure != 'BS'"
+        )
+        best = min(rows["measure"], key=fair.error)
+        gap = fair.gaps.loc[best, "all", "mae"]
+        is_ahead = gap["difference"] <= 0
+        result = (
+            weakest(map(fair.test, rows["measure"])) if is_ahead else gap["verdict"]
+        )
+        yield group, best, gap["difference"], gap["low"], gap["high"], result
+
+
+def overview(found):
+    rows = [
+        (PAPER_SETS[name], *row) for name in ALL for row in against_groups(found[name])
+    ]
+    columns = ["data", "against", "rival", "difference", "low", "high", "verdict"]
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(significant=table["verdict"].isin(["better", "worse"]))
+
+
+# %% [markdown]
+# ## The main claim
+#
+# Is BS the most accurate measure? Each panel sets it against the best of a group, with
+# user-based neighbours. The first is the paper's own comparison. The others are fair
+# ones, with 95% intervals. Left of the line BS is better, and a filled mark is
+# significant.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input", "overview"]
+everything = gather(workspace, NEEDED)
+found = {name: everything[name] for name in ALL}
+main = overview(found)
+
+axes = panels(2, 2, height=2.5, sharey=True)
+for ax, (title, rows) in zip(axes, main.groupby("against", sort=False), strict=True):
+    for place, row in enumerate(rows.itertuples()):
+        interval(ax, row, place, colour(row.rival))
+        name = ax.annotate(
+            row.rival, (row.difference, place), (0, 6), textcoords="offset points"
+        )
+        name.set(size=8, ha="center", bbox={"color": "white", "pad": 0.5})
+    ax.axvline(0, color="#444444", lw=1, zorder=1)
+    ax.margins(x=0.3)
+    ax.locator_params("x", nbins=3)
+    ax.set_yticks(range(len(rows)), rows["data"])
+    ax.set(title=title, ylim=(len(rows) - 0.5, -0.9))
+axes[0].figure.supxlabel("MAE of BS minus that of the group's best", size="medium")
+finish()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+WORDS = {"better": Verdict("BS wins", "good"), "worse": Verdict("BS loses", "bad")}
+cells = main.assign(
+    cell=[WORDS.get(word, Verdict(word, "none")) for word in main["verdict"]]
+)
+cells = cells.pivot(index="data", columns="against", values="cell")
+show(cells.loc[list(PAPER_SETS.values()), [THEIR_WAY, *GROUPS]], index=True)
+
+wins = main[main["verdict"] == "better"]["against"].value_counts()
+fairly, *outside = GROUPS
+beaten = main.query("against in @outside and verdict == 'worse'")["data"].nunique()
 finding(
-    f"Of {len(claims)} claims, {count[HOLDS]} hold under both protocols, {count[ONLY_THERE]} only under the paper's and "
-    f"{count[ONLY_FAIRLY]} only under the fair one. {count[FAILS]} do not hold on every data set that they name. Errata: "
-    f"{count[ERRATUM]}. Unsettled: {count[UNSETTLED]}. Not testable here: {count[UNTESTED]}.",
+    f"Scored the paper's way, BS beats its seven rivals on {wins.get(THEIR_WAY, 0)} of its "
+    f"{len(ALL)} public data sets. With every measure tuned and scored on all ratings, it does so on "
+    f"{wins.get(fairly, 0)}. On {beaten} of them it loses to a rival that the paper leaves out, "
+    "or to a predictor without neighbours.",
     headline=True,
 )
 
 # %% [markdown]
-# Many claims that do not hold miss on one data set, by a few thousandths, and the paper's folds are unknown. That the
-# authors' description was enough to reproduce their conference curves ([chapter 10](10_published.ipynb)) is to their credit.
+# ## Claim by claim
 #
-# Two more slips change no verdict. Table II's BS-1 for a6 is 0.335, not 0.336. And the mean of 0.54 in section 4.2 is
-# before $\delta$ is subtracted.
+# A claim **holds** if it has a ✓ on every data set that it names, under both protocols.
+# A figure is a gap in MAE, unless the claim names RMSE: the measure named first minus
+# the other, so below 0 the first is better. In brackets is its 95% interval. ✓ is as
+# claimed, ≈ is level, ? changes with the seed, and ✗ is the other way.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+claims = ledger(found)
+count = {each: sum(cell == each for cell in claims["verdict"]) for each in VERDICTS}
+show(pd.DataFrame({"verdict": list(count), "claims": list(count.values())}))
+finding(
+    f"Of {len(claims)} claims, {count[HOLDS]} hold under both protocols, and "
+    f"{count[ONLY_THERE]} only under the paper's. Another {count[FAILS]} do not hold on every "
+    "data set that they name.",
+    headline=True,
+)
+
+
+def show_topic(topic, evidence):
+    rows = claims[claims["topic"] == topic]
+    words = rows["the paper says"] + " (section " + rows["section"] + ")"
+    table = rows.drop(columns=["topic", "section"]).assign(**{"the paper says": words})
+    table = table.loc[:, (table != "").any()]
+    show(table.assign(evidence=[evidence] * len(table)), cards=True)
+
+
+# %% [markdown]
+# Many claims that do not hold miss on one data set, by a few thousandths, and the
+# paper's folds are unknown.
 #
+# ### All users
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic("All users", Link("Figure 6", "#Figure-6-and-Table-V"))
+
+# %% [markdown]
+# ### Cold users
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic("Cold users", Link("Figure 7", "#Figure-7-and-Table-VI"))
+
+# %% [markdown]
+# ### Niche items
+#
+# The paper has no test for niche items, so these claims go by the gap alone.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic("Niche items", Link("Figure 8", "#Figure-8"))
+
+# %% [markdown]
+# ### The three factors
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic("The three factors", Link("Figure 4", "#Figure-4-and-Table-IV"))
+
+# %% [markdown]
+# ### The corrections and the prior
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic("The corrections and the prior", Link("Figure 5", "#Figure-5"))
+
+# %% [markdown]
+# ### Matrix factorisation
+#
+# The rival is Surprise's SVD, which the paper calls BiasedMF, [tuned inside the same
+# training folds](../reports/results/svd.csv).
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic(
+    "Matrix factorisation",
+    Link("Chapter 14", "14_blend.ipynb#Against-matrix-factorisation"),
+)
+
+# %% [markdown]
+# ### Small examples
+#
+# Two more slips change no verdict. Table II's BS-1 for a6 is 0.335, and not 0.336. And
+# the mean of 0.54 on random vectors is before the system bias is subtracted.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic("Small examples", Link("Chapters 4 and 5", "04_table_ii.ipynb"))
+
+# %% [markdown]
+# ### The data
+#
+# An **erratum** is a statement that the paper's own numbers, or its own data,
+# contradict.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_topic("The data", Link("Table III", "#Table-III"))
+
+# %% [markdown]
+# ## How a claim is checked
+#
+# The paper's protocol has the printed settings and scores covered ratings. It averages
+# errors over $K$, and tests with the t-test across $K$. The fair protocol has tuned
+# settings, scores all ratings, and tests with the bootstrap over users.
+#
+# | Mark | Where the paper claims significance | Where it only states an order |
+# |---|---|---|
+# | ✓ | Significant, as claimed | In the claimed order |
+# | ≈ | A tie | Level, or the other way by less than 0.001 |
+# | ? | A win on some seeds only | |
+# | ✗ | Significant, the other way | The other way |
+#
+# We read "comparable" as a gap under 0.005. "BS beats all seven" asks each of seven
+# tests to pass, so luck cannot help it, and it needs no correction. A claim is
+# **unsettled** if only a ? keeps it from holding under the fair protocol.
+#
+# Data sets that were not part of this run are shown from the results that are stored
+# with bsim. `bsim study` computes them again.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show(provenance(found))
+
+# %% [markdown]
 # ## The evidence
 #
-# Curves are under the paper's protocol, on covered ratings. Beside each t-test stand the rival and the t that the
-# paper prints. Each part ends with the fair protocol's MAE, on all ratings.
+# Each part first redraws the paper's figure, on covered ratings, and repeats its t-test
+# beside the printed one. Then come the fair protocol's intervals: BS minus each rival,
+# so that left of the line BS is better.
 
 
-# %%
-def draw(table, measures, view="all", datasets=FULL):
-    axes = panels(len(datasets), 2, height=2.1, sharex=True)
-    for ax, (name, metric) in zip(axes, [(name, m) for name in datasets for m in ("mae", "rmse")], strict=True):
-        errors = by_k(found[name][table], view, metric)
-        for measure in measures:
-            line(ax, errors[measure], measure)
-        ax.set(title=SHORT[name], ylabel=metric.upper(), xlabel="K" * (name == datasets[-1]))
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_curves(table, measures, view="all", datasets=ALL):
+    axes = panels(len(datasets), 2, height=1.9, sharex=True)
+    for name, row in zip(datasets, axes.reshape(-1, 2), strict=True):
+        for ax, metric in zip(row, ["mae", "rmse"], strict=True):
+            errors = by_k(found[name][table], view, metric)
+            for measure in measures:
+                line(ax, errors[measure], measure)
+            ax.set(title=f"{PAPER_SETS[name]}, {metric.upper()}")
+    for ax in axes[-2:]:
+        ax.set(xlabel="K")
     finish(axes)
 
 
 def t_tests(table, others, printed, view="all"):
-    tests = {SHORT[name]: paper.paper_test(found[name][table], "BS", others, view) for name in printed}
-    rows = pd.concat(tests, names=["data", None]).droplevel(1).drop(columns=["view", "df"])
-    rows["printed"] = [text for rival, t in printed.values() for text in (f"{rival}, t = {t}", None)]
-    show(rows, index=True)
+    rows = []
+    for name, (rival, t) in printed.items():
+        in_mae = paper_test(found[name][table], "BS", others, view).iloc[0]
+        ours = in_mae[["best other", "difference", "t"]].to_dict()
+        rows.append({"data": PAPER_SETS[name], **ours, "printed": f"{rival}, t = {t}"})
+    show(pd.DataFrame(rows))
 
 
-def errors(protocol, measures, view="all", datasets=FULL):
-    own = {SHORT[name]: protocol(found[name]) for name in datasets}
-    table = pd.DataFrame({name: {measure: p.error(measure, view) for measure in measures} for name, p in own.items()})
-    show(table.rename_axis("fair MAE" if protocol is FairProtocol else "covered MAE"), index=True)
+def draw_intervals(others, view="all", datasets=ALL):
+    gaps = {}
+    for name in datasets:
+        of_bs = FairProtocol(found[name]).gaps.xs(
+            (view, "mae"), level=["view", "metric"]
+        )
+        gaps[PAPER_SETS[name]] = of_bs.loc[others].reset_index()
+    forest(gaps, "MAE of BS minus the other's, under the fair protocol")
 
 
-# %% [markdown]
-# ### Table III
-#
-# MovieLens 1M's 3,952 is its highest id, not its number of rated items. FilmTrust's ratings run from 0.5 to 4.
-
-# %%
-statistics = pd.concat({SHORT[name]: results["statistics"] for name, results in found.items()}, names=["data", None])
-show(statistics.droplevel(1), 5, index=True)
-
-# %% [markdown]
-# ### Figure 4 and Table IV
-#
-# BS has the printed betas here. [Chapter 7](07_evidence.ipynb) has the experiment.
-
-# %%
-draw("factors", ["BS", *FACTORS])
-t_tests(
-    "factors",
-    FACTORS,
-    dict(zip(DENSE, [("Consistency", -30.0271), ("Semantics", -2.0664), ("Semantics", -5.1098)], strict=True)),
-)
-errors(FairProtocol, ["BS", *FACTORS])
-
-# %% [markdown]
-# ### Figure 5
-#
-# [Chapter 8](08_corrections.ipynb) has the experiment. Under the fair protocol, most folds choose a BS without system bias.
-
-# %%
-draw("variants", shown := ["BS", "No chance correlation", "No system bias", "Uniform prior"])
-errors(FairProtocol, [*shown, "With system bias"])
+OTHERS = [*RIVALS, "Jaccard MSD", "Centred COS", "Baseline PCC", "Biases"]
 
 # %% [markdown]
 # ### Figure 6 and Table V
 #
-# All users. Chapters [6](06_evaluation.ipynb) and [9](09_fair.ipynb) have the experiments. The full tables are stored for each data set, such as
-# FilmTrust's [curves](../reports/results/filmtrust/curves.csv), [fair scores](../reports/results/filmtrust/fair.csv)
-# and [differences](../reports/results/filmtrust/differences.csv).
+# All users. The full tables are stored for each data set, such as FilmTrust's
+# [curves](../reports/results/filmtrust/curves.csv), [fair
+# scores](../reports/results/filmtrust/fair.csv) and
+# [differences](../reports/results/filmtrust/differences.csv).
 
-# %%
-EVERYONE = found["filmtrust"]["fair"].query("view == 'all' and kind in ['in the paper', 'left out', 'no neighbours']")[
-    "measure"
-]
-draw("curves", ["BS", *RIVALS])
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+draw_curves("curves", ["BS", *RIVALS])
 t_tests("curves", RIVALS, TABLE_V)
-errors(FairProtocol, EVERYONE)
+draw_intervals(OTHERS)
 
 # %% [markdown]
 # ### Figure 7 and Table VI
 #
 # Cold users. MovieLens has none.
 
-# %%
-draw("curves", ["BS", *RIVALS], COLD, WITH_COLD)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+draw_curves("curves", ["BS", *RIVALS], COLD, WITH_COLD)
 t_tests("curves", RIVALS, TABLE_VI, COLD)
-errors(FairProtocol, EVERYONE, COLD, WITH_COLD)
+draw_intervals(OTHERS, COLD, WITH_COLD)
 
 # %% [markdown]
 # ### Figure 8
 #
-# Niche items, for which $K$ makes no difference.
+# Niche items, for which $K$ makes no difference. The table has the MAE on covered
+# ratings.
 
-# %%
-axes = panels(len(FULL), 2, height=1.9, sharey=True)
-for ax, (name, metric) in zip(axes, [(name, m) for name in FULL for m in ("mae", "rmse")], strict=True):
-    own = by_k(found[name]["curves"], NICHE, metric).loc[50, [*RIVALS[::-1], "BS"]]
-    ax.scatter(own, own.index, color=[colour(measure) for measure in own.index])
-    ax.set(title=f"{SHORT[name]}, {metric.upper()}")
-    ax.locator_params("x", nbins=4)
-finish()
-errors(PaperProtocol, ["BS", *RIVALS], NICHE)
-errors(FairProtocol, EVERYONE, NICHE)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+covered = {
+    title: by_k(found[name]["curves"], NICHE).loc[50]
+    for name, title in PAPER_SETS.items()
+}
+show(pd.DataFrame(covered).loc[["BS", *RIVALS]], index=True)
+draw_intervals(OTHERS, NICHE)
 
 # %% [markdown]
-# ### Matrix factorisation
+# ### Figure 4 and Table IV
 #
-# These are [Surprise's SVD](../reports/results/svd.csv), tuned inside the same training folds.
-# [Chapter 14](14_blend.ipynb#Against-matrix-factorisation) goes on from here.
+# The mixture with the printed betas, and each factor alone.
 
-# %%
-show(pd.read_csv(STORED_RESULTS / "svd.csv")[["dataset", "mae", "rmse"]])
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+draw_curves("factors", ["BS", *FACTORS])
+t_tests("factors", FACTORS, TABLE_IV)
+draw_intervals(FACTORS)
+
+# %% [markdown]
+# ### Figure 5
+#
+# The corrections. Under the fair protocol, most folds choose a BS without the system
+# bias.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+variants = ["No chance correlation", "No system bias", "Uniform prior"]
+draw_curves("variants", ["BS", *variants])
+draw_intervals([*variants, "With system bias"])
+
+# %% [markdown]
+# ### Table III
+#
+# MovieLens 1M's printed 3,952 is its highest id, and not its number of rated items.
+# FilmTrust's ratings run from 0.5 to 4.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+statistics = {
+    PAPER_SETS[name]: results["statistics"] for name, results in found.items()
+}
+show(pd.concat(statistics, names=["data", None]).droplevel(1), index=True)
 
 # %% [markdown]
 # ## The readings that we chose
@@ -706,12 +1095,12 @@ show(pd.read_csv(STORED_RESULTS / "svd.csv")[["dataset", "mae", "rmse"]])
 #
 # | Question | Our reading | Why |
 # |---|---|---|
-# | Which ratings are scored? | Both ways; "the paper's protocol" is covered ratings | Only that matches the conference version's curves |
-# | Who are the neighbours? | The K most similar among the item's raters | The same |
-# | Who wins a tie? | The lower user number | The same; it matters at small K |
-# | Which prior? | Empirical on data, uniform on bare vectors | The same; Table II states the uniform one |
-# | How does MSD become a similarity? | 1 / d, and 1 where d = 0 | The same |
-# | What does SM divide by? | All users, and the top of the scale | The same; CF4J divides by the scale's range |
-# | Whose Gaussian in Equation 5? | The user's | The paper's example; chapter 8 tries the item's |
+# | Which ratings are scored? | The paper's protocol scores covered ratings | Only that matches the conference curves |
+# | Who are the neighbours? | The K most similar among the item's raters | It matches those curves |
+# | Who wins a tie? | The lower user number | It matches them, at small K |
+# | Which prior? | Learnt on data, and uniform on bare vectors | It matches them, and Table II |
+# | How does MSD become a similarity? | 1 / d, and 1 where d = 0 | It matches them |
+# | What does SM divide by? | All users, and the top of the scale | It matches them |
+# | Whose Gaussian is in Equation 5? | The user's | The paper's example |
 # | What does the t-test pair? | The ten values of K | Tables IV to VI have 9 degrees of freedom |
-# | Which BS is in Figures 5 to 8? | The best betas of section 5.3, with delta = 0.04 | Section 5.4 fixes the betas first |
+# | Which BS is in Figures 5 to 8? | The best betas, with delta = 0.04 | Section 5.4 fixes the betas first |

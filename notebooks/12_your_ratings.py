@@ -14,130 +14,190 @@
 # ---
 
 # %% [markdown]
-# # 12. Your own ratings
+# # 12. Your own data
 #
-# This chapter goes from a file to recommendations that explain themselves. Set `dataset` to your file, or run
-# `bsim report mine.csv`; [chapter 9](09_fair.ipynb) then says which measure suits it. In JupyterLab, a relative path starts
-# from the folder of this notebook.
+# How do you get from a file to recommendations that explain themselves? Read it, let a
+# comparison on your own data pick the model, and fit that. It takes three calls.
+#
+# Set `dataset` to your file, or run `bsim report mine.csv`. It may hold ratings, or
+# events such as clicks and purchases. In JupyterLab, a relative path starts from the
+# folder of this notebook.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "takes-events"]
 dataset = "sample"  # a data set's name, or a file
 reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 
 # %% [markdown]
 # ## Read
 #
-# A file needs a user, an item and a rating in each row; a time and a title are optional. `notes` says what was
-# assumed, merged or left out. [Reading ratings](../docs/reading.md) has the formats and the options.
+# A file needs a user and an item in each row. A rating, a time and a title are
+# optional. `notes` says what was assumed, merged or left out, and [the
+# manual](../docs/reading.md) has the formats and the options.
+#
+# In a report, the users of your file appear under neutral labels, so that you can pass
+# it on.
 
 # %%
+from contextlib import suppress
+
 import pandas as pd
 
 import bsim
-from bsim.notebook import Run, finding, say, show
+from bsim.notebook import Run, bars, check, finding, say, show
 
-ratings = Run(dataset, reading, folds=2).ratings  # as bsim.load(dataset, **reading), but it takes a DataFrame too
-show(pd.DataFrame({"notes": ratings.notes}))
-frame = ratings.to_frame()
+run = Run(
+    dataset, reading, events=True
+)  # in your own code: bsim.read_ratings or read_events
+data = run.ratings
+frame = data.to_frame()
+show(pd.DataFrame({"notes": data.notes}))
 show(frame.head(3), 1)
+
+# %% [markdown]
+# ## Choose a model for lists
+#
+# We hide a part of the data, and see whose lists would have found it. If there are
+# times we hide the latest tenth, since a list is for what comes next. The bar to clear
+# is one list of popular items for everyone. [Chapter 16](16_top_n.ipynb#The-test)
+# explains the score, NDCG.
+
+# %%
+splits = [run.first_fold()]
+if data.timestamp is not None:
+    with suppress(bsim.InputError):  # the times may be all alike
+        splits.insert(0, data.split_by_time(0.1))
+
+contest = None
+for train, test in splits:
+    with suppress(bsim.InputError):  # no user of this test set may be known
+        contest = contest or bsim.compare_top_n(train, test=test, max_users=2000)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+if contest:
+    scores = contest.table().set_index("measure")["ndcg"]
+    bars(scores, "NDCG of the top ten", mark=contest.choice)
+    say(str(contest.lists.unscored))
+    finding(contest.advice(), run.code(contest.code(contest.choice)), headline=True)
+else:
+    finding(f"No user of {run.name} has enough items for lists to be tested.")
 
 # %% [markdown]
 # ## What to show a user
 #
-# `Recommender` is the model for lists, and needs no settings. [Chapter 16](16_top_n.ipynb) derives and tests it. We follow a user
-# with a typical number of ratings. Items that they have rated are left out.
+# We fit the chosen model to all the data, and follow a user with a typical number of
+# items. What they have already is left out.
 
 # %%
-lists = bsim.Recommender().fit(ratings)
-sizes = frame["user"].value_counts().sort_index(key=lambda ids: ids.astype(str)).sort_values(kind="stable")
-user = sizes.index[len(sizes) // 2]
-show(top := lists.recommend(user, n=5), 3)
+model = contest.model(contest.choice) if contest else bsim.Popular()
+model.fit(data)
+
+by_size = data.per_user.argsort(kind="stable")
+user = data.users.given[by_size[len(by_size) // 2]]
+top = model.recommend(user, n=5)
+show(top, 3)
 
 # %% [markdown]
-# `why` takes a score apart, into items that the user rated and users who are like them. These are the largest parts.
+# `why` takes a score apart, and its terms add up to the score. These are the largest.
+# If the winner was a list of popular items, there is only that one reason.
 
 # %%
 item = top["item"].iloc[0] if len(top) else frame["item"].iloc[0]
-reasons = lists.why(user, item)
-show(reasons.head(6), 3)
-say(f"All {len(reasons)} parts add up to {reasons['contribution'].sum():.3f}.")
+show(model.why(user, item).head(6), 3)
 
 # %% [markdown]
 # ### A new user
 #
-# Pass `{item: rating}` in place of an id; titles work too. Nothing is refitted. This newcomer has our user's first ten
-# ratings. Below are the items most like the one above.
+# Pass `{item: rating}` in place of an id, and nothing is refitted. Titles work too.
+# This newcomer has our user's first ten items.
 
 # %%
 own = frame[frame["user"] == user].head(10)
-show(lists.recommend(dict(zip(own["item"], own["rating"], strict=True)), n=5), 3)
-show(lists.similar_items(item, 5), 3)
+profile = dict(zip(own["item"], own.iloc[:, 2], strict=True))
+show(model.recommend(profile, n=5), 3)
 
 # %% [markdown]
 # ## What rating they would give
 #
-# That is another question, and `KNN` answers it with a measure and a number of neighbours. We use BS with the
-# journal's setting for its largest data set. The second row shows the fallback for an item that nobody has rated.
+# That is another question, and it needs ratings. Here is a quick contest on one fold,
+# with three measures. [Chapter 9](09_fair.ipynb) runs the full one.
 
 # %%
-model = bsim.KNN(bsim.Bayesian(beta1=0.1, beta2=0, c=0.9, delta=0), k=30).fit(ratings)
-show(model.predict(user, [item, "no such item"], details=True), 3)
-
-# %% [markdown]
-# The contributions add up to the prediction. A neighbour's `deviation` is their rating of this item less their own
-# mean.
-
-# %%
-terms = model.explain(user, item)
-show(terms.head(6), 3)
-say(f"All {len(terms)} terms add up to {terms['contribution'].sum():.3f}.")
+if run.has_ratings:
+    train, test = run.first_fold()
+    quick = bsim.compare(train, test=test, rivals=["BS", "Baseline PCC", "Posterior"])
+    say(quick.advice())
+    predictor = quick.model(quick.choice).fit(data)
+    terms = predictor.explain(user, item)
+    show(
+        terms.groupby("term", sort=False)["contribution"].agg(["size", "sum"]),
+        3,
+        index=True,
+    )
+    say(f"The terms add up to the prediction, {predictor.predict(user, item)[0]:.3f}.")
 
 # %% [markdown]
 # ### Why that neighbour?
 #
-# `neighbours` lists the most similar users, and `trace` opens any of them down to the co-rated items, in the steps of
-# [chapter 2](02_derivation.ipynb).
+# A model with neighbours can go further. `neighbours` lists the most similar users, and
+# `trace` opens any of them down to the co-rated items, in the steps of [chapter
+# 2](02_derivation.ipynb). This is the tuned BS.
 
 # %%
-show(nearest := model.neighbours(user, 5), 3)
-for neighbour in nearest["neighbour"][:1]:
-    trace = model.trace(user, neighbour)
-    say(f"The first of {len(trace.evidence)} co-ratings with {neighbour}, and the last steps:")
-    show(trace.evidence.head(8), 2)
-    show(trace.steps.to_frame().T)
-
-# %%
-name = top["title" if "title" in top else "item"].iloc[0] if len(top) else "nothing, since they rated every item"
-finding(f"For user {user} of {ratings.name}, the top recommendation is {name}.")
+if run.has_ratings:
+    with_bs = quick.model("BS").fit(data)
+    nearest = with_bs.neighbours(user, 5)
+    show(nearest, 3)
+    for neighbour in nearest["neighbour"].head(1):
+        trace = with_bs.trace(user, neighbour)
+        show(trace.evidence.head(5), 2)
+        show(trace.steps.to_frame().T)
 
 # %% [markdown]
 # ## Next
 #
-# `recommend()` without a user gives a list for everyone. For the most accurate ratings, use `bsim.Blend()` from
-# [chapter 14](14_blend.ipynb). [The manual](../docs/using.md) has the rest.
+# `recommend()` without a user gives a list for everyone. [The manual](../docs/using.md)
+# has the rest, and [its page on serving](../docs/serving.md) shows a nightly job and a
+# web process.
 #
 # ## Exercises
 #
-# **1.** Recommend again without the top item. What happens to the other scores?
-#
+# **1.** Write a function that returns how many of the items on a list came from the
+# fallback. A list's column `source` says "popular" for those.
+
+
+# %% tags=["exercise"]
+def from_the_fallback(table):
+    """Return the number of rows whose source is "popular"."""
+
+
+sources = pd.DataFrame({"source": ["own ratings", "popular", "popular"]})
+fallback_cases = [((sources,), 2), ((sources.head(1),), 0)]
+check(from_the_fallback, fallback_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
-# They stay, and each moves up a place.
+# Someone of whom nothing is known gets only such items. It is worth watching this count
+# in production.
 #
 # ```python
-# assert list(lists.recommend(user, n=4, exclude=[item])["item"]) == list(top["item"][1:])
+# def from_the_fallback(table):
+#     return (table["source"] == "popular").sum()
+#
+# check(from_the_fallback, fallback_cases)
+# print(from_the_fallback(model.recommend({}, n=3)))
 # ```
 #
 # </details>
 #
-# **2.** What does a user get who has rated nothing?
+# **2.** Recommend again, but pass `exclude=[item]`. What happens to the other scores?
 #
 # <details><summary>Solution</summary>
 #
-# The most rated items.
+# They stay, and each item moves up a place. Filters never change a score.
 #
 # ```python
-# assert set(lists.recommend({}, n=3)["source"]) == {"popular"}
+# show(model.recommend(user, n=4, exclude=[item]), 3)
 # ```
 #
 # </details>

@@ -14,200 +14,255 @@
 # ---
 
 # %% [markdown]
-# # 14. Beyond the paper: a blend of neighbours
+# # 14. A blend of neighbours
 #
-# *Chapters 14 to 19 are our own work. Nothing in them is a claim of the paper.*
+# Can neighbours match matrix factorisation? They come close, once the predictor is
+# mended: start from biases, doubt faint neighbours, and ask similar items too. The
+# choice of measure then matters little.
 #
-# The paper concedes (section 5.8) that its predictor is no match for **matrix factorisation**, which describes each
-# user and item by a learnt vector of latent factors. Is the neighbourhood idea at fault, or
-# [Equation 19](06_evaluation.ipynb#How-a-measure-is-tested)? We mend the predictor in three steps, and keep every
-# prediction explainable.
+# Chapters 14 to 20 are our own work, and nothing in them is a claim of the paper. It
+# concedes (section 5.8) that its predictor is no match for **matrix factorisation**,
+# which describes each user and item by a learnt vector. We ask whether the neighbours
+# are at fault, or [Equation 19](06_evaluation.ipynb#How-a-measure-is-tested).
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
 reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 folds = 5
 seed = 0
-measures = []  # more measures: names, objects or "file.py:name"
-scheduler = None  # the address of a Dask scheduler
 workspace = None  # a folder for the result tables
 
 # %% tags=["definitions"]
+import numpy as np
 import pandas as pd
 
 import bsim
-from bsim.notebook import STORED_RESULTS, Run, finding, forest, listed, say, show
+from bsim.notebook import (
+    PAPER_SETS,
+    STORED_RESULTS,
+    Run,
+    Verdict,
+    bars,
+    check,
+    finding,
+    show,
+)
 
 # %% [markdown]
 # ## Step 1: average residuals, and doubt them
 #
-# Start from **biases**: $b_{u,i} = \mu + b_u + b_i$, fitted by least squares with a penalty on their size. What they
+# Start from the [biases](09_fair.ipynb#A-rival-without-neighbours) $b_{u,i}$. What they
 # miss is the **residual** $z_{u,i} = r_{u,i} - b_{u,i}$.
 #
-# Let $\theta$ be the residual that we want. Before we ask anyone, it is probably small. Each neighbour's residual is
-# a noisy reading of it, more precise the more similar they are:
+# Let $\theta$ be the residual that we want. Before we ask anyone, it is probably small.
+# Each neighbour's residual is a noisy reading of it, and the more similar they are, the
+# less noisy it is:
 #
 # $$
-# \theta \sim N(0, \tau^2), \quad z_v \mid \theta \sim N(\theta, \sigma^2 / s_v)
+# \theta \sim N(0, \tau^2), \quad z_v \sim N(\theta, \sigma^2 / s_v)
 # $$
 #
-# Up to a constant, the log posterior is $-\theta^2 / 2\tau^2 - \sum_v s_v (z_v - \theta)^2 / 2\sigma^2$. It is
-# quadratic, so the posterior mean is where its derivative vanishes:
+# The posterior mean is an average in which the prior counts as one more neighbour, with
+# a residual of 0 and the weight $\lambda = \sigma^2 / \tau^2$:
 #
 # $$
-# E[\theta \mid z] = \frac{\sum_v s_v z_v}{\sum_v s_v + \lambda}, \quad \lambda = \sigma^2 / \tau^2
+# E[\theta \mid z] = \frac{\sum_v s_v z_v}{\sum_v s_v + \lambda}
 # $$
 #
-# Equation 19 has $\lambda = 0$, which trusts one faint neighbour as much as fifty close ones. This predictor is
-# `KNN(predictor="residual")`, with `damping` for $\lambda$.
+# Equation 19 has $\lambda = 0$, so it trusts one faint neighbour as much as fifty close
+# ones. Ours is `KNN(predictor="residual")`, with `damping` for $\lambda$.
 #
 # ## Step 2: ask similar items too
 #
-# Transpose the ratings, and the same code finds the items that this user rated which are most like the one in
-# question. That is `KNN(by="item")`, and it works with every measure.
+# Exchange users and items, and the same code finds the items that this user rated which
+# are most like the one in question. That is `KNN(by="item")`.
 #
+# Both sides need a measure. To show the predictor's effect alone we use one BS
+# throughout, without tuning: the paper's for MovieLens 1M, less the system bias.
+
+# %% tags=["definitions"]
+BS = bsim.Bayesian(beta1=0.1, beta2=0, c=0.9, delta=0)
+
+
+def parts(train, test):
+    """Return the biases' predictions, and what each side would add to them."""
+    pairs = test.to_frame()
+    biases = bsim.Baseline().fit(train).predict(pairs)
+    sides = [bsim.KNN(BS, 50, by, "residual").fit(train) for by in ("user", "item")]
+    return biases, np.column_stack([side.predict(pairs) - biases for side in sides])
+
+
+# %% [markdown]
 # ## Step 3: learn how to mix them
 #
-# `Blend` holds out a part of its training ratings. On these it chooses the biases' penalties, and BS's betas and $c$
-# for each side. Then a **ridge regression**, least squares with a penalty on the weights, mixes:
+# The two sides know partly the same things, so adding both in full would overshoot. We
+# hold out a fifth of the training ratings, and find by least squares the two weights
+# that fit them best.
+
+# %%
+run = Run(dataset, reading, folds, seed, workspace=workspace)
+train, test = run.first_fold()
+rest, held = train.split(seed=seed)
+
+biases, offsets = parts(rest, held)
+weights = np.linalg.lstsq(offsets, held.rating - biases)[0]
+
+biases, offsets = parts(train, test)
+small_blend = (biases + offsets @ weights).clip(train.scale.low, train.scale.high)
+print("Weights of similar users and similar items:", weights.round(2))
+
+# %% [markdown]
+# `bsim.Blend` is this small blend with more columns. It also tunes the biases and each
+# side's BS on the held-out ratings, and it mixes:
 #
-# - the posterior mean from each side, at $K$ = 10, 30 and 100;
-# - the same with Jaccard MSD, an **overlap** measure that also asks which items were rated at all;
-# - corrections to each bias, from how much and what the user or item was rated.
+# - each side at $K$ = 10, 30 and 100;
+# - the same with Jaccard MSD, an **overlap** measure that also asks which items were
+#   rated at all;
+# - corrections to each bias, from how much and what the user or item was rated;
+# - `Factors`, the learnt similarity of [chapter 20](20_factors.ipynb).
 #
 # ## What each step is worth
 #
-# On the first fold we build up from the biases, and then put two strong rivals in BS's place. The single-sided rows
-# have one BS for all data: the journal's for its largest data set, without system bias.
+# These are RMSEs on the first fold. "Biases" have their default penalties here, so they
+# differ a little from the tuned ones of chapter 9.
+
 
 # %% tags=["definitions"]
-BS = bsim.Bayesian(0.1, 0, c=0.9, delta=0)
-
-
 def steps(seed):
+    neighbours_alone = {"factors": False, "seed": seed}
     return {
-        "Biases": bsim.Baseline(),
-        "Users, from means": bsim.KNN(BS, 50),
-        "Items, from means": bsim.KNN(BS, 50, by="item"),
-        "Users, from biases": bsim.KNN(BS, 50, predictor="residual"),
-        "Items, from biases": bsim.KNN(BS, 50, by="item", predictor="residual"),
-        "Blend, no neighbours": bsim.Blend(None, overlap=False, seed=seed),
-        "Blend, BS alone": bsim.Blend("bs", overlap=False, seed=seed),
-        "Blend, overlap alone": bsim.Blend(None, seed=seed),
-        "Blend": bsim.Blend(seed=seed),
-        "Blend, Baseline PCC for BS": bsim.Blend("pearson_baseline", seed=seed),
-        "Blend, Centred COS for BS": bsim.Blend("centred_cos", seed=seed),
+        "Biases, untuned": bsim.Baseline(),
+        "Equation 19": bsim.KNN(BS, 50),
+        "Step 1: users on residuals": bsim.KNN(BS, 50, predictor="residual"),
+        "Step 2: items on residuals": bsim.KNN(BS, 50, "item", "residual"),
+        "Blend of neighbours": bsim.Blend(**neighbours_alone),
+        "The same without BS": bsim.Blend(None, **neighbours_alone),
+        "Baseline PCC in place of BS": bsim.Blend(
+            "pearson_baseline", **neighbours_alone
+        ),
+        "Blend, with Factors": bsim.Blend(seed=seed),
     }
 
 
-# %% tags=["definitions"]
-def on_first_fold(run, models, reference="Blend"):
-    """Fits the models. `difference` is the reference's RMSE minus the row's."""
-    train, test = run.first_fold()
-    users, items = test.users.given[test.user], test.items.given[test.item]
-    errors = pd.DataFrame({label: m.fit(train).predict(users, items) - test.rating for label, m in models.items()})
+def scored(predictions, test, reference):
+    """Return each model's errors, and the reference's RMSE minus its own."""
+    errors = pd.DataFrame(predictions).sub(test.rating, axis=0)
     by_user = (errors**2).groupby(test.user)
     gaps = bsim.paired_differences(by_user.sum(), by_user.size(), reference, root=True)
-    scores = pd.DataFrame({"mae": errors.abs().mean(), "rmse": (errors**2).mean() ** 0.5}).reset_index(names="other")
-    return scores.merge(gaps.drop(columns=["verdict", "verdict_alone"]), how="left")
+    scores = pd.DataFrame(
+        {"mae": errors.abs().mean(), "rmse": (errors**2).mean() ** 0.5}
+    )
+    return scores.reset_index(names="other").merge(gaps, how="left")
 
 
 # %%
-run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
-ablation = on_first_fold(run, models := steps(seed))
-forest({"RMSE": ablation.dropna()}, "Blend minus the alternative")
-show(ablation.drop(columns="p").rename(columns={"other": "model"}))
+models = {label: model.fit(train) for label, model in steps(seed).items()}
+predictions = {label: model.predict(test.to_frame()) for label, model in models.items()}
+predictions["Step 3: the small blend"] = small_blend
+ablation = scored(predictions, test, "Blend of neighbours")
+run.save({"ablation": ablation})
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+rows = ablation.set_index("other").sort_values("rmse", ascending=False, kind="stable")
+bars(rows["rmse"], "RMSE", mark="Blend of neighbours", zero=False)
+above = {"RMSE above the blend of neighbours": -rows["difference"]}
+above |= {"low": -rows["high"], "high": -rows["low"]}
+show(pd.DataFrame(above).dropna(how="all").rename_axis("model"), index=True)
+rmse = rows["rmse"]
+finding(
+    f"On the first fold of {run.name}, RMSE goes from {rmse['Equation 19']:.4f} with the paper's "
+    f"predictor to {rmse['Blend of neighbours']:.4f} with a blend of neighbours. With a rival in BS's "
+    f"place it is {rmse['Baseline PCC in place of BS']:.4f}, and with Factors added "
+    f"{rmse['Blend, with Factors']:.4f}."
+)
 
 # %% [markdown]
+# Most of the gain comes from the predictor. Little is owed to BS, since a good rival
+# does about as well in its place.
+#
 # ## Still a sum
 #
-# These are the measures and weights that Blend learnt. There are no latent factors, so a prediction is a sum: biases,
-# these users, these items.
+# Every part of the blend is a sum, so a prediction is one too: biases, these users,
+# these items.
 
 # %%
-model, (user, item) = models["Blend"], run.first_fold()[1].to_frame()[["user", "item"]].to_numpy(object)[0]
-show(model.sides_, 2)
-terms = model.explain(user, item)
-show(terms.groupby("term", sort=False)["contribution"].agg(["size", "sum"]), 3, index=True)
-say(f"The terms for user {user} and item {item} add up to {terms['contribution'].sum():.3f}. The largest neighbours:")
-show(terms.dropna(subset="neighbour").nlargest(5, "contribution").drop(columns="measure"), 3)
-
-# %% [markdown]
-# ## How accurate is it?
-#
-# Cross-validated, on all test ratings. All of the learning happens inside each fold's training ratings.
-
-
-# %% tags=["definitions"]
-def cross_validate(run):
-    result = bsim.evaluate(run.ratings, {"Blend": bsim.Blend(seed=run.seed), "Biases": "biases"}, 50, **run.options)
-    return {"blend": result.summary().query("scored == 'all'")[["measure", "view", "mae", "rmse", "n"]]}
-
-
-# %%
-run.save(tables := cross_validate(run) | {"ablation": ablation})
-show(tables["blend"].query("n > 0"))
+user, item = test.to_frame()[["user", "item"]].iloc[0]
+terms = models["Blend, with Factors"].explain(user, item)
+show(
+    terms.groupby("term", sort=False)["contribution"].agg(["size", "sum"]),
+    3,
+    index=True,
+)
 
 # %% [markdown]
 # ## Against matrix factorisation
 #
 # These RMSEs on the paper's data sets are stored from `benchmarks/accuracy.py`.
-# [Surprise's SVD](../reports/results/svd.csv) is the usual biased factorisation, tuned inside the training ratings,
-# on the same five folds. [Bayesian SVD++](../reports/results/bayesian_svd.csv) (Rendle, Zhang and Koren 2019, through
-# the myfm package) is the strongest model that we know. It is slow, so it is set beside Blend on the first fold
-# of the three dense sets alone.
-#
-# Blend's design was settled on a part of the first fold's training ratings, which other folds test on, so its
-# five-fold figures may be very slightly flattered.
+# [Surprise's SVD](../reports/results/svd.csv) is the usual biased factorisation, tuned
+# inside the training ratings, on the same five folds. Each verdict is about our model,
+# by the bootstrap over users.
 
-
-# %% tags=["definitions"]
-def stored(name):
-    return pd.read_csv(STORED_RESULTS / f"{name}.csv", index_col="dataset")
-
-
-# %%
-svd, bayesian = stored("svd"), stored("bayesian_svd")
-columns = {"Blend": svd["blend_rmse"], "SVD": svd["rmse"], "Blend, first fold": bayesian["blend_rmse"]}
-show(pd.DataFrame(columns | {"Bayesian SVD++, first fold": bayesian["rmse"]}), index=True)
-
-
-def against(table, name):
-    """A gap under 0.001 counts as level."""
-    gap = table["blend_rmse"] - table["rmse"]
-    groups = {"beats": gap <= -0.001, "is level with": gap.abs() < 0.001, "loses to": gap >= 0.001}
-    return "; ".join(f"{verb} {name} on {listed(gap.index[rows])}" for verb, rows in groups.items() if rows.any())
-
-
-# %%
-rmse = ablation.set_index("other")["rmse"]
-finding(
-    f"On the first fold of {run.name}, RMSE goes from {rmse['Users, from means']:.4f} with the paper's predictor to "
-    f"{rmse['Blend']:.4f} with Blend. Without BS the blend has {rmse['Blend, overlap alone']:.4f}, and with the better "
-    f"rival in its place {rmse.filter(like='for BS').min():.4f}."
-)
-finding(f"In the stored results, Blend {against(svd, 'a tuned SVD')}. It {against(bayesian, 'Bayesian SVD++')}.")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+svd = pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").rename(PAPER_SETS)
+TONES = {"better": "good", "worse": "bad", "tie": "none"}
+table = pd.DataFrame({"SVD": svd["rmse"]})
+for label, column in {"Blend of neighbours": "neighbours", "Blend": "blend"}.items():
+    table[label] = [
+        Verdict(f"{rmse:.4f}, {word}", TONES[word])
+        for rmse, word in zip(
+            svd[f"{column}_rmse"], svd[f"{column}_verdict"], strict=True
+        )
+    ]
+show(table, index=True)
 
 # %% [markdown]
+# The blend's design was settled on a part of the first fold's training ratings, which
+# other folds test on. So its five-fold figures may be very slightly flattered. [Chapter
+# 20](20_factors.ipynb#Against-the-records) takes on a stronger rival.
+#
 # ## Exercises
 #
-# **1.** One neighbour with similarity 0.5 has a residual of 2. What do Equation 19 and a damping of 2 each add to the
-# prediction?
-#
+# **1.** Write step 1's posterior mean.
+
+
+# %% tags=["exercise"]
+def damped_mean(residuals, similarities, damping):
+    """Return what the neighbours add to the biases."""
+
+
+damping_cases = [
+    (([2], [0.5], 0), 2),
+    (([2], [0.5], 2), 0.4),
+    (([2] * 50, [0.5] * 50, 2), 1.852),
+]
+check(damped_mean, damping_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
+# Without damping, one faint neighbour moves the prediction by their whole residual.
+# With it, one moves it by a fifth of that, and it takes fifty to get most of the way.
+#
 # ```python
-# assert 0.5 * 2 / 0.5 == 2 and 0.5 * 2 / (0.5 + 2) == 0.4
+# def damped_mean(residuals, similarities, damping):
+#     return np.dot(residuals, similarities) / (np.sum(similarities) + damping)
+#
+# check(damped_mean, damping_cases)
 # ```
 #
 # </details>
 #
-# **2.** Put Jaccard MSD in BS's place, and test the difference.
+# **2.** Why must the weights of step 3 be learnt on held-out ratings? Learn them on the
+# training ratings themselves, with `parts(train, train)`, and compare.
 #
 # <details><summary>Solution</summary>
 #
+# A training rating has helped to choose its own neighbours, so they seem better than
+# they are, and the weights come out too large.
+#
 # ```python
-# show(on_first_fold(run, {"Blend": bsim.Blend(), "Jaccard MSD": bsim.Blend("jaccard_msd", overlap=False)}))
+# biases, offsets = parts(train, train)
+# print(np.linalg.lstsq(offsets, train.rating - biases)[0].round(2), weights.round(2))
 # ```
 #
 # </details>

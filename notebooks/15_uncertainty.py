@@ -14,45 +14,102 @@
 # ---
 
 # %% [markdown]
-# # 15. Beyond the paper: how sure is a prediction?
+# # 15. How sure is a prediction?
 #
-# A predicted 4.0 for a steady user and a well-known film is worth more than a 4.0 for a stranger. The `Blend` of
-# [chapter 14](14_blend.ipynb) can say so, with an interval that should hold the rating a stated share of the time.
+# Can a recommender say how far to trust a predicted rating? Yes. Its errors on held-out
+# ratings give an interval that holds the true rating as often as it promises, and that
+# is narrower where more is known.
+#
+# A predicted 4.0 for a steady user and a well-known film is worth more than a 4.0 for a
+# stranger. We build such an interval in two steps, and then test the one in `Blend`.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
 reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 folds = 5
 seed = 0
-measures = []  # more measures: names, objects or "file.py:name"
-scheduler = None  # the address of a Dask scheduler
 workspace = None  # a folder for the result tables
 
 # %% tags=["definitions"]
+import numpy as np
 import pandas as pd
-import seaborn as sns
 
 import bsim
-from bsim.notebook import Run, finding, finish, panels, show
+from bsim.notebook import Run, check, finding, finish, line, panels, show
 
 # %% [markdown]
-# ## From held-out errors to an interval
+# ## Step 1: one width for everyone
 #
-# Blend already has errors $e$ on the ratings that it held out. A linear regression predicts their size, $\hat\sigma$,
-# from how erratic and how little known the user and the item are, and from the prediction $p$ itself. Let $q_x$ be
-# the value that a share $x$ of all $e / \hat\sigma$ lie below. The 80% interval is
+# We need a model, and errors that it made on ratings which it had not seen. A small
+# blend will do: the mean of two predictors, one with similar users and one with similar
+# items.
+
+# %%
+run = Run(dataset, reading, folds, seed, workspace=workspace)
+train, test = run.first_fold()
+rest, held = train.split(seed=seed)
+sides = [
+    bsim.KNN("pearson_baseline", 50, by, "residual", damping=0.2).fit(rest)
+    for by in ("user", "item")
+]
+
+
+def small_blend(ratings):
+    return np.mean([side.predict(ratings.to_frame()) for side in sides], axis=0)
+
+
+errors = held.rating - small_blend(held)
+below, above = np.quantile(errors, [0.1, 0.9])
+print(f"Four in five errors lie between {below:.2f} and {above:.2f}.")
+
+# %% [markdown]
+# So an 80% interval runs from the prediction plus the first number to the prediction
+# plus the second. No bell curve is assumed, and it may reach further down than up.
+#
+# ## Step 2: wider for the erratic
+#
+# Some users are harder to predict than others. We guess an error's size $\hat\sigma$
+# from how much the user's ratings vary, shrunk towards the usual as if five more were
+# average. Then we take the quantiles $q$ of the errors *divided by* their guessed
+# sizes.
 #
 # $$
 # [\, p + q_{0.1} \hat\sigma, \; p + q_{0.9} \hat\sigma \,]
 # $$
+
+# %%
+by_user = pd.Series(rest.rating).groupby(rest.user)
+miss = abs(rest.rating - by_user.transform("mean"))
+total = np.bincount(rest.user, miss, len(rest.users))
+size = (total + 5 * miss.mean() + 1e-9) / (rest.per_user + 5)
+
+low, high = np.quantile(errors / size[held.user], [0.1, 0.9])
+
+# %% [markdown]
+# Is the promise kept? We check on the test ratings, which neither step has seen. One
+# width for everyone can be right on average, and still be wrong for most people.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+new_errors = test.rating - small_blend(test)
+guessed = size[test.user]
+is_held = {
+    "one width": (below <= new_errors) & (new_errors <= above),
+    "scaled": (low * guessed <= new_errors) & (new_errors <= high * guessed),
+}
+is_steady = guessed <= np.median(guessed)
+group = np.where(is_steady, "steady users", "erratic users")
+shares = pd.DataFrame(is_held).groupby(group).mean()
+show(shares.rename_axis("share held by the 80% interval"), 3, index=True)
+
+# %% [markdown]
+# ## The interval of Blend
 #
-# clipped to the scale. No bell curve is assumed, so it can reach further down than up.
+# `Blend` does the same with more clues to the size: how erratic and how little known
+# the user and the item are, where on the scale the prediction lies, and the doubt that
+# [Factors](20_factors.ipynb) has about it. A linear regression weighs them.
 #
-# ## Is the promise kept?
-#
-# We check on the first fold's test ratings, which the model has never seen. An interval is **calibrated** if it holds
-# the rating as often as it promises. One width for everyone could do that on average, so we also check the
-# predictions that the model is most and least sure of.
+# An interval is **calibrated** if it holds the rating as often as it promises. We check
+# ten levels, and also the predictions that the model is most and least sure of.
 
 # %% tags=["definitions"]
 LEVELS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
@@ -60,57 +117,98 @@ LEVELS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]
 
 def calibrate(run):
     train, test = run.first_fold()
+    pairs = test.to_frame()
     model = bsim.Blend(seed=run.seed).fit(train)
-    ranges = model.predict_interval(test.users.given[test.user], test.items.given[test.item], LEVELS)
-    low, high = (ranges[end].to_numpy().reshape(len(LEVELS), -1) for end in ("low", "high"))
-    held, width = (low <= test.rating) & (test.rating <= high), high - low
+    ranges = model.predict_interval(pairs["user"], pairs["item"], LEVELS)
+    truth = np.tile(test.rating, len(LEVELS))
+    ranges["held"] = (ranges["low"] <= truth) & (truth <= ranges["high"])
+    ranges["width"] = ranges["high"] - ranges["low"]
 
-    place = pd.Series(width[LEVELS.index(0.8)]).rank(method="first", pct=True).to_numpy()
-    groups = {"all": place > 0, "narrowest third": place <= 1 / 3, "widest third": place > 2 / 3}
+    place = ranges.query("level == 0.8")["width"].rank(pct=True).to_numpy()
+    groups = {
+        "all": place > 0,
+        "narrowest third": place <= 1 / 3,
+        "widest third": place > 2 / 3,
+    }
     groups["cold users"] = train.per_user[test.user] < 5
-    rows = [
-        (name, level, held[at, some].mean(), width[at, some].mean(), some.sum())
-        for name, some in groups.items()
-        for at, level in enumerate(LEVELS)
-        if some.any()
-    ]
-    return {"calibration": pd.DataFrame(rows, columns=["ratings", "promised", "held", "width", "n"])}
+    how = {"held": ("held", "mean"), "width": ("width", "mean"), "n": ("held", "size")}
+    tables = {
+        name: ranges[np.tile(is_in, len(LEVELS))].groupby("level").agg(**how)
+        for name, is_in in groups.items()
+    }
+    return pd.concat(tables, names=["ratings", "promised"]).reset_index()
 
 
 # %%
-run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
-run.save(tables := calibrate(run))
-calibration = tables["calibration"]
+calibration = calibrate(run)
+run.save({"calibration": calibration})
 
-left, right = panels(1, 2, height=3.2)
-left.plot([0, 1], [0, 1], color="#999999", ls=":")
-sns.lineplot(calibration, x="promised", y="held", hue="ratings", style="ratings", markers=True, ax=left)
-sns.lineplot(calibration, x="promised", y="width", hue="ratings", style="ratings", markers=True, legend=False, ax=right)
-finish()
-show(calibration[calibration["promised"].isin([0.5, 0.8, 0.95])], 3)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+axes = panels(1, 2)
+axes[0].plot([0, 1], [0, 1], color="#999999", lw=1)
+for name, rows in calibration.set_index("promised").groupby("ratings", sort=False):
+    line(axes[0], rows["held"], name)
+    line(axes[1], rows["width"], name)
+axes[0].set(title="share held", xlabel="share promised")
+axes[1].set(title="mean width", xlabel="share promised")
+finish(axes)
 
-# %%
-overall = calibration[calibration["ratings"] == "all"].set_index("promised")
-widths = calibration.loc[calibration["promised"] == 0.8, "width"]
+at_80 = calibration[calibration["promised"] == 0.8].set_index("ratings")
+show(at_80, 3, index=True)
 finding(
-    f"On {run.name} the 80% intervals hold {overall['held'][0.8]:.1%} of held-out ratings, and no level is off by more "
-    f"than {100 * (overall['held'] - overall.index).abs().max():.1f} points. Their mean width runs from "
-    f"{widths.min():.2f} to {widths.max():.2f} between the groups."
+    f"On {run.name}, Blend's 80% intervals hold {at_80['held']['all']:.1%} of the test ratings. "
+    f"Between the groups, their mean width runs from {at_80['width'].min():.2f} to "
+    f"{at_80['width'].max():.2f}."
 )
 
 # %% [markdown]
-# The promise is an average over ratings like the training ones. It is not one for each user, nor for a later time.
+# ## What it means
+#
+# On the left, a calibrated interval follows the grey diagonal. On the right, the gap
+# between the lines is what the clues buy: the same promise, kept with a narrower
+# interval where the model is sure.
+#
+# The promise is an average over ratings like the training ones. It is not one for each
+# user, nor for a later time.
 #
 # ## Exercises
 #
-# **1.** How wide is the 80% interval for a user whom the model has never met, beside that of the most active user?
+# **1.** Write the ends of step 1's interval, for any level.
+
+
+# %% tags=["exercise"]
+def error_range(errors, level):
+    """Return the two values between which this share of the errors lies."""
+
+
+range_cases = [((np.arange(101), 0.8), [10, 90]), ((np.arange(101), 0.5), [25, 75])]
+check(error_range, range_cases)
+
+# %% [markdown]
+# <details><summary>Solution</summary>
+#
+# What the interval leaves out is split evenly between its two sides.
+#
+# ```python
+# def error_range(errors, level):
+#     return np.quantile(errors, [(1 - level) / 2, (1 + level) / 2])
+#
+# check(error_range, range_cases)
+# ```
+#
+# </details>
+#
+# **2.** Take the quantiles from the errors on `rest`, which the small blend was fitted
+# to. What share of `new_errors` does that 80% interval hold?
 #
 # <details><summary>Solution</summary>
 #
+# Too few. A model's errors on its own training ratings are smaller than those on new
+# ones, so the interval is too narrow.
+#
 # ```python
-# model, item = bsim.Blend().fit(run.ratings), run.ratings.items.given[run.ratings.per_item.argmax()]
-# both = model.predict_interval(["a stranger", run.ratings.users.given[run.ratings.per_user.argmax()]], item)
-# show(both.assign(width=both["high"] - both["low"]), 2)
+# start, end = np.quantile(rest.rating - small_blend(rest), [0.1, 0.9])
+# print(np.mean((start <= new_errors) & (new_errors <= end)))
 # ```
 #
 # </details>

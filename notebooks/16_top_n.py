@@ -14,222 +14,343 @@
 # ---
 
 # %% [markdown]
-# # 16. Beyond the paper: the top ten
+# # 16. The top ten
 #
-# Users see a short list, not an error in stars. Does a measure that predicts well also put the right items on top? We
-# find that out, and then build `bsim.Recommender`.
+# Does a model that predicts ratings well also make good lists? No: ranking by predicted
+# rating usually loses to a list of the most popular items. A good list needs a model of
+# what users will *choose*, and this chapter builds one.
+#
+# It works on ratings, and also on events such as clicks and purchases, where every item
+# that a user has counts as liked.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "takes-events"]
 dataset = "sample"  # a data set's name, or a file
 reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 folds = 5
 seed = 0
 measures = []  # more measures: names, objects or "file.py:name"
-scheduler = None  # the address of a Dask scheduler
 workspace = None  # a folder for the result tables
 
 # %% tags=["definitions"]
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from scipy import sparse
 
 import bsim
-from bsim.measures import PAPER
-from bsim.notebook import STORED_RESULTS, Run, definitions, finding, finish, listed, panels, say, show
+from bsim.notebook import STORED_RESULTS, Run, Verdict, bars, check, finding, say, show
 
 # %% [markdown]
 # ## The test
 #
-# On the first fold, for up to 500 random users, every item that the user has not rated competes for ten places. A
-# **hit** is an item that they **liked** in the test fold: one rated at least three quarters up the scale.
+# On the first fold, for up to 500 random users, every item that the user does not have
+# yet competes for ten places. A **hit** is an item that they **liked** in the test set:
+# one that they rated at least three quarters up the scale.
 #
-# - **Precision** is the share of the list that hits; **recall** is the share of the user's liked items that the list
-#   finds. **F1** is their harmonic mean.
-# - **NDCG** discounts a hit at place $j$ by $1 / \log_2(j + 1)$, and divides by the best possible total.
-# - **Catalogue** is the share of all items that appear in any of these lists.
-#
-# The bar to clear is a list of the most rated items.
+# **NDCG** counts a hit at place $j$ as $1 / \log_2(j + 1)$, and divides the total by
+# the best possible one. So it runs from 0 to 1, and rewards hits near the top. [The
+# method](../docs/method.md#Lists) defines the other metrics.
 
 
 # %% tags=["definitions"]
 def score_lists(run, models, **options):
     train, test = run.first_fold()
     if not (test.liked & (train.per_user[test.user] > 0)).any():
-        return pd.DataFrame(columns=["measure"])
-    return bsim.evaluate_top_n(train, test, models, max_users=500, seed=run.seed, **options)
+        say("No known user has a liked test rating, so lists cannot be scored.")
+        return None
+    return bsim.evaluate_top_n(
+        train, test, models, max_users=500, seed=run.seed, **options
+    )
 
+
+# %%
+run = Run(dataset, reading, folds, seed, measures, workspace=workspace, events=True)
+train, test = run.first_fold()
 
 # %% [markdown]
 # ## Why ranking by predicted rating fails
 #
-# `KNN` can rank by the predicted **rating**, or by **votes**, the total similarity of the neighbours who rated the
-# item. All measures have $K = 50$, and BS is that of [chapter 14](14_blend.ipynb).
-
-# %% tags=["definitions"]
-BS = definitions(14).BS
-RIVALS = {"Centred COS": "centred_cos", "Baseline PCC": "pearson_baseline", "Jaccard MSD": "jaccard_msd"}
-
-
-def rank_by_prediction(run):
-    measures = {"BS": BS} | {label: PAPER[label] for label in ("PCC", "COS", "PIP", "SM")} | RIVALS | run.own
-    return {"top_n": score_lists(run, measures, k=50).drop(columns=["f1", "n"], errors="ignore")}
-
+# `KNN` can rank by the predicted **rating**, or by **votes**: the total similarity of
+# the neighbours who rated the item. This part needs ratings, and it has $K = 50$.
 
 # %%
-run = Run(dataset, reading, folds, seed, measures, scheduler, workspace)
-run.save(tables := rank_by_prediction(run))
-by_prediction = tables["top_n"]
-if len(by_prediction):
-    (ax,) = panels(width=7, height=3.6)
-    sns.barplot(by_prediction, x="ndcg", y="measure", hue="rank_by", palette="Greys_r", edgecolor="black", ax=ax)
-    sns.move_legend(ax, "upper left", bbox_to_anchor=(1, 1))
-    finish()
-show(by_prediction)
+BS = bsim.Bayesian(beta1=0.1, beta2=0, c=0.9, delta=0)  # the paper's for MovieLens 1M
+knns = {"BS": BS, "PCC": "pcc", "Jaccard MSD": "jaccard_msd"} | run.own
+by_prediction = score_lists(run, knns, k=50) if run.has_ratings else None
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+if by_prediction is not None:
+    run.save({"top_n": by_prediction})
+    labels = by_prediction["measure"] + " by " + by_prediction["rank_by"]
+    labels[0] = "Most popular"
+    bars(by_prediction["ndcg"].set_axis(labels), "NDCG", 3, mark="Most popular")
 
 # %% [markdown]
-# A predicted rating says how much the user would like an item *if they chose it*. It says nothing of whether they
-# would choose it, and the highest predictions tend to go to little-known items with a few devoted raters. Votes count
-# who chose the item.
+# A predicted rating says how much the user would like an item *if they chose it*. It
+# says nothing of whether they would. The highest predictions go to little-known items
+# with a few devoted raters. Votes do better, because they count who chose the item.
 #
 # ## Step 1: predict the choice itself
 #
-# Let $X$ hold a 1 for each (user, item) that was rated. Steck's EASE (2019) learns a weight $B_{ij}$ from each item
-# to each other, so that $XB$ resembles $X$. It is a ridge regression in which no item may predict itself. We allow a
-# target $Y$ other than $X$. With $P = (X^T X + \lambda I)^{-1}$, the solution is
+# Let $X$ have a row for each user and a column for each item, with a 1 where the user
+# has the item. Steck's EASE (2019) learns a weight $B_{ij}$ from each item to each
+# other, so that $XB$ resembles a target $Y$. It is a **ridge regression**, least
+# squares with a penalty $\lambda$ on the weights, in which no item may predict itself.
+#
+# With $P = (X^T X + \lambda I)^{-1}$, the solution is
 #
 # $$
 # B = P X^T Y - P \, \mathrm{diag}(g)
 # $$
 #
-# where each $g_j$ is chosen to make $B_{jj} = 0$.
+# where each $g_j$ is chosen to make $B_{jj} = 0$. $B$ grows with the square of the
+# number of items, so it can cover only the **head**, the most popular ones. Here that
+# is 1,000.
 
 
 # %%
-def ridge(X, Y, penalty):
-    P = np.linalg.inv((X.T @ X).toarray() + penalty * np.eye(X.shape[1]))
-    free = P @ (X.T @ Y).toarray()
-    return free - P * (free.diagonal() / P.diagonal())
+def ridge(X, Y, penalty=200, head=1000):
+    """Return the function that scores all items for a row of X."""
+    top = np.argsort(-(X > 0).sum(axis=0), kind="stable")[:head]
+    inputs, targets = X[:, top], Y[:, top]
+    P = np.linalg.inv((inputs.T @ inputs).toarray() + penalty * np.eye(len(top)))
+    free = P @ (inputs.T @ targets).toarray()
+    B = free - P * (free.diagonal() / P.diagonal())
+
+    def scores(x):
+        out = np.zeros(len(x))
+        out[top] = x[top] @ B
+        return out
+
+    return scores
 
 
 # %% [markdown]
 # ## Step 2: from what was rated to what is liked
 #
-# EASE ignores the ratings' values. We count a liked item as 1, and one that was merely rated as 0.5 in $X$ and 0.2 in
-# $Y$. Any object with `fit` and `recommend` can be tested. This one covers the 1,000 most rated items, with a fixed
-# penalty.
+# So far a rating's value is ignored. Now a liked item counts as 1, and one that was
+# merely rated as 0.5 in $X$ and 0.2 in $Y$. For events without ratings this changes
+# nothing.
+#
+# ## Step 3: a walk that reaches every item
+#
+# For the **tail**, the items beyond the head, we walk: from a user's items to everyone
+# who has them, and on to those people's items. Each step divides by a power of the
+# counts, so that busy users and best sellers do not drown the rest. With $A$ for the
+# matrix so scaled, the walk is $G = A^T A$.
+#
+# Its favourites are still items that are popular all around the user. A second round,
+# $G^2$, finds just those, so we **sharpen** the walk by subtracting it. The idea is
+# that of GF-CF (Shen et al. 2021) and BSPM (Choi et al. 2023). No items-by-items matrix
+# is ever built.
 
 
 # %%
-class Ridge:
-    def __init__(self, rated_input=1.0, rated_target=1.0):
-        self.merely_rated = rated_input, rated_target
+def walk(X, Y, sharpening=0.9):
+    of_user = np.maximum(X.sum(axis=1), 0.5)[:, None] ** -0.3
+    count = np.maximum(X.sum(axis=0), 0.5)
+    A = (X * of_user / np.sqrt(count)).tocsr()
+    votes = (Y * of_user / np.sqrt(count)).T.tocsr()
+    strongest = np.ones(X.shape[1])
+    for _ in range(15):  # finds G's largest eigenvalue, which we divide by
+        strongest = A.T @ (A @ strongest) / np.linalg.norm(strongest)
+    largest = np.linalg.norm(strongest)
+
+    def scores(x):
+        near = A @ (x / count**0.4)
+        further = A @ (A.T @ near) / largest
+        return count**0.4 * (votes @ (near - sharpening * further)) / largest
+
+    return scores
+
+
+# %% [markdown]
+# ## Step 4: add them
+#
+# The ridge is the more precise, and the walk sees further. Any object with `fit` and
+# `recommend` can be tested, so a small class puts the steps together.
+
+
+# %%
+class Steps:
+    def __init__(self, *parts, rated=(0.5, 0.2)):
+        self.parts = parts
+        self.rated = rated
 
     def fit(self, ratings):
-        self.ratings, self.head = ratings, np.argsort(-ratings.per_item, kind="stable")[:1000]
-        shape, where = (len(ratings.users), len(ratings.items)), (ratings.user, ratings.item)
+        self.ratings = ratings
+        shape = len(ratings.users), len(ratings.items)
+        where = ratings.user, ratings.item
         self.X, Y = (
-            sparse.csr_array((np.where(ratings.liked, 1, v), where), shape)[:, self.head] for v in self.merely_rated
+            sparse.csr_array((np.where(ratings.liked, 1, v), where), shape)
+            for v in self.rated
         )
-        self.B = ridge(self.X, Y, penalty=200)
+        self.scorers = [part(self.X, Y) for part in self.parts]
 
     def recommend(self, user, n):
-        x = self.X[self.ratings.users.codes([user])]
-        scores = np.where(x.toarray() > 0, -np.inf, x @ self.B)[0]
+        (x,) = self.X[self.ratings.users.codes([user])].toarray()
+        scores = np.where(x > 0, -np.inf, sum(scorer(x) for scorer in self.scorers))
         best = np.argsort(-scores.round(9), kind="stable")[:n]
-        return self.ratings.items.given[self.head[best[scores[best] > -np.inf]]]
+        return self.ratings.items.given[best[x[best] == 0]]
 
 
 # %% [markdown]
-# ## Step 3: neighbours, for every item
-#
-# $B$ grows with the square of the number of items, so it can only cover the head of a large catalogue. For the rest,
-# we add the share of a user's 200 nearest neighbours who liked the item. Neighbours are those who rated and liked the
-# same things: the cosine of the rows of $X$, with popular items played down.
-#
-# `bsim.Recommender` is these three steps, with a head of 4,000. It also gives less weight to users who rate very
-# much, and shrinks the weights of popular items more. It learns the penalty and the mix on a part of its training
-# ratings. To see whether BS's neighbours add anything, we put BS in the cosine's place.
+# `bsim.Recommender` is these four steps with a head of 4,000. It also gives less weight
+# to users who have very many items, and it learns the penalty, the sharpening and the
+# mix on a part of its training data.
 
 # %%
-models = {
-    "Step 1, EASE": Ridge(),
-    "Step 2": Ridge(0.5, 0.2),
-    "Neighbours alone": bsim.Recommender(head=0),
-    "BS's neighbours alone": bsim.Recommender(BS, head=0),
+steps = {
+    "1: ridge": Steps(ridge, rated=(1.0, 1.0)),
+    "2: ridge on likes": Steps(ridge),
+    "3: walk alone": Steps(lambda X, Y: walk(X, Y, sharpening=0)),
+    "3: sharpened walk": Steps(walk),
+    "4: both": Steps(ridge, walk),
     "Recommender": bsim.Recommender(seed=seed),
-    "Recommender, no neighbours": bsim.Recommender(k=0, seed=seed),
-    "Recommender, BS's neighbours": bsim.Recommender(BS, seed=seed),
 }
-run.save({"lists": (lists := score_lists(run, models))})
-show(lists.drop(columns=["rank_by", "n"], errors="ignore"))
+lists = score_lists(run, steps)
 
-# %% [markdown]
-# Here is Recommender's NDCG minus each other's, with the [bootstrap](09_fair.ipynb#Which-differences-are-real?).
-
-# %%
-if lists.empty:
-    finding(f"No known user of {run.name} has a liked rating in the test fold, so lists cannot be scored.")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+if lists is None:
+    finding(f"The lists of {run.name} cannot be scored.")
 else:
-    show(lists.differences("Recommender")[["other", "difference", "low", "high", "p_holm", "verdict"]])
-    ndcg, knn = lists.set_index("measure")["ndcg"], by_prediction.set_index(["measure", "rank_by"])["ndcg"]
-    with_bs = lists.differences("Recommender, BS's neighbours").set_index("other").loc["Recommender, no neighbours"]
-    effect = {
-        "better": "improve the lists",
-        "worse": "make the lists worse",
-        "tie": "add nothing that the data can show",
-    }
+    run.save({"lists": lists})
+    ndcg = lists.set_index("measure")["ndcg"]
+    bars(ndcg, "NDCG", 3, mark="Recommender")
+    show(lists[["measure", "ndcg", "recall", "catalogue", "novelty", "diversity"]], 3)
+    lead = lists.differences("Recommender").set_index("other").loc["Most popular"]
     finding(
-        f"On {run.name}, Recommender reaches an NDCG of {ndcg['Recommender']:.3f} and the most rated items "
-        f"{ndcg['Most popular']:.3f}. KNN with BS reaches {knn['BS', 'rating']:.3f} by rating and "
-        f"{knn['BS', 'votes']:.3f} by votes. Added to the ridge, BS's neighbours {effect[with_bs['verdict_alone']]} "
-        f"({with_bs['difference']:+z.3f})."
+        f"On {run.name}, Recommender has an NDCG of {ndcg['Recommender']:.3f}, and the most popular "
+        f"items have {ndcg['Most popular']:.3f}. The verdict on Recommender is: {lead['verdict']}."
     )
 
 # %% [markdown]
-# Only an item that the user chose to rate can hit. That favours popular items, and counts against a good suggestion
-# that they never saw.
+# The hand-made steps are not tuned, and 500 users leave a noise of about 0.01, so read
+# the large steps and not the small ones. Only an item that the user went on to choose
+# can hit. That favours popular items, and counts against a good suggestion that they
+# never saw.
+#
+# ## Would BS's neighbours do?
+#
+# The paper's measure could pick the voters, in place of the walk. To be fair to it, we
+# give it as many candidates as a cosine of likes, and tune both inside the training
+# ratings. Then we add each winner to the same ridge, with a share that is tuned too.
+
+
+# %%
+def try_neighbours(train, test):
+    kinds_of_bs = [bsim.Bayesian(), BS, bsim.Bayesian(0.2, 0.2, c=0.9, delta=0)]
+    ks = [10, 30, 60, 100, 300, 1000]
+    alone = {
+        "BS": [
+            bsim.Recommender(bs, k, head=0) for bs in kinds_of_bs for k in (30, 300)
+        ],
+        "Cosine": [bsim.Recommender(bsim.LikedCosine(), k, head=0) for k in ks],
+    }
+    tuned = bsim.compare_top_n(
+        train, alone, test=test, rivals=[], max_users=500, seed=seed
+    )
+    models = {f"{label} alone": tuned.model(label) for label in alone}
+    models |= {
+        f"Ridge and {label}": tuned.model(label).set_params(head=1000)
+        for label in alone
+    }
+    return score_lists(run, models | {"Ridge alone": bsim.Recommender(k=0, head=1000)})
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+if run.has_ratings and lists is not None:
+    with_neighbours = try_neighbours(train, test)
+    gaps = with_neighbours.differences("Ridge alone").set_index("other")
+    table = with_neighbours.set_index("measure")[["ndcg"]]
+    table["gain over the ridge"] = -gaps["difference"]
+    table = table.assign(low=-gaps["high"], high=-gaps["low"])
+    show(table, 3, index=True)
+
+# %% [markdown]
+# An interval that holds 0 means that the data cannot tell the two apart. BS looks at
+# how two users rate the items that they share. For lists it matters more *which* items
+# they share, and the cosine sees that.
 #
 # ## Against the established models
 #
-# [These results](../reports/results/lists.csv) are stored from `benchmarks/lists.py`. EASE, RP3beta and iALS are
-# irspack's, each tuned inside the training ratings of the first fold. Recommender's design was settled on inner
-# splits of FilmTrust, MovieLens 100K and Epinions, so the other data sets are its test. Up to 10,000 users of each
-# are scored. The tables are NDCG, then catalogue coverage.
+# [These results](../reports/results/lists.csv) are stored from `benchmarks/lists.py`.
+# EASE, RP3beta and iALS get the same graded inputs as Recommender, and each is tuned
+# inside the training ratings of the first fold. EASE covers the 4,000 or the 12,000
+# most rated items, whichever tunes better. Each verdict is about Recommender against
+# that rival, for up to 10,000 users.
 
-# %%
-stored = pd.read_csv(STORED_RESULTS / "lists.csv")
-for column in ("ndcg", "catalogue"):
-    show(stored.pivot_table(column, "dataset", "measure", sort=False), 3, index=True)
-gain = (table := stored.pivot_table("ndcg", "dataset", "measure", sort=False))["Recommender"] / table["EASE"] - 1
-say(
-    f"Against tuned EASE, Recommender's NDCG differs by {gain.min():+.0%} to {gain.max():+.0%}, and by {gain.mean():+.1%} on average."
-)
-ahead = [f"{row.measure} on {row.dataset}" for row in stored[stored["verdict"] == "worse"].itertuples()]
-say(f"Significantly ahead of it: {listed(ahead, 'none of them')}.")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+TONES = {"better": "good", "worse": "bad", "tie": "none"}
+
+
+def show_stored(table):
+    stored = pd.read_csv(STORED_RESULTS / f"{table}.csv")
+    stored["cell"] = [
+        f"{row.ndcg:.4f}"
+        if pd.isna(row.verdict)
+        else Verdict(f"{row.ndcg:.4f}, {row.verdict}", TONES[row.verdict])
+        for row in stored.itertuples()
+    ]
+    cells = stored.pivot(index="dataset", columns="measure", values="cell")
+    show(cells.loc[stored["dataset"].unique(), stored["measure"].unique()], index=True)
+
+
+show_stored("lists")
+
+# %% [markdown]
+# Recommender's design was settled on inner splits of these data sets, so none of them
+# is a blind test of it.
+#
+# [On events](../reports/results/events.csv), the rivals are EASE and the ALS of the
+# `implicit` library. Gowalla has 41,000 places, most of them in the tail, and its lists
+# have 20 items. Online Retail is split by time, which is the subject of [the next
+# chapter](17_time.ipynb).
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_stored("events")
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Check that `ridge` lets no item predict itself.
-#
+# **1.** Write NDCG, from the hits on a list and the number of items that the user
+# liked.
+
+
+# %% tags=["exercise"]
+def ndcg_of(hits, liked):
+    """Return the list's NDCG. `hits` has a 1 or a 0 for each place."""
+
+
+ndcg_cases = [(([1, 0, 0], 1), 1), (([0, 0, 1], 1), 0.5), (([0, 1, 1], 5), 0.531)]
+check(ndcg_of, ndcg_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
+# The best possible list has a hit in each of its first places, until the liked items or
+# the places run out.
+#
 # ```python
-# X = sparse.csr_array(np.random.default_rng(0).integers(2, size=(30, 6)).astype(float))
-# assert np.allclose(ridge(X, X, 5).diagonal(), 0)
+# def ndcg_of(hits, liked):
+#     discount = 1 / np.log2(np.arange(len(hits)) + 2)
+#     return discount @ hits / discount[:liked].sum()
+#
+# check(ndcg_of, ndcg_cases)
 # ```
 #
 # </details>
 #
-# **2.** Take the top item of one user's list apart with `why`. Do the parts add up to its score?
+# **2.** Check that `ridge` lets no item predict itself: score a user who has just one
+# item. What would go wrong otherwise?
 #
 # <details><summary>Solution</summary>
 #
+# That item's own score is 0. Without the constraint, the best way to reproduce $X$
+# would be to copy it, and the model would learn little about other items.
+#
 # ```python
-# model = bsim.Recommender().fit(run.ratings)
-# top = model.recommend(n=1).iloc[0]
-# assert np.isclose(model.why(top["user"], top["item"])["contribution"].sum(), top["score"])
+# X = sparse.csr_array(np.random.default_rng(0).integers(2, size=(30, 6)).astype(float))
+# print(ridge(X, X, penalty=5)(np.array([1, 0, 0, 0, 0, 0])).round(3))
 # ```
 #
 # </details>

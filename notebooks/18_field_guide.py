@@ -16,9 +16,13 @@
 # %% [markdown]
 # # 18. A field guide to similarity measures
 #
-# Many measures have been published since the paper, and a reviewer will ask for them. This chapter shows twelve more,
-# and then ranks all 27 of bsim's on equal terms. To place your own among them, see
-# [chapter 13](13_your_measure.ipynb#Place-it-in-the-league).
+# Which of the many published measures should a new one be compared with? Few of them
+# matter. When all 27 of bsim's are tuned alike, the best are those that allow for
+# biases and for small overlaps, and many that look different pick the same neighbours.
+#
+# This chapter shows twelve measures that a reviewer may ask for, and then ranks them
+# with the other fifteen. To place your own among them, see [chapter
+# 13](13_your_measure.ipynb).
 
 # %% tags=["parameters"]
 folds = 5
@@ -28,229 +32,330 @@ scheduler = None  # the address of a Dask scheduler
 workspace = None  # a folder for the result tables
 
 # %% tags=["definitions"]
-import inspect
-
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from IPython.display import Markdown, display
 from scipy.cluster import hierarchy
 
 import bsim
-from bsim.measures import CATALOGUE
-from bsim.notebook import Run, definitions, finding, finish, gather, line, listed, panels, provenance, say, show
+from bsim.measures import CATALOGUE, catalogue
+from bsim.notebook import (
+    Run,
+    check,
+    finding,
+    finish,
+    gather,
+    line,
+    listed,
+    panels,
+    provenance,
+    show,
+    show_source,
+)
 
 # %% [markdown]
 # ## The measures
 #
-# Each is one plain function of a pair, as in [chapter 13](13_your_measure.ipynb). We did not have the sources
-# themselves, only their formulas as the literature quotes them. Where those leave room, the docstring says which
-# reading we took. Check it against the source before you cite a result.
+# Each is one plain function of a pair. Its docstring has the formula, the source, and
+# what the formula was **checked against**: the paper itself, another implementation, or
+# neither. Where a source leaves room, it says which reading we took.
 
-# %%
-helpers = [getattr(bsim.measures.catalogue, name) for name in ("cosine", "ranks", "z_by_level", "root_shares")]
-functions = [measure.function for measure in CATALOGUE.values()] + helpers
-display(Markdown("\n".join(f"```python\n{inspect.getsource(function)}```" for function in functions)))
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_source(*(measure.function for measure in CATALOGUE.values()))
+
+# %% [markdown]
+# They share these helpers.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+helpers = (
+    "cosine ranks shared_share relevance habit_gap z_by_level root_shares ipcc_norm"
+)
+show_source(*(getattr(catalogue, name) for name in helpers.split()))
 
 # %% [markdown]
 # ## On the problem cases
 #
-# These are the four cases of [chapter 1](01_why.ipynb), and the pairs of [Table II](04_table_ii.ipynb). Each pair is
-# a data set of two users, so a measure that needs the items' means has little to go on. A dash means undefined.
-
+# These are the four cases of [chapter 1](01_why.ipynb#Four-problems), and a pair that
+# agrees. Each is a data set of just two users, so a measure that needs the items' means
+# has little to go on. A dash means undefined.
 
 # %%
-def plainly(measure, u, v):
-    return measure.in_python(bsim.pair(u, v))
-
-
-printed = definitions(4).TABLE_II
-pairs = definitions(1).CASES | {name: (row["u"], row["v"]) for name, row in printed.iterrows()}
-values = pd.DataFrame({case: {name: plainly(m, *uv) for name, m in CATALOGUE.items()} for case, uv in pairs.items()})
-show(values.iloc[:, :4].rename_axis("measure"), 2, index=True)
-show(values.iloc[:, 4:].rename_axis("measure"), 2, index=True)
-blind = values.index[values[["a1", "a2", "a3", "a4", "a5"]].nunique(axis=1, dropna=False) == 1]
-say(f"These cannot tell the pairs a1 to a5 apart: {listed(blind)}.")
+cases = {
+    "equal": ([2, 4, 4], [2, 4, 4]),
+    "flat": ([1, 1, 1], [5, 5, 5]),
+    "opposite": ([2, 4, 4], [4, 2, 2]),
+    "single": ([1], [5]),
+    "cross": ([1, 3], [4, 2]),
+}
+values = {
+    case: {
+        name: measure.in_python(bsim.pair(u, v)) for name, measure in CATALOGUE.items()
+    }
+    for case, (u, v) in cases.items()
+}
+show(pd.DataFrame(values).rename_axis("measure"), 2, index=True)
 
 # %% [markdown]
+# Several give the equal pair and the opposite pair the same value. They look only at
+# *which* items were rated, or at how each user spreads their ratings.
+#
 # ## The league
 #
-# Every measure is tuned alike inside the training ratings of the first fold, as in [chapter 9](09_fair.ipynb), and
-# scored on that fold's test ratings. That is done under the paper's predictor ("mean") and under the residual one,
-# for all users and for cold ones. For lists, the measure as tuned picks the 200 neighbours of
-# [chapter 16's step 3](16_top_n.ipynb#Step-3:-neighbours,-for-every-item).
-#
-# A measure is **tied** with the first if the bootstrap, with Holm's correction, cannot tell them apart.
+# Every measure is tuned inside the training ratings of the first fold, as in [chapter
+# 9](09_fair.ipynb#The-contest), and scored on that fold's test ratings. That is done
+# under the paper's predictor ("mean") and under the residual one, for all users and for
+# cold ones. For lists, the measure as tuned picks 200 neighbours, who vote as in
+# [chapter 16](16_top_n.ipynb#Would-BS's-neighbours-do?).
 
 
 # %% tags=["definitions"]
-def contest(run, extra, predictor, train=None):
-    whole, test = run.first_fold()
-    train = whole if train is None else train
-    return bsim.compare(train, extra, test=test, predictor=predictor, blend=False, **run.options)
+def contest(run, predictor, train, test):
+    options = {"predictor": predictor, "blend": False, **run.options}
+    return bsim.compare(train, "all", test=test, **options)
 
 
 def scores(comparison, view="all"):
-    rows = comparison.table(view).query("kind not in ['no neighbours', 'other model'] and n > 0")
+    rows = comparison.table(view).query(
+        "kind not in ['no neighbours', 'other model'] and n > 0"
+    )
     return rows.set_index("measure")["mae"]
 
 
-def standings(score, against):
-    """`score` is best first. `posterior` is the verdict on Posterior against each row."""
-    first, ours = (against(label).set_index("other") for label in (score.index[0], "Posterior"))
-    table = score.to_frame("score").assign(rank=(score - score.iloc[0]).abs().round(6).rank(method="min").astype(int))
-    table["tied"] = first["verdict"].reindex(score.index).fillna("tie") == "tie"
-    return table.assign(posterior=ours["verdict"], posterior_alone=ours["verdict_alone"]).reset_index()
+def standings(score, against_first, against_posterior):
+    """Rank some scores, best first, and say which the data cannot tell from the first."""
+    table = score.to_frame("score")
+    table["rank"] = (
+        (score - score.iloc[0]).abs().round(6).rank(method="min").astype(int)
+    )
+    first, ours = against_first.set_index("other"), against_posterior.set_index("other")
+    table["tied"] = first["verdict"].reindex(score.index) != "better"
+    table = table.assign(
+        posterior=ours["verdict"], posterior_alone=ours["verdict_alone"]
+    )
+    return table.reset_index()
 
 
-# %% tags=["definitions"]
 def league(run):
+    train, test = run.first_fold()
     tables = []
-    for predictor in ("mean", "residual"):
-        found = contest(run, "all", predictor)
-        for view in ("all", "cold_users"):
-            if len(score := scores(found, view)):
-                table = standings(score, lambda label, found=found, view=view: found.against(label, view))
-                tables.append(table.assign(test=f"{predictor}, {view.replace('_users', '')}"))
-    tuned = {label: eval(found.code(label)).measure for label in scores(found).index}
-    models = {label: bsim.Recommender(measure, head=0) for label, measure in tuned.items()}
-    lists = bsim.evaluate_top_n(*run.first_fold(), models, max_users=1000, seed=run.seed)
-    ndcg = lists.set_index("measure")["ndcg"].drop("Most popular").sort_values(ascending=False, kind="stable")
-    return {"league": pd.concat([*tables, standings(ndcg, lists.differences).assign(test="lists")])}
+    for predictor in "mean", "residual":
+        found = contest(run, predictor, train, test)
+        for name, view in {"all": "all", "cold": "cold_users"}.items():
+            score = scores(found, view)
+            if len(score):
+                gaps = [
+                    found.against(label, view)
+                    for label in (score.index[0], "Posterior")
+                ]
+                tables.append(
+                    standings(score, *gaps).assign(test=f"{predictor}, {name}")
+                )
+
+    tuned = {label: found.model(label).measure for label in scores(found).index}
+    models = {
+        label: bsim.Recommender(measure, head=0) for label, measure in tuned.items()
+    }
+    lists = bsim.evaluate_top_n(train, test, models, max_users=1000, seed=run.seed)
+    ndcg = lists.set_index("measure")["ndcg"].drop("Most popular")
+    ndcg = ndcg.sort_values(ascending=False, kind="stable")
+    gaps = [lists.differences(label) for label in (ndcg.index[0], "Posterior")]
+    return pd.concat([*tables, standings(ndcg, *gaps).assign(test="lists")])
 
 
 # %% [markdown]
-# Sparsity is what most of these measures claim to cure. So on the smaller data sets we also thin the training
-# ratings, and tune and score everyone again.
+# Sparsity is what most of these measures claim to cure. So on two data sets we also
+# thin the training ratings, and tune and score everyone again. And we count how many of
+# a user's 20 nearest neighbours two measures have in common.
 
 
 # %% tags=["definitions"]
-def thin(run):
-    train, tables = run.first_fold()[0], []
-    draw = np.random.default_rng(run.seed).random(len(train))
-    for kept in (1, 0.4, 0.15, 0.05):
-        for predictor in ("mean", "residual"):
-            table = contest(run, "all", predictor, train.take(draw < kept)).table().query("kind != 'other model'")
-            tables.append(table[["measure", "kind", "mae", "coverage"]].assign(kept=kept, predictor=predictor))
-    return {"thinning": pd.concat(tables)}
+def thinning(run):
+    train, test = run.first_fold()
+    part = train.fold_numbers(20, run.seed)
+    tables = []
+    for kept in 1, 0.4, 0.15, 0.05:
+        for predictor in "mean", "residual":
+            found = contest(run, predictor, train.take(part < round(20 * kept)), test)
+            table = found.table().query("kind != 'other model'")[
+                ["measure", "kind", "mae", "coverage"]
+            ]
+            tables.append(table.assign(kept=kept, predictor=predictor))
+    return pd.concat(tables)
 
 
-def which_neighbours(run, k=20):
-    """The share of a user's k nearest that two measures have in common, at their default settings."""
-    nearest = {name: bsim.KNN(name, k).fit(run.ratings).neighbour_matrix() > 0 for name in bsim.MEASURES}
-    shared = [(a, b, (A * B).sum() / max(A.sum(), B.sum())) for a, A in nearest.items() for b, B in nearest.items()]
-    return {"neighbours": pd.DataFrame(shared, columns=["one", "other", "shared"])}
+def shared_neighbours(run, k=20):
+    nearest = {
+        name: bsim.KNN(name, k).fit(run.ratings).neighbour_matrix() > 0
+        for name in bsim.MEASURES
+    }
+    rows = [
+        (one, other, (mine * theirs).sum() / max(mine.sum(), theirs.sum()))
+        for one, mine in nearest.items()
+        for other, theirs in nearest.items()
+    ]
+    return pd.DataFrame(rows, columns=["one", "other", "shared"])
 
+
+# %% [markdown]
+# These experiments take minutes for each data set, so the chapter shows stored results
+# unless you name some in `recompute`.
 
 # %%
 for name in recompute:
-    run = Run(name, None, folds, seed, [], scheduler, workspace)
-    run.save(league(run) | (thin(run) if name in ("filmtrust", "ml-100k") else {}))
-    run.save(which_neighbours(run) if name == "ml-100k" else {})
+    run = Run(name, None, folds, seed, scheduler=scheduler, workspace=workspace)
+    run.save({"league": league(run)})
+    if name in ("filmtrust", "ml-100k"):
+        run.save({"thinning": thinning(run)})
+    if name == "ml-100k":
+        run.save({"neighbours": shared_neighbours(run)})
 
 found = gather(workspace, ["league"])
 show(provenance(found))
-rows = pd.concat(results["league"].assign(data=name) for name, results in found.items())
 
 # %% [markdown]
-# Each cell is a measure's mean rank over the data sets, and in brackets the number on which it is first or tied with
-# the first. Every data set has its own table, such as [FilmTrust's](../reports/results/filmtrust/league.csv).
+# Each cell is a measure's mean rank over the data sets, and darker is better. Every
+# data set has its own table, such as
+# [FilmTrust's](../reports/results/filmtrust/league.csv), which also says who is tied
+# with the first.
 
-# %%
-rank, tied = (
-    rows.pivot_table(column, "measure", "test", how, sort=False) for column, how in [("rank", "mean"), ("tied", "sum")]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def draw_table(table, cmap, limits, text=None, height=7.0):
+    (ax,) = panels(height=height)
+    picture = ax.imshow(table, cmap=cmap, aspect="auto", vmin=limits[0], vmax=limits[1])
+    for (row, column), value in np.ndenumerate(table if text else np.zeros((0, 0))):
+        ink = "white" if sum(picture.to_rgba(value)[:3]) < 1.6 else "black"
+        ax.text(
+            column,
+            row,
+            text.format(value),
+            color=ink,
+            ha="center",
+            va="center",
+            size=8.5,
+        )
+    ax.set_xticks(
+        range(table.shape[1]), table.columns, rotation=0 if text else 90, size=8.5
+    )
+    ax.set_yticks(range(len(table)), table.index, size=8.5)
+    ax.grid(False)
+    finish()
+
+
+rows = pd.concat(results["league"] for results in found.values())
+tests = ["mean, all", "mean, cold", "residual, all", "residual, cold", "lists"]
+rank = rows.pivot_table("rank", "measure", "test")[tests]
+rank = rank.sort_values("residual, all", kind="stable")
+draw_table(
+    rank.rename(columns=lambda test: test.replace(", ", "\n")),
+    "Blues_r",
+    (1, 27),
+    "{:.1f}",
 )
-rank = rank.loc[
-    rank.mean(axis=1).sort_values(kind="stable").index, sorted(rank.columns, key=lambda test: test == "lists")
-]
-cells = rank.map("{:.1f}".format) + tied.loc[rank.index, rank.columns].map(" ({:.0f})".format)
-sets = rows.groupby("test")["data"].nunique()
-show(cells.rename(columns=lambda test: f"{test} ({sets[test]} sets)"), index=True)
-
-# %% [markdown]
-# And the ranks on each data set for all users, under the residual predictor. A star marks a tie with the first.
-
-# %%
-some = rows[rows["test"] == "residual, all"]
-some = some.assign(cell=some["rank"].astype(str) + np.where(some["tied"], "*", ""))
-show(
-    some.pivot(index="measure", columns="data", values="cell").loc[rank["residual, all"].sort_values().index],
-    index=True,
+leaders = pd.DataFrame(
+    {
+        "best mean rank": rank.idxmin(),
+        "its rank": rank.min(),
+        "BS's rank": rank.loc["BS"],
+    }
 )
+show(leaders.rename_axis("task"), 1, index=True)
 
 # %% [markdown]
+# No measure leads everywhere. The column for lists is nearly another league: what
+# counts there is which items two users share, and not how they rate them.
+#
 # ## Which pick the same neighbours?
 #
-# This is the share of each user's 20 nearest that two measures have in common, on MovieLens 100K. Measures that look
-# alike on paper need not agree, and many that look different do.
+# The darker a cell, the more of a user's 20 nearest the two measures have in common, on
+# MovieLens 100K. Each dark block is a family that a comparison needs only one member
+# of.
 
-# %%
-shared = gather(workspace, ["neighbours"])["ml-100k"]["neighbours"].pivot(index="one", columns="other", values="shared")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shared = gather(workspace, ["neighbours"])["ml-100k"]["neighbours"]
+shared = shared.pivot(index="one", columns="other", values="shared")
 order = shared.index[hierarchy.leaves_list(hierarchy.linkage(shared, "average"))]
-(ax,) = panels(width=8, height=6.6)
-sns.heatmap(
-    shared.loc[order, order], vmin=0, vmax=1, cmap="Greys", square=True, xticklabels=True, yticklabels=True, ax=ax
-)
-ax.set(xlabel="", ylabel="")
-finish()
-closest = shared.where(np.triu(np.ones(shared.shape, bool), 1)).stack().nlargest(3)
-say(f"The closest pairs: {listed(f'{a} and {b} ({share:.0%})' for (a, b), share in closest.items())}.")
+draw_table(shared.loc[order, order], "Greys", (0, 1), height=5.6)
 
 # %% [markdown]
 # ## As the ratings thin out
 #
-# Each curve is a measure's MAE minus that of the biases, which use no neighbours. Below 0, neighbours help. The grey
-# lines are the other measures.
+# Each curve is a measure's MAE minus that of the tuned biases, which use no neighbours.
+# Below 0, neighbours help. The grey lines are the other measures.
 
-# %%
-thinned = {name: results["thinning"] for name, results in gather(workspace, ["thinning"]).items()}
-cases = [(name, predictor) for name in thinned for predictor in ("mean", "residual")]
-axes, sparsest = panels(len(thinned), 2, height=2.8, sharex=True), {}
-for ax, (name, predictor) in zip(axes, cases, strict=True):
-    own = thinned[name].query("predictor == @predictor and (kind != 'no neighbours' or measure == 'Biases')")
-    mae = own.pivot(index="kept", columns="measure", values="mae")
-    gaps = mae.drop(columns="Biases").sub(mae["Biases"], axis=0)
-    ax.plot(gaps.index, gaps.to_numpy(), color="#cccccc", lw=0.7)
-    for measure in ("BS", "PCC", "Posterior", "nhsm", "bcf"):
-        line(ax, gaps[measure], measure)
-    ax.set(title=f"{name}, {predictor} predictor", xscale="log", xlabel="share of the training ratings kept")
-    ax.set_xticks(gaps.index, [f"{kept:.0%}" for kept in gaps.index])
-    sparsest[name, predictor] = gaps.iloc[0].min()
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+thinned = {
+    name: results["thinning"]
+    for name, results in gather(workspace, ["thinning"]).items()
+}
+axes = panels(len(thinned), 2, height=2.6, sharex=True)
+sparsest = {"mean": [], "residual": []}
+for (name, table), row in zip(thinned.items(), axes.reshape(-1, 2), strict=True):
+    for predictor, ax in zip(sparsest, row, strict=True):
+        own = table[table["predictor"] == predictor]
+        mae = own.pivot(index="kept", columns="measure", values="mae")
+        measures = own.loc[own["kind"] != "no neighbours", "measure"].unique()
+        gaps = mae[measures].sub(mae["Biases"], axis=0)
+        ax.plot(gaps.index, gaps.to_numpy(), color="#cccccc", lw=0.7)
+        for measure in "BS", "PCC", "Posterior", "nhsm", "bcf":
+            line(ax, gaps[measure], measure)
+        ax.set(title=f"{name}, {predictor}", xscale="log")
+        ax.set_xticks(gaps.index, [f"{kept:.0%}" for kept in gaps.index])
+        sparsest[predictor].append(gaps.iloc[0].min())
+axes[0].figure.supxlabel("share of the training ratings kept", size="medium")
 finish(axes)
-
-# %%
-leaders = [f"{rank[test].idxmin()} ({test})" for test in rank]
-best_gap = pd.Series(sparsest).groupby(level=1).min()
 finding(
-    f"Over {len(found)} data sets, the best mean ranks among {len(rank)} measures go to {listed(leaders)}. BS has a mean "
-    f"rank of {rank['mean, all']['BS']:.1f} under the paper's predictor, and {rank['residual, all']['BS']:.1f} under the "
-    f"residual one. With 5% of the ratings of {listed(thinned)}, the best measure's MAE minus that of plain biases is "
-    f"{best_gap['mean']:+.4f} under the paper's predictor and {best_gap['residual']:+.4f} under the residual one."
+    f"With 5% of the ratings of {listed(thinned)}, the best measure's MAE minus that of the "
+    f"biases is {min(sparsest['mean']):+.4f} under the paper's predictor, and "
+    f"{min(sparsest['residual']):+.4f} under the residual one."
 )
 
 # %% [markdown]
+# No measure cures sparsity. Under the paper's predictor, thin data makes all of them
+# worse than no neighbours at all. The residual predictor falls back on the biases, so
+# it loses little and gains little.
+#
 # ## Exercises
 #
-# **1.** Which of the twelve can score two users who have no item in common?
-#
+# **1.** Write the Dice coefficient: twice the number of common items, over the sum of
+# the two users' counts.
+
+
+# %% tags=["exercise"]
+def dice(pair):
+    """Return 2 n / (the number of items of u + that of v)."""
+
+
+dice_cases = [
+    ((bsim.pair([5, 3, np.nan], [np.nan, 4, 2]),), 0.5),
+    ((bsim.pair([1, 2], [5, 5]),), 1),
+]
+check(dice, dice_cases)
+
+# %% [markdown]
 # <details><summary>Solution</summary>
 #
-# BCF, which compares items by their ratings, and Hellinger, which compares users by theirs.
+# It equals $2J / (1 + J)$ for the Jaccard index $J$, so it picks exactly the same
+# neighbours. Many "new" measures are related to old ones in this way.
 #
 # ```python
-# apart = [5, 4, np.nan, np.nan], [np.nan, np.nan, 5, 3]
-# assert [name for name, m in CATALOGUE.items() if not np.isnan(plainly(m, *apart))] == ["bcf", "hellinger"]
+# def dice(pair):
+#     return 2 * len(pair.a) / (len(pair.user.items) + len(pair.other.items))
+#
+# check(dice, dice_cases)
 # ```
 #
 # </details>
 #
-# **2.** Show that `relevant_jaccard` is not symmetric.
+# **2.** Which of the twelve can score two users who have no item in common?
 #
 # <details><summary>Solution</summary>
 #
+# BCF, which compares items by their ratings, and Hellinger, which compares users by
+# theirs.
+#
 # ```python
-# few, many = [4, np.nan, np.nan], [4, 3, 5]
-# assert plainly(CATALOGUE["relevant_jaccard"], few, many) > plainly(CATALOGUE["relevant_jaccard"], many, few)
+# apart = bsim.pair([5, 4, np.nan, np.nan], [np.nan, np.nan, 5, 3])
+# print([name for name, m in CATALOGUE.items() if not np.isnan(m.in_python(apart))])
 # ```
 #
 # </details>
