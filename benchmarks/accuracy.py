@@ -1,102 +1,103 @@
-"""Blend beside matrix factorisation, on all test ratings: python benchmarks/accuracy.py svd|bayesian_svd [DATA ...]
+"""Our predictors beside matrix factorisation: python benchmarks/accuracy.py TABLE [DATA ...]
 
-svd is Surprise's, on the same five folds. Like Blend, it is tuned inside each fold's training ratings.
-On MovieLens 1M, to save a quarter of an hour, the first fold's settings serve all five.
-bayesian_svd is myfm's SVD++ with both sides implicit, on the first fold. It learns its own penalties.
-It is very slow on the two sparse sets, so by default it leaves them out.
-Each writes its table in reports/results, which chapters 11 and 14 read.
+TABLE is the table in reports/results to write, for chapters 11, 14 and 20:
+
+svd           Surprise's SVD, on the five folds of the paper's data sets
+bayesian_svd  myFM's Bayesian SVD++, on as many of those folds as its sampler can afford
+records       two published splits
 """
 
 import sys
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-import surprise
-from common import FULL, coordinate_search, store
-from scipy import sparse
+import rating_rivals as rivals
+from common import PAPER_SETS, at_an_edge, remembered, store
 
 import bsim
+from bsim.core.paths import PACKAGE
 
-START = {"n_factors": 100, "n_epochs": 40, "lr_all": 0.005, "reg_all": 0.05, "init_std_dev": 0.02}
-SEARCH = {
-    "reg_all": [0.02, 0.035, 0.08, 0.12, 0.2, 0.4],
-    "n_epochs": [20, 30, 60, 90],
-    "lr_all": [0.0025, 0.01],
-    "n_factors": [10, 150],
-    "init_std_dev": [0.005, 0.1],
-}
-RANK, SAMPLES, BURN_IN = 32, 200, 20
+OURS = {"blend": bsim.Blend(), "factors": bsim.Factors(), "neighbours": bsim.Blend(factors=False)}
+# Our predictions are remembered for as long as the models' code stays the same.
+CODE = b"".join(path.read_bytes() for path in sorted(PACKAGE.glob("models/**/*.py")))
+SAMPLED_FOLDS = {"filmtrust": 5, "ml-100k": 5, "ml-1m": 1}
+# RMSEs as Han et al. (2021) and myFM's documentation give them.
+PUBLISHED = {"ml-100k": ("u1", 0.8889, 0.8808), "ml-1m": ("a random tenth", 0.8227, 0.8140)}
 
 
-def svd_predictor(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> Callable[[], list[float]]:
-    """Converts the data now; the function that it returns fits and predicts."""
-    rows = pd.DataFrame({"user": train.user, "item": train.item, "rating": train.rating}).sample(frac=1, random_state=0)
-    reader = surprise.Reader(rating_scale=(train.scale.low, train.scale.high))
-    trainset = surprise.Dataset.load_from_df(rows, reader).build_full_trainset()
-
-    def predict() -> list[float]:
-        model = surprise.SVD(**settings, random_state=0).fit(trainset)
-        return [model.predict(*pair).est for pair in zip(test.user.tolist(), test.item.tolist(), strict=True)]
-
-    return predict
+@remembered
+def our_predictions(data: str, fold: int, model: str, code: bytes = CODE) -> np.ndarray:
+    """Predict one fold's test ratings, in the order of their rows."""
+    train, test = bsim.load_dataset(data).split(fold)
+    return OURS[model].fit(train).predict(test.to_frame())
 
 
-def svd_errors(train: bsim.Ratings, test: bsim.Ratings, settings: dict[str, Any]) -> tuple[float, float]:
-    error = svd_predictor(train, test, settings)() - test.rating
-    return abs(error).mean(), np.sqrt((error**2).mean())
+def errors_of(data: str, of_rival: Sequence[np.ndarray]) -> pd.DataFrame:
+    """Return each test rating's fold, user, and each model's error."""
+    tables = []
+    for fold, rival in enumerate(of_rival):
+        train, test = bsim.load_dataset(data).split(fold)
+        predictions = {"rival": rival} | {name: our_predictions(data, fold, name) for name in OURS}
+        table = pd.DataFrame(predictions).sub(test.rating, axis=0)
+        tables.append(table.assign(fold=fold, user=test.user, cold=train.per_user[test.user] < 5))
+    return pd.concat(tables, ignore_index=True)
 
 
-def tuned(train: bsim.Ratings) -> dict[str, Any]:
-    inner = train.split(0, 10 if len(train) > 300_000 else 5)
-    return coordinate_search(lambda settings: svd_errors(*inner, settings)[1], START, SEARCH)
+def summary(errors: pd.DataFrame) -> dict[str, object]:
+    """Average over the folds, and test each of our models against the rival, each on its own."""
+    models = ["rival", *OURS]
+    mae = errors[models].abs().groupby(errors["fold"]).mean().mean()
+    squares = errors[models] ** 2
+    rmse = (squares.groupby(errors["fold"]).mean() ** 0.5).mean()
+    by_user = squares.groupby(errors["user"])
+    row: dict[str, object] = {"mae": mae["rival"], "rmse": rmse["rival"]}
+    for name in OURS:
+        gaps = bsim.paired_differences(by_user.sum(), by_user.size(), name, root=True)
+        gaps = gaps.set_index("other")
+        of_ours = {"mae": mae[name], "rmse": rmse[name], **gaps.loc["rival", ["low", "high"]]}
+        of_ours["verdict"] = gaps["verdict_alone"]["rival"]
+        of_ours["cold_rmse"] = squares.loc[errors["cold"], name].mean() ** 0.5
+        if name != "neighbours":
+            of_ours["against_neighbours"] = gaps["verdict_alone"]["neighbours"]
+        row |= {f"{name}_{column}": value for column, value in of_ours.items()}
+    return row
 
 
-def svd(name: str) -> dict[str, Any]:
-    ratings = bsim.load_dataset(name)
-    folds = [ratings.split(fold) for fold in range(5)]
-    if name == "ml-1m":
-        settings = [tuned(folds[0][0])] * 5
-    else:
-        with ProcessPoolExecutor() as pool:
-            settings = list(pool.map(tuned, [train for train, _ in folds]))
-    mae, rmse = np.mean([svd_errors(*fold, own) for fold, own in zip(folds, settings, strict=True)], axis=0)
-    blend = bsim.evaluate(ratings, "blend", k=1).table().iloc[0]
-    row = {"dataset": name, "mae": mae, "rmse": rmse, "blend_mae": blend["mae"], "blend_rmse": blend["rmse"]}
-    return row | {"first_fold_settings": settings[0], "checksum": ratings.checksum}
+def svd(data: str) -> Mapping[str, object]:
+    """Return one row of its table."""
+    settings = [rivals.svd_settings(data, fold) for fold in range(5)]
+    predictions = [rivals.svd_predictions(data, fold, each) for fold, each in enumerate(settings)]
+    return summary(errors_of(data, predictions)) | {
+        "first_fold_settings": settings[0],
+        "at_an_edge": at_an_edge(settings[0], rivals.SVD_LADDERS),
+        "checksum": bsim.load_dataset(data).checksum,
+    }
 
 
-def bayesian_svd(name: str) -> dict[str, Any]:
-    import myfm
+def bayesian_svd(data: str) -> Mapping[str, object]:
+    """Return one row of its table."""
+    folds = SAMPLED_FOLDS[data]
+    predictions = [rivals.bayesian_svd_predictions(data, fold) for fold in range(folds)]
+    return {"folds": folds} | summary(errors_of(data, predictions))
 
-    train, test = bsim.load_dataset(name).split()
-    rated = sparse.csr_matrix((np.ones(len(train)), (train.user, train.item)), (len(train.users), len(train.items)))
 
-    def side(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
-        """Who it is, and what it is joined to in the training ratings."""
-        scaled = sparse.diags(np.maximum(matrix.getnnz(axis=1), 1) ** -0.5) @ matrix
-        return sparse.hstack([sparse.identity(matrix.shape[0]), scaled], format="csr")
-
-    users, items = side(rated), side(rated.T.tocsr())
-    blocks, asked = ([myfm.RelationBlock(r.user, users), myfm.RelationBlock(r.item, items)] for r in (train, test))
-    total = np.zeros(len(test))
-
-    def add_sample(number: int, sample: Any, *_: Any) -> tuple[bool, None]:
-        total[:] += (number >= BURN_IN) * sample.predict_score(sparse.csr_matrix((len(test), 0)), asked)
-        return False, None
-
-    shapes = [*rated.shape, *rated.T.shape]
-    model = myfm.MyFMRegressor(RANK)
-    model.fit(None, train.rating, blocks, n_iter=SAMPLES, n_kept_samples=1, group_shapes=shapes, callback=add_sample)
-    error = (total / (SAMPLES - BURN_IN)).clip(train.scale.low, train.scale.high) - test.rating
-    blend = bsim.evaluate(train, "blend", k=1, test=test).table().iloc[0]
-    ours = {"blend_mae": blend["mae"], "blend_rmse": blend["rmse"]}
-    return {"dataset": name, "mae": abs(error).mean(), "rmse": np.sqrt((error**2).mean())} | ours
+def records(data: str) -> Mapping[str, object]:
+    """Return one row of its table. The split u1 tests the file's first 20,000 lines."""
+    ratings = bsim.load_dataset(data)
+    split, glocal_k, myfm = PUBLISHED[data]
+    train, test = ratings.split(0, 10)
+    if split == "u1":
+        is_tested = np.arange(len(ratings)) < 20_000
+        train, test = ratings.take(~is_tested), ratings.take(is_tested)
+    rmse = bsim.evaluate(train, OURS, test=test).table().set_index("measure")["rmse"]
+    ours = {"Factors": rmse["factors"], "Blend": rmse["blend"]}
+    return {"split": split, **ours, "GLocal-K": glocal_k, "myFM with dates": myfm}
 
 
 if __name__ == "__main__":
     table, *names = sys.argv[1:]
-    for name in names or FULL[: 5 if table == "svd" else 3]:
-        store(table, pd.DataFrame([{"svd": svd, "bayesian_svd": bayesian_svd}[table](name)]))
+    usual = {"svd": PAPER_SETS, "bayesian_svd": SAMPLED_FOLDS, "records": PUBLISHED}[table]
+    row_of = {"svd": svd, "bayesian_svd": bayesian_svd, "records": records}[table]
+    for name in names or usual:
+        store(table, pd.DataFrame([{"dataset": name, **row_of(name)}]))

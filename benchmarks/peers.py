@@ -2,11 +2,14 @@
 
     pip install -r benchmarks/requirements.txt; python benchmarks/peers.py
 
-A peer that is not installed is skipped. Times are fit plus predict, without reading or converting the data.
-The two fastest in a contest go on taking turns, so that a drift in the machine's speed falls on both.
+A peer that is not installed is skipped. Times are fit plus predict, without reading or converting
+the data. The two fastest in a contest go on taking turns, so that a drift in speed falls on both.
+Names as arguments, such as bsim_knn cornac_knn, run those entries alone.
 """
 
 import ast
+import sys
+from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
@@ -15,22 +18,25 @@ from common import KS, isolated, movielens_fold, seconds
 from scipy import sparse
 
 import bsim
-from bsim.paths import STORED_RESULTS
+from bsim.core.paths import STORED_RESULTS
 
 K = 50
-TURNS = 5
+TURNS = 3
 
 
 def rows(ratings: bsim.Ratings) -> pd.DataFrame:
+    """Return the ratings in codes."""
     return pd.DataFrame({"user": ratings.user, "item": ratings.item, "rating": ratings.rating})
 
 
 def bsim_knn() -> float:
+    """Time BS at ten values of K."""
     train, test = movielens_fold()
     return seconds(lambda: bsim.evaluate(train, "bs", KS, test=test).summary())
 
 
 def surprise_knn() -> float:
+    """Time PCC at one K."""
     import surprise
 
     train, test = movielens_fold()
@@ -41,6 +47,7 @@ def surprise_knn() -> float:
 
 
 def cornac_knn() -> float:
+    """Time PCC at one K."""
     import cornac
 
     train, test = movielens_fold()
@@ -57,12 +64,16 @@ def cornac_knn() -> float:
 
 
 def lenskit_knn() -> float:
+    """Time the cosine at one K."""
     from lenskit.data import ItemList, from_interactions_df
     from lenskit.knn import UserKNNScorer
 
     train, test = movielens_fold()
     data = from_interactions_df(rows(train))
-    asked = [(int(user), ItemList(item_ids=own.to_numpy())) for user, own in rows(test).groupby("user")["item"]]
+    asked = [
+        (int(user), ItemList(item_ids=own.to_numpy()))
+        for user, own in rows(test).groupby("user")["item"]
+    ]
 
     def work() -> None:
         model = UserKNNScorer(max_nbrs=K)
@@ -74,17 +85,19 @@ def lenskit_knn() -> float:
 
 
 def bsim_search() -> float:
-    """Cosine of centred whole profiles: the one built-in measure that similaripy can compute too."""
+    """Time the search for every user's nearest, by the one measure that similaripy has too."""
     train, _ = movielens_fold()
     return seconds(lambda: bsim.KNN("centred_cos", K).fit(train).neighbour_matrix())
 
 
 def bsim_search_co_rated() -> float:
+    """Time the same search with the cosine of co-rated items."""
     train, _ = movielens_fold()
     return seconds(lambda: bsim.KNN("cos", K).fit(train).neighbour_matrix())
 
 
 def similaripy_search() -> float:
+    """Time the search for every user's nearest."""
     import similaripy
 
     train, _ = movielens_fold()
@@ -93,15 +106,19 @@ def similaripy_search() -> float:
 
 
 def bsim_blend() -> float:
+    """Time Blend, with its tuning."""
     train, test = movielens_fold()
     return seconds(lambda: bsim.evaluate(train, "blend", 1, test=test), 2)
 
 
 def surprise_svd() -> float:
-    from accuracy import svd_predictor
+    """Time SVD, already tuned."""
+    from rating_rivals import svd_predictor
 
     settings = ast.literal_eval(
-        pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").loc["ml-1m", "first_fold_settings"]
+        pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").loc[
+            "ml-1m", "first_fold_settings"
+        ]
     )
     return seconds(svd_predictor(*movielens_fold(), settings), 1)
 
@@ -112,14 +129,19 @@ CONTESTS = [
     [bsim_blend, surprise_svd],
 ]
 
+
+def run(contest: list[Callable[[], float]]) -> None:
+    """Print each entrant's median time and memory, and its ratio to the first's time."""
+    runs = {entrant: [isolated(entrant)] for entrant in contest}
+    for entrant in sorted(contest, key=runs.__getitem__)[:2] * (TURNS - 1):
+        runs[entrant].append(isolated(entrant))
+    medians = {entrant: np.median(own, axis=0) for entrant, own in runs.items()}
+    for entrant, (time, peak) in medians.items():
+        ratio = time / medians[contest[0]][0]
+        print(f"{entrant.__name__}: {time:.2f} s, {peak:.0f} MB, {ratio:.1f} x", flush=True)
+
+
 if __name__ == "__main__":
-    for contest in CONTESTS:
-        entrants = [entrant for entrant in contest if find_spec(entrant.__name__.split("_")[0])]
-        runs = {entrant.__name__: [isolated(entrant)] for entrant in entrants}
-        fastest = sorted(entrants, key=lambda entrant: runs[entrant.__name__])[:2]
-        for entrant in fastest * (TURNS - 1):
-            runs[entrant.__name__].append(isolated(entrant))
-        medians = {name: np.median(own, axis=0) for name, own in runs.items()}
-        for name, (time, peak) in medians.items():
-            ratio = time / medians[ours := contest[0].__name__][0]
-            print(f"{name}: {time:.2f} s, {peak:.0f} MB, {ratio:.2f} x {ours} ({len(runs[name])} runs)", flush=True)
+    for each in CONTESTS:
+        named = [entrant for entrant in each if entrant.__name__ in sys.argv or not sys.argv[1:]]
+        run([entrant for entrant in named if find_spec(entrant.__name__.split("_")[0])])
