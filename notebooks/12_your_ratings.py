@@ -57,26 +57,36 @@ show(frame.head(3), 1)
 # ## Choose a model for lists
 #
 # We hide a part of the data, and see whose lists would have found it. If there are
-# times we hide the latest tenth, since a list is for what comes next. The bar to clear
-# is one list of popular items for everyone. [Chapter 16](16_top_n.ipynb#The-test)
-# explains the score, NDCG.
+# times we hide the latest tenth, since a list is for what comes next. But only users
+# who were there before the cut can be scored, and a handful cannot tell two models
+# apart. With fewer than 50 of them, we hide a random fifth.
+#
+# The bar to clear is one list of popular items for everyone. [Chapter
+# 16](16_top_n.ipynb#The-test) explains the score, NDCG.
+
 
 # %%
-splits = [run.first_fold()]
-if data.timestamp is not None:
-    with suppress(bsim.InputError):  # the times may be all alike
-        splits.insert(0, data.split_by_time(0.1))
+def users_to_score(train, test):
+    return len(set(test.user[test.liked & (train.per_user[test.user] > 0)]))
+
+
+train, test = run.first_fold()
+hidden = "a random fifth"
+with suppress(bsim.InputError):  # there are no times, or they are all alike
+    before, after = data.split_by_time(0.1)
+    if users_to_score(before, after) >= 50:
+        train, test = before, after
+        hidden = "the latest tenth"
 
 contest = None
-for train, test in splits:
-    with suppress(bsim.InputError):  # no user of this test set may be known
-        contest = contest or bsim.compare_top_n(train, test=test, max_users=2000)
+if users_to_score(train, test):
+    contest = bsim.compare_top_n(train, test=test, max_users=2000)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if contest:
     scores = contest.table().set_index("measure")["ndcg"]
     bars(scores, "NDCG of the top ten", mark=contest.choice)
-    say(str(contest.lists.unscored))
+    say(f"The test set is {hidden}. {contest.lists.unscored}")
     finding(contest.advice(), run.code(contest.code(contest.choice)), headline=True)
 else:
     finding(f"No user of {run.name} has enough items for lists to be tested.")
@@ -119,12 +129,13 @@ show(model.recommend(profile, n=5), 3)
 # ## What rating they would give
 #
 # That is another question, and it needs ratings. Here is a quick contest on one fold,
-# with three measures. [Chapter 9](09_fair.ipynb) runs the full one.
+# with three measures. [Chapter 9](09_fair.ipynb) runs the full one, with `Blend` too.
 
 # %%
 if run.has_ratings:
     train, test = run.first_fold()
-    quick = bsim.compare(train, test=test, rivals=["BS", "Baseline PCC", "Posterior"])
+    rivals = ["BS", "Baseline PCC", "Posterior"]
+    quick = bsim.compare(train, test=test, rivals=rivals, blend=False)
     say(quick.advice())
     predictor = quick.model(quick.choice).fit(data)
     terms = predictor.explain(user, item)

@@ -8,4 +8,6 @@ def mine(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     frame = random_frame(scale=(-2, 2, 1))
-    frame.assign(user=frame["user"].map("{:03}".format), title=NASTY).to_csv("mine.csv", index=False)
+    frame.assign(user=frame["user"].map("{:03}".format), title=NASTY).to_csv(
+        "mine.csv", index=False
+    )

@@ -16,7 +16,13 @@ from bsim.report import pages
 CASES = Path(__file__).with_name("cases")
 BUILT_IN = [name for name in bsim.MEASURES if name not in bsim.measures.CATALOGUE]
 NASTY = '=1+1 <script>alert(1)</script> $x_{$ *a* {{ 7 }} "q"'
-SCALES = {"stars": (1, 5, 1), "halves": (0.5, 4, 0.5), "signed": (-2, 2, 1), "from zero": (0, 10, 1), "two": (0, 1, 1)}
+SCALES = {
+    "stars": (1, 5, 1),
+    "halves": (0.5, 4, 0.5),
+    "signed": (-2, 2, 1),
+    "from zero": (0, 10, 1),
+    "two": (0, 1, 1),
+}
 
 
 def random_frame(seed=0, users=40, items=30, size=500, scale=(1, 5, 1)):
@@ -56,16 +62,30 @@ def dead_links(files):
 
     @cache
     def parsed(path):
-        text = pages.notebook_html(nbformat.read(path, 4)) if path.suffix == ".ipynb" else path.read_text("utf-8")
-        return BeautifulSoup(pages.MARKDOWN.render(text) if path.suffix == ".md" else text, "html.parser")
+        text = (
+            pages.notebook_html(nbformat.read(path, 4))
+            if path.suffix == ".ipynb"
+            else path.read_text("utf-8")
+        )
+        return BeautifulSoup(
+            pages.MARKDOWN.render(text) if path.suffix == ".md" else text, "html.parser"
+        )
 
     def anchors(path):
-        headings = [heading.text.replace(" ", "-") for heading in parsed(path).find_all(["h2", "h3"])]
-        return [tag["id"] for tag in parsed(path).select("[id]")] if path.suffix == ".html" else headings
+        headings = [
+            heading.text.replace(" ", "-") for heading in parsed(path).find_all(["h2", "h3"])
+        ]
+        return (
+            [tag["id"] for tag in parsed(path).select("[id]")]
+            if path.suffix == ".html"
+            else headings
+        )
 
     dead = []
     for file in files:
-        for link in (tag["href"] for tag in parsed(file).select("a[href]") if "://" not in tag["href"]):
+        for link in (
+            tag["href"] for tag in parsed(file).select("a[href]") if "://" not in tag["href"]
+        ):
             name, _, anchor = unquote(link).partition("#")
             target = (file.parent / name).resolve() if name else file
             if not target.exists() or (anchor and anchor not in anchors(target)):

@@ -14,7 +14,10 @@ from bsim.options import Options
 
 FRAME = random_frame(0, 12, 10, 90)
 FRAME = FRAME.assign(timestamp=FRAME.index)
-RATINGS, CARELESS = bsim.read_ratings(FRAME), [None, -3, 0, 2.5, math.nan, "five", [], ["five"], {"five": 5}, object()]
+RATINGS, CARELESS = (
+    bsim.read_ratings(FRAME),
+    [None, -3, 0, 2.5, math.nan, "five", [], ["five"], {"five": 5}, object()],
+)
 PAIR, USER = {"users": [0, 1], "items": [1, 2]}, {"user": 0, "item": 1}
 
 
@@ -26,7 +29,11 @@ def used(kind):
     """A class's arguments are tried by fitting it and asking it."""
 
     def use(**settings):
-        model = fitted(kind, **settings) if hasattr(kind, "fit") else fitted(bsim.KNN, measure=kind(**settings))
+        model = (
+            fitted(kind, **settings)
+            if hasattr(kind, "fit")
+            else fitted(bsim.KNN, measure=kind(**settings))
+        )
         return model.recommend(0), model.predict(0, 1)
 
     use.__signature__ = inspect.Signature(
@@ -40,10 +47,20 @@ def read(**options):
 
 
 read.__signature__ = inspect.Signature(
-    [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in ["source", *(f.name for f in fields(Options))]]
+    [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
+        for name in ["source", *(f.name for f in fields(Options))]
+    ]
 )
 MODELS = [bsim.KNN, bsim.Baseline, bsim.Blend, bsim.Recommender]
-MEASURES = [bsim.Bayesian, bsim.Pearson, bsim.Cosine, bsim.MSD, bsim.PearsonBaseline, bsim.Posterior]
+MEASURES = [
+    bsim.Bayesian,
+    bsim.Pearson,
+    bsim.Cosine,
+    bsim.MSD,
+    bsim.PearsonBaseline,
+    bsim.Posterior,
+]
 METHODS = {
     "fit": {"ratings": RATINGS},
     "predict": PAIR,
@@ -61,19 +78,28 @@ CALLS = {
     "read_ratings": (lambda: read, {}),
     "load": (lambda: bsim.load, {"data": "sample"}),
     "load_dataset": (lambda: bsim.load_dataset, {"name": "sample"}),
-    "read_profile": (lambda: bsim.read_profile, {"source": FRAME.query("user == 0"), "ratings": RATINGS}),
+    "read_profile": (
+        lambda: bsim.read_profile,
+        {"source": FRAME.query("user == 0"), "ratings": RATINGS},
+    ),
     "Scale": (lambda: bsim.Scale, {"low": 1, "high": 5}),
     "Custom": (lambda: bsim.Custom, {"terms": lambda pair: pair.a, "combine": lambda sums, n: n}),
     "measure": (lambda: bsim.measure, {"function": lambda pair: 1.0}),
     "Run": (lambda: Run, {"dataset": RATINGS}),
     "evaluate": (lambda: bsim.evaluate, {"ratings": RATINGS, "measures": "pcc", "folds": 2}),
     "compare": (lambda: bsim.compare, {"ratings": RATINGS, "folds": 2, "blend": False}),
-    "evaluate_top_n": (lambda: bsim.evaluate_top_n, {"train": RATINGS, "measures": "pcc", "folds": 2}),
+    "evaluate_top_n": (
+        lambda: bsim.evaluate_top_n,
+        {"train": RATINGS, "measures": "pcc", "folds": 2},
+    ),
     "paired_differences": (
         lambda: bsim.paired_differences,
         {"sums": pd.DataFrame([[1, 2]]), "count": [1], "reference": 0},
     ),
-    **{name: (lambda n=name: getattr(bsim, n), {"u": [1, 2], "v": [2, 2]}) for name in ("similarity", "trace", "pair")},
+    **{
+        name: (lambda n=name: getattr(bsim, n), {"u": [1, 2], "v": [2, 2]})
+        for name in ("similarity", "trace", "pair")
+    },
     **{kind.__name__: (lambda k=kind: used(k), {}) for kind in MODELS + MEASURES},
     **{
         f"Ratings.{name}": (lambda n=name: getattr(RATINGS, n), {})
@@ -87,13 +113,24 @@ CALLS = {
     },
     **{
         f"Result.{name}": (lambda n=name: getattr(bsim.evaluate(RATINGS, ["pcc", "cos"]), n), good)
-        for name, good in {"table": {}, "predictions": {}, "differences": {"reference": "pcc"}}.items()
+        for name, good in {
+            "table": {},
+            "predictions": {},
+            "differences": {"reference": "pcc"},
+        }.items()
     },
     **{
         f"Comparison.{name}": (lambda n=name: getattr(bsim.compare(RATINGS, folds=2), n), good)
-        for name, good in {"table": {}, "against": {"reference": "BS"}, "code": {"measure": "BS"}}.items()
+        for name, good in {
+            "table": {},
+            "against": {"reference": "BS"},
+            "code": {"measure": "BS"},
+        }.items()
     },
-    "TopN.differences": (lambda: bsim.evaluate_top_n(RATINGS, "biases").differences, {"reference": "biases"}),
+    "TopN.differences": (
+        lambda: bsim.evaluate_top_n(RATINGS, "biases").differences,
+        {"reference": "biases"},
+    ),
 }
 
 
@@ -102,7 +139,9 @@ CALLS = {
 def test_no_raw_traceback(name):
     call, good, raw = CALLS[name][0](), CALLS[name][1], []
     call(**good)
-    for argument in (p.name for p in inspect.signature(call).parameters.values() if p.kind != p.VAR_KEYWORD):
+    for argument in (
+        p.name for p in inspect.signature(call).parameters.values() if p.kind != p.VAR_KEYWORD
+    ):
         for value in CARELESS:
             if isinstance(value, str) and argument == "client":  # it would be taken for an address
                 continue
@@ -120,7 +159,11 @@ def test_the_table_covers_every_public_function():
         {"Result", "Comparison", "Trace", "Ratings"},
         {"CentredCosine", "LikedCosine", "MEASURES"},
     )
-    assert set(dir(bsim)) - set(CALLS) == results | without_arguments | {"InputError", "InputWarning", "beta_grid"}
+    assert set(dir(bsim)) - set(CALLS) == results | without_arguments | {
+        "InputError",
+        "InputWarning",
+        "beta_grid",
+    }
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,9 @@ def test_it_reads_as_the_plain_file_at_once_or_by_following_the_advice(name):
 
 @pytest.mark.parametrize("cell", ["a;b;c", "a\tb\tc", "a::b::c", "so very good", '"two\nlines, 5"'])
 def test_a_usual_header_decides_the_delimiter(cell, tmp_path):
-    (path := tmp_path / "a.csv").write_text(PLAIN.replace("\n", f",{cell}\n").replace(cell, "note", 1))
+    (path := tmp_path / "a.csv").write_text(
+        PLAIN.replace("\n", f",{cell}\n").replace(cell, "note", 1)
+    )
     assert bsim.read_ratings(path).checksum == bsim.read_ratings(CASES / "plain.csv").checksum
 
 
@@ -69,7 +71,9 @@ def test_a_reading_that_is_surely_wrong_is_refused(name, cause):
         bsim.read_ratings(CASES / name)
 
 
-@pytest.mark.parametrize("name", ["movies.csv", "item_blocks.txt", "play_counts.dat", "likert.csv", "one_person.csv"])
+@pytest.mark.parametrize(
+    "name", ["movies.csv", "item_blocks.txt", "play_counts.dat", "likert.csv", "one_person.csv"]
+)
 def test_no_advice_turns_these_into_ratings(name):
     with pytest.raises(bsim.InputError):
         follow(CASES / name)
@@ -114,7 +118,8 @@ def test_escaped_quotes_repeats_headlines_and_titles():
 
 def test_ids_saved_as_floats_are_found():
     plain, floats = (
-        bsim.KNN().fit(CASES / name).predict([1, 2, 3], [4, 5, 6]) for name in ("plain.csv", "float_ids.csv")
+        bsim.KNN().fit(CASES / name).predict([1, 2, 3], [4, 5, 6])
+        for name in ("plain.csv", "float_ids.csv")
     )
     assert floats.tolist() == plain.tolist()
 
@@ -130,7 +135,9 @@ def peak_megabytes(work):
 
 def test_memory_follows_the_size_of_the_file(tmp_path, monkeypatch):
     rows = [(n % 500, n // 500, 1 + n % 7 % 5) for n in range(20_000)]
-    text = "".join(f"{user},{item},{rating}{',' * 2000 * (user == item == 3)}\n" for user, item, rating in rows)
+    text = "".join(
+        f"{user},{item},{rating}{',' * 2000 * (user == item == 3)}\n" for user, item, rating in rows
+    )
     (tmp_path / "a.csv").write_text(text)
     book = openpyxl.Workbook()
     for row in [("user", "item", "rating"), *rows[::37]]:
@@ -138,7 +145,10 @@ def test_memory_follows_the_size_of_the_file(tmp_path, monkeypatch):
     book.active["Z1048576"] = "stray"
     book.save(tmp_path / "a.xlsx")
     for name in "a.csv", "a.xlsx":
-        assert peak_megabytes(lambda name=name: bsim.read_ratings(tmp_path / name, bad_rows="skip")) < 60
+        assert (
+            peak_megabytes(lambda name=name: bsim.read_ratings(tmp_path / name, bad_rows="skip"))
+            < 60
+        )
 
     monkeypatch.setattr(files, "MAX_BYTES", 50 * 2**20)
     (tmp_path / "a.gz").write_bytes(gzip.compress(b"1,2,3\n" * 10_000_000, 1))
@@ -151,5 +161,7 @@ def test_memory_follows_the_size_of_the_file(tmp_path, monkeypatch):
 
 
 def test_a_very_long_cell_reads(tmp_path):
-    (path := tmp_path / "a.csv").write_text(f"user,item,rating,review\n1,1,5,{'x' * 140_000}\n2,1,3,y\n")
+    (path := tmp_path / "a.csv").write_text(
+        f"user,item,rating,review\n1,1,5,{'x' * 140_000}\n2,1,3,y\n"
+    )
     assert len(bsim.read_ratings(path)) == 2

@@ -20,13 +20,28 @@ def test_help_and_the_library_load_only_what_they_need():
         script = f"import atexit, sys; atexit.register(lambda: print(*sys.modules)); {code}"
         return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
-    assert not {"numba", "matplotlib", "pandas"} & loaded("import bsim.cli; bsim.cli.main(['report', '--help'])")
+    assert not {"numba", "matplotlib", "pandas"} & loaded(
+        "import bsim.cli; bsim.cli.main(['report', '--help'])"
+    )
     assert not {"matplotlib", "papermill", "distributed"} & loaded("from bsim import *")
 
 
 def test_evaluate_prints_a_table_and_writes_the_summary(capsys):
     assert (
-        main(["evaluate", "mine.csv", "--k", "5,10", "--measures", "bs,pcc", "--scale", "-2,2", "--csv", "out.csv"])
+        main(
+            [
+                "evaluate",
+                "mine.csv",
+                "--k",
+                "5,10",
+                "--measures",
+                "bs,pcc",
+                "--scale",
+                "-2,2",
+                "--csv",
+                "out.csv",
+            ]
+        )
         == 0
     )
     assert "mae_covered" in capsys.readouterr().out
@@ -40,17 +55,42 @@ def test_recommend_finds_an_id_as_text_and_exports_titles_as_text(capsys):
     assert table[["user", "title"]].to_numpy().tolist() == [["007", f"'{NASTY}"]] * 3
 
 
-@pytest.mark.parametrize(("flags", "model"), [([], bsim.Recommender()), (["--k", "4"], bsim.KNN("bs", 4))])
+@pytest.mark.parametrize(
+    ("flags", "model"), [([], bsim.Recommender()), (["--k", "4"], bsim.KNN("bs", 4))]
+)
 def test_recommend_uses_the_recommender_unless_told_otherwise(flags, model):
     assert main(["recommend", "mine.csv", "--csv", "out.csv", *flags]) == 0
     table = pd.read_csv("out.csv", dtype=str)
     assert table["item"].tolist() == model.fit("mine.csv").recommend()["item"].tolist()
-    assert list(table) == ["user", "rank", "item", "title", "score", "prediction", "neighbours", "source"]
+    assert list(table) == [
+        "user",
+        "rank",
+        "item",
+        "title",
+        "score",
+        "prediction",
+        "neighbours",
+        "source",
+    ]
 
 
 def test_recommend_takes_an_exported_list(tmp_path):
     (tmp_path / "list.csv").write_text("Name,Year,Rating\nThe Matrix,1999,10\nToy Story,1995,1\n")
-    assert main(["recommend", "sample", "--profile", "list.csv", "--profile-scale", "1,10", "--csv", "out.csv"]) == 0
+    assert (
+        main(
+            [
+                "recommend",
+                "sample",
+                "--profile",
+                "list.csv",
+                "--profile-scale",
+                "1,10",
+                "--csv",
+                "out.csv",
+            ]
+        )
+        == 0
+    )
     expected = bsim.Recommender().fit("sample").recommend({2571: 5, 1: 0.5})
     assert pd.read_csv("out.csv", dtype=str)["item"].tolist() == expected["item"].tolist()
 
@@ -58,7 +98,10 @@ def test_recommend_takes_an_exported_list(tmp_path):
 def test_a_doubt_is_a_line_on_stderr_and_listed_levels_are_a_scale(capsys):
     assert main(["evaluate", str(CASES / "minus_one.csv"), "--measures", "pcc"]) == 0
     assert "warning: minus_one.csv" in capsys.readouterr().err
-    assert main(["evaluate", str(CASES / "plain.csv"), "--measures", "pcc", "--scale", "1,2,3,4,5"]) == 0
+    assert (
+        main(["evaluate", str(CASES / "plain.csv"), "--measures", "pcc", "--scale", "1,2,3,4,5"])
+        == 0
+    )
     assert "1 to 5 in steps of 1" in capsys.readouterr().err
 
 
@@ -71,8 +114,19 @@ def test_control_characters_reach_neither_the_screen_nor_a_new_row(capsys):
 
 def test_redirected_csv_is_utf8_in_any_locale():
     pd.read_csv("mine.csv").assign(title="千").to_csv("mine.csv")
-    command = [sys.executable, "-m", "bsim", "recommend", "mine.csv", "--measure", "biases", "--csv"]
-    assert "千".encode() in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    command = [
+        sys.executable,
+        "-m",
+        "bsim",
+        "recommend",
+        "mine.csv",
+        "--measure",
+        "biases",
+        "--csv",
+    ]
+    assert "千".encode() in subprocess.check_output(
+        command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
 
 
 def test_it_runs_without_a_folder_for_numbas_cache():
@@ -84,7 +138,9 @@ def test_it_runs_without_a_folder_for_numbas_cache():
 
 
 def test_guarded_csv_reads_back_whole():
-    table = pd.DataFrame({"text": ["=a", "'b", "-c", "@d", "NA", "e"], "number": [-1.5, 2, 3, 4, 5, 6]})
+    table = pd.DataFrame(
+        {"text": ["=a", "'b", "-c", "@d", "NA", "e"], "number": [-1.5, 2, 3, 4, 5, 6]}
+    )
     spreadsheets.write_csv(table, "table.csv")
     assert pd.read_csv("table.csv")["text"][:4].str.startswith("'").all()
     assert spreadsheets.read_csv("table.csv").to_numpy().tolist() == table.to_numpy().tolist()

@@ -17,8 +17,16 @@ from bsim.engine import workers
 
 @pytest.fixture(scope="module")
 def client():
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(processes=True, silence_logs=50, **settings) as cluster, Client(cluster) as client:
+    settings = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with (
+        LocalCluster(processes=True, silence_logs=50, **settings) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -57,7 +65,11 @@ def test_tasks_do_not_carry_the_ratings(client):
 
 def test_a_worker_killed_midway_changes_nothing(client, monkeypatch):
     monkeypatch.setattr(workers, "BLOCK_COST", 1)
-    ratings, victim, killed = random_ratings(1, 300, 100, 12_000), min(client.run(os.getpid).values()), []
+    ratings, victim, killed = (
+        random_ratings(1, 300, 100, 12_000),
+        min(client.run(os.getpid).values()),
+        [],
+    )
 
     def kill_once_under_way():
         deadline = time.monotonic() + 60

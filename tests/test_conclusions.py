@@ -19,12 +19,15 @@ def with_t(t, seed=0, users=400):
 
 
 def test_holm_by_hand():
-    assert significance.holm(np.array([0.04, 0.01, 0.03, 0.5])).tolist() == pytest.approx([0.09, 0.04, 0.09, 0.5])
+    assert significance.holm(np.array([0.04, 0.01, 0.03, 0.5])).tolist() == pytest.approx(
+        [0.09, 0.04, 0.09, 0.5]
+    )
 
 
 def test_a_gap_that_passes_alone_fails_among_ten():
     sums = pd.DataFrame(
-        {"ours": 0.0, "near": with_t(2.4), "far": with_t(-6, 1)} | {n: with_t(0, n) for n in range(2, 10)}
+        {"ours": 0.0, "near": with_t(2.4), "far": with_t(-6, 1)}
+        | {n: with_t(0, n) for n in range(2, 10)}
     )
     gaps = bsim.paired_differences(sums, np.ones(400), "ours").set_index("other")[
         ["significant", "verdict", "verdict_alone"]
@@ -47,11 +50,15 @@ def test_the_bootstrap_resamples_users_and_not_ratings(spread):
 
 
 def test_an_rmse_difference_has_its_root():
-    gap = bsim.paired_differences(pd.DataFrame({"a": [18.0, 27], "b": [8.0, 12]}), [2, 3], "a", root=True)
+    gap = bsim.paired_differences(
+        pd.DataFrame({"a": [18.0, 27], "b": [8.0, 12]}), [2, 3], "a", root=True
+    )
     assert gap["difference"].tolist() == [pytest.approx(3 - 2)]
     errors = significance.UserErrors(["a", "b"], 2, ["all"])  # what evaluate and compare use
     errors.add(0, np.array([0, 0, 1]), np.array([[3.0, -3, 3], [2, 2, -2]]), [np.ones(3, bool)])
-    assert errors.differences("a", None, "all", "rmse")["difference"].tolist() == [pytest.approx(3 - 2)]
+    assert errors.differences("a", None, "all", "rmse")["difference"].tolist() == [
+        pytest.approx(3 - 2)
+    ]
 
 
 def test_repeats_count_each_user_once_and_a_flip_is_unsettled():
@@ -69,14 +76,18 @@ def test_repeats_count_each_user_once_and_a_flip_is_unsettled():
 
 
 def test_only_the_across_k_test_cries_wolf():
-    across, bootstrap = definitions(9).false_alarms(Run(random_ratings(0, 200, 100, 8000)))["null"]["false_alarms"]
+    across, bootstrap = definitions(9).false_alarms(Run(random_ratings(0, 200, 100, 8000)))["null"][
+        "false_alarms"
+    ]
     assert across > 0.3
     assert 0.02 < bootstrap < 0.09
 
 
 def test_inner_folds_never_see_the_outer_test_ratings():
     ratings = random_ratings()
-    for fold, make in enumerate(inner_folds(ratings, [ratings.fold_numbers() == n for n in range(5)], 0, most=30)):
+    for fold, make in enumerate(
+        inner_folds(ratings, [ratings.fold_numbers() == n for n in range(5)], 0, most=30)
+    ):
         inner, outer_train = make(), ratings.split(fold)[0]
         assert sorted([*inner.train.position, *inner.test.position]) == sorted(outer_train.position)
         assert 30 <= len(inner.test) < len(outer_train) // 5
@@ -87,7 +98,9 @@ def test_tuning_is_blind_to_the_test_ratings():
     ratings = bsim.Ratings.from_frame(frame)
     frame.loc[ratings.split(0)[1].position, "rating"] = 1
     honest, spoilt = (bsim.compare(each).choices.query("fold == 0") for each in (ratings, frame))
-    both = honest.merge(spoilt, on="measure")  # which measure also gets the residual predictor is no tuning
+    both = honest.merge(
+        spoilt, on="measure"
+    )  # which measure also gets the residual predictor is no tuning
     assert len(both) >= 20
     assert both["model_x"].tolist() == both["model_y"].tolist()
 
@@ -102,7 +115,11 @@ def test_compare_reports_the_models_that_it_names():
         for fold, code in found.choices.query("measure == @label")[["fold", "model"]].to_numpy():
             train, test = ratings.split(fold, 3)
             test = test.to_frame()
-            errors.append(abs(eval(code).fit(train).predict(test["user"], test["item"]) - test["rating"]).mean())
+            errors.append(
+                abs(
+                    eval(code).fit(train).predict(test["user"], test["item"]) - test["rating"]
+                ).mean()
+            )
         assert table["mae"][label] == pytest.approx(np.mean(errors))
     assert found.code(found.choice) in found.advice()
     assert found.against(found.best).set_index("other")["significant"]["Biases"]
@@ -112,12 +129,16 @@ def twins():
     """Each user has one exact twin, and everyone else is noise: the best K is the smallest."""
     rng = np.random.default_rng(0)
     grid = np.repeat(rng.integers(1, 6, (40, 60)), 2, axis=0)
-    return bsim.read_ratings(pd.DataFrame(grid).stack().rename_axis(["user", "item"]).rename("rating").reset_index())
+    return bsim.read_ratings(
+        pd.DataFrame(grid).stack().rename_axis(["user", "item"]).rename("rating").reset_index()
+    )
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_tuning_picks_the_planted_setting_and_k(order):
-    found = bsim.compare(twins(), {"Mine": [bsim.Bayesian(delta=1), bsim.Cosine()][::order]}, 3, blend=False)
+    found = bsim.compare(
+        twins(), {"Mine": [bsim.Bayesian(delta=1), bsim.Cosine()][::order]}, 3, blend=False
+    )
     assert set(found.choices.query("measure == 'Mine'")["model"]) == {"bsim.KNN('cos', k=5)"}
 
 
@@ -133,15 +154,25 @@ def test_the_advice_opens_with_the_choice_and_its_intervals_agree_with_its_words
     assert f"The best measure is {found.best}" in advice
     assert "interval -" not in advice
     top = found.table()["measure"][0]
-    assert found.choice == top or not found.against(top).set_index("other")["significant"][found.choice]
+    assert (
+        found.choice == top
+        or not found.against(top).set_index("other")["significant"][found.choice]
+    )
     assert bsim.Comparison(found.scores, found.choices, found.differences).advice() == advice
     assert found.choices["fold"].nunique() == 6
 
 
 def test_against_takes_any_reference_view_and_metric(with_tastes):
-    rmse, gaps = with_tastes.table().set_index("measure")["rmse"], with_tastes.against("PIP", "all", "rmse")
+    rmse, gaps = (
+        with_tastes.table().set_index("measure")["rmse"],
+        with_tastes.against("PIP", "all", "rmse"),
+    )
     np.testing.assert_allclose(gaps["difference"], rmse["PIP"] - rmse[gaps["other"]], atol=1e-3)
-    for call in lambda: with_tastes.against("NHSM"), lambda: with_tastes.table("cold"), lambda: with_tastes.code("bs"):
+    for call in (
+        lambda: with_tastes.against("NHSM"),
+        lambda: with_tastes.table("cold"),
+        lambda: with_tastes.code("bs"),
+    ):
         with pytest.raises(bsim.InputError, match="Unknown"):
             call()
 
@@ -163,13 +194,15 @@ def test_without_neighbours_the_advice_says_so_and_gives_a_baseline():
 
 def test_under_the_residual_predictor_everyone_gets_a_tuned_damping():
     frame = random_frame(4, 80, 50, 2500)  # as noise, so that neighbours should hardly count
-    train, test = bsim.read_ratings(frame.assign(rating=np.random.default_rng(0).binomial(4, 0.5, len(frame)))).split()
+    train, test = bsim.read_ratings(
+        frame.assign(rating=np.random.default_rng(0).binomial(4, 0.5, len(frame)))
+    ).split()
     found = bsim.compare(train, test=test, predictor="residual", blend=False)
     table = found.table().query("kind != 'no neighbours'").set_index("measure")
     models = {label: eval(found.code(label)) for label in table.index}
     assert {model.predictor for model in models.values()} == {"residual"}
     assert min(model.damping for model in models.values()) > 0
     assert models["PIP"].damping > 1000  # its similarities run into hundreds
-    assert bsim.evaluate(train, models, test=test).table().set_index("measure")["mae"].to_dict() == pytest.approx(
-        table["mae"].to_dict()
-    )
+    assert bsim.evaluate(train, models, test=test).table().set_index("measure")[
+        "mae"
+    ].to_dict() == pytest.approx(table["mae"].to_dict())

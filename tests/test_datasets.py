@@ -45,8 +45,14 @@ def server(request, monkeypatch):
         server.status, server.body = 200, ARCHIVE
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         digest = hashlib.sha256(ARCHIVE if request.param == "archive_hash" else CONTENT).hexdigest()
-        changes = {"url": f"http://127.0.0.1:{server.server_port}/a.zip", "archive_hash": None, request.param: digest}
-        monkeypatch.setitem(datasets.SOURCES, "filmtrust", replace(datasets.SOURCES["filmtrust"], **changes))
+        changes = {
+            "url": f"http://127.0.0.1:{server.server_port}/a.zip",
+            "archive_hash": None,
+            request.param: digest,
+        }
+        monkeypatch.setitem(
+            datasets.SOURCES, "filmtrust", replace(datasets.SOURCES["filmtrust"], **changes)
+        )
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
         server.shutdown()
@@ -80,4 +86,6 @@ def test_a_data_set_without_a_download_says_what_to_put_where(tmp_path):
 def test_real_bookcrossing_leaves_out_its_zeros():
     ratings = real("bookcrossing")
     assert ratings.scale == bsim.Scale(1, 10)
-    assert (ratings.n_users, ratings.n_items, len(ratings)) == pytest.approx((77_805, 185_968, 433_668), abs=5)
+    assert (ratings.n_users, ratings.n_items, len(ratings)) == pytest.approx(
+        (77_805, 185_968, 433_668), abs=5
+    )

@@ -23,11 +23,22 @@ def test_summary_matches_the_oracle_in_every_view():
                 rows += [(fold, k, view, value - rating, covered) for view in views if views[view]]
     errors = pd.DataFrame(rows, columns=["fold", "k", "view", "error", "covered"])
     summary = bsim.evaluate(ratings, {"mine": "bs"}, [9, 2], folds=3, seed=4).summary()
-    assert summary.columns.tolist() == ["measure", "k", "view", "scored", "mae", "rmse", "coverage", "n"]
+    assert summary.columns.tolist() == [
+        "measure",
+        "k",
+        "view",
+        "scored",
+        "mae",
+        "rmse",
+        "coverage",
+        "n",
+    ]
     assert len(summary) == 12
     for row in summary.itertuples():
         view = errors[(errors["k"] == row.k) & (errors["view"] == row.view)]
-        scored = (view[view["covered"]] if row.scored == "covered" else view).groupby("fold")["error"]
+        scored = (view[view["covered"]] if row.scored == "covered" else view).groupby("fold")[
+            "error"
+        ]
         assert (row.measure, row.n) == ("mine", scored.size().sum())
         assert row.mae == pytest.approx(scored.agg(lambda e: e.abs().mean()).mean())
         assert row.rmse == pytest.approx(scored.agg(lambda e: (e**2).mean() ** 0.5).mean())
@@ -37,7 +48,12 @@ def test_summary_matches_the_oracle_in_every_view():
 @pytest.mark.filterwarnings("ignore:.*also in the training")
 @pytest.mark.parametrize(
     "model",
-    [bsim.KNN("pcc", 4), bsim.KNN("bs", 4, "item", "residual"), bsim.Baseline("item_mean"), bsim.Blend()],
+    [
+        bsim.KNN("pcc", 4),
+        bsim.KNN("bs", 4, "item", "residual"),
+        bsim.Baseline("item_mean"),
+        bsim.Blend(),
+    ],
     ids=repr,
 )
 def test_a_fixed_split_with_strangers_scores_what_the_model_predicts(model):
@@ -52,7 +68,11 @@ def test_a_fixed_split_with_strangers_scores_what_the_model_predicts(model):
 
 
 def test_an_empty_view_has_no_ratings_and_no_error():
-    cold = bsim.evaluate(random_ratings(0, 10, 20, 3000), "bs", 5).summary().query("view == 'cold_users'")
+    cold = (
+        bsim.evaluate(random_ratings(0, 10, 20, 3000), "bs", 5)
+        .summary()
+        .query("view == 'cold_users'")
+    )
     assert cold["n"].tolist() == [0, 0]
     assert cold["mae"].isna().all()
 
@@ -60,7 +80,9 @@ def test_an_empty_view_has_no_ratings_and_no_error():
 def test_the_c_of_each_fold_is_shown():
     ratings = random_ratings()
     used = bsim.evaluate(ratings, ["bs", "pcc"], 5).c_used()
-    assert used["c"].tolist() == pytest.approx([naive.automatic_c(oracle(ratings.split(fold)[0])) for fold in range(5)])
+    assert used["c"].tolist() == pytest.approx(
+        [naive.automatic_c(oracle(ratings.split(fold)[0])) for fold in range(5)]
+    )
 
 
 def test_models_that_differ_in_k_keep_their_own():
@@ -79,8 +101,16 @@ def test_test_pairs_that_are_in_training_warn():
 
 def test_the_cold_and_niche_thresholds_are_settings():
     train, test = random_ratings().split()
-    n = bsim.evaluate(train, "pcc", 5, test=test, cold=9, niche=12).summary().query("scored == 'all'")["n"]
-    assert n.tolist() == [len(test), sum(train.per_user[test.user] < 9), sum(train.per_item[test.item] < 12)]
+    n = (
+        bsim.evaluate(train, "pcc", 5, test=test, cold=9, niche=12)
+        .summary()
+        .query("scored == 'all'")["n"]
+    )
+    assert n.tolist() == [
+        len(test),
+        sum(train.per_user[test.user] < 9),
+        sum(train.per_item[test.item] < 12),
+    ]
 
 
 @pytest.mark.parametrize("view", ["all", "cold_users"])
@@ -97,15 +127,23 @@ def test_a_difference_is_that_of_the_two_scores(metric, view):
 
 
 def test_a_user_with_one_rating_stays_in_training():
-    frame = pd.DataFrame({"user": [1, 2, 2], "item": [1, 1, 2], "rating": [1, 2, 3], "timestamp": [9, 1, 2]})
-    assert bsim.read_ratings(frame).split_by_time(per_user=True)[1].to_frame()["timestamp"].tolist() == [2]
+    frame = pd.DataFrame(
+        {"user": [1, 2, 2], "item": [1, 1, 2], "rating": [1, 2, 3], "timestamp": [9, 1, 2]}
+    )
+    assert bsim.read_ratings(frame).split_by_time(per_user=True)[1].to_frame()[
+        "timestamp"
+    ].tolist() == [2]
 
 
 @pytest.mark.parametrize("per_user", [False, True])
 def test_a_time_split_trains_on_the_past(per_user):
     frame = random_frame()
-    ratings = bsim.Ratings.from_frame(frame.assign(timestamp=np.random.default_rng(0).integers(50, size=len(frame))))
-    train, test = (part.to_frame().assign(everyone=0) for part in ratings.split_by_time(per_user=per_user))
+    ratings = bsim.Ratings.from_frame(
+        frame.assign(timestamp=np.random.default_rng(0).integers(50, size=len(frame)))
+    )
+    train, test = (
+        part.to_frame().assign(everyone=0) for part in ratings.split_by_time(per_user=per_user)
+    )
     key = "user" if per_user else "everyone"
     assert (test.groupby(key)["timestamp"].min() - train.groupby(key)["timestamp"].max()).min() > 0
     assert len(train) + len(test) == len(frame)

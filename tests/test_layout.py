@@ -11,8 +11,22 @@ from importlib.util import resolve_name
 import bsim
 from bsim.paths import WORKBOOK
 
-ORDER = ["reading", "engine", "measures", "models", "evaluation", "notebook", "report", "commands", "cli", "compat"]
-FILES = {".".join(path.relative_to(WORKBOOK).with_suffix("").parts): path for path in WORKBOOK.glob("bsim/**/*.py")}
+ORDER = [
+    "reading",
+    "engine",
+    "measures",
+    "models",
+    "evaluation",
+    "notebook",
+    "report",
+    "commands",
+    "cli",
+    "compat",
+]
+FILES = {
+    ".".join(path.relative_to(WORKBOOK).with_suffix("").parts): path
+    for path in WORKBOOK.glob("bsim/**/*.py")
+}
 
 
 def imports(module):
@@ -29,7 +43,10 @@ def test_imports_run_one_way():
     def row(module):
         return ORDER.index(part) if (part := [*module.split("."), ""][1]) in ORDER else -1
 
-    graph = {m.removesuffix(".__init__"): {name for name in imports(m) if name.startswith("bsim.")} for m in FILES}
+    graph = {
+        m.removesuffix(".__init__"): {name for name in imports(m) if name.startswith("bsim.")}
+        for m in FILES
+    }
     TopologicalSorter(graph).prepare()
     assert [
         (module, other)
@@ -45,7 +62,10 @@ def test_what_is_imported_is_declared():
         "distributed",
         "scikit-learn",
     }  # optional
-    used = {name.partition(".")[0] for module in FILES for name in imports(module)} - {*sys.stdlib_module_names, "bsim"}
+    used = {name.partition(".")[0] for module in FILES for name in imports(module)} - {
+        *sys.stdlib_module_names,
+        "bsim",
+    }
     homes = packages_distributions()
     assert {homes[name][0].lower().replace("_", "-") for name in used} <= declared
 
@@ -53,7 +73,11 @@ def test_what_is_imported_is_declared():
 def test_the_reference_has_every_public_name():
     page = (WORKBOOK / "docs/reference.md").read_text("utf-8")
     kinds = [bsim.KNN, bsim.Blend, bsim.Baseline, bsim.Recommender, bsim.Result, bsim.Comparison]
-    members = [name for kind in kinds for name in dir(kind) if name.islower() and not name.startswith("_")]
+    members = [
+        name for kind in kinds for name in dir(kind) if name.islower() and not name.startswith("_")
+    ]
     assert [
-        name for name in [*dir(bsim), *bsim.notebook.__all__, *members] if not re.search(rf"\b{name}\b", page)
+        name
+        for name in [*dir(bsim), *bsim.notebook.__all__, *members]
+        if not re.search(rf"\b{name}\b", page)
     ] == []

@@ -17,7 +17,13 @@ from bsim.notebook import STORED_RESULTS
 
 FRAME = random_frame(0, 60, 50, 1100)
 FRAME["title"] = FRAME["item"].map("Film {}, The (1999)".format)
-MODELS = [bsim.KNN(k=5), bsim.KNN("pcc", by="item"), bsim.Blend(), bsim.Baseline(), bsim.Recommender(k=10, head=20)]
+MODELS = [
+    bsim.KNN(k=5),
+    bsim.KNN("pcc", by="item"),
+    bsim.Blend(),
+    bsim.Baseline(),
+    bsim.Recommender(k=10, head=20),
+]
 
 
 @pytest.fixture(params=MODELS, ids=repr, scope="module")
@@ -32,7 +38,9 @@ def test_recommendations_are_unrated_ranked_and_as_predicted(model):
     assert not table.duplicated(["user", "item"]).any()
     assert (table.groupby("user")["score"].diff().dropna() <= 1e-8).all()
     np.testing.assert_allclose(table["prediction"], model.predict(table["user"], table["item"]))
-    pd.testing.assert_frame_equal(model.recommend(7, 4), table[table["user"] == 7].reset_index(drop=True))
+    pd.testing.assert_frame_equal(
+        model.recommend(7, 4), table[table["user"] == 7].reset_index(drop=True)
+    )
 
 
 @pytest.mark.parametrize("by", ["user", "item"])
@@ -60,7 +68,9 @@ def test_why_adds_up_to_the_score(model):
     for user in 0, 7, 59, {0: 5, 1: 5, 2: 1}, {}:
         for row in model.recommend(user, 50).itertuples():
             if row.source != "well liked":
-                assert model.why(user, row.item)["contribution"].sum() == pytest.approx(row.score, abs=1e-7)
+                assert model.why(user, row.item)["contribution"].sum() == pytest.approx(
+                    row.score, abs=1e-7
+                )
 
 
 def test_items_and_exclude_filter_a_list_without_reordering_it(model):
@@ -73,7 +83,10 @@ def test_items_and_exclude_filter_a_list_without_reordering_it(model):
 
 
 def test_a_profile_is_a_dict_or_a_series_by_id_or_by_title(model):
-    by_id, by_title = {3: 5, 8: 1, 4: 4}, {"Film 3, The (1999)": 5, "the film 8 (1999)": 1, "Film 4": 4}
+    by_id, by_title = (
+        {3: 5, 8: 1, 4: 4},
+        {"Film 3, The (1999)": 5, "the film 8 (1999)": 1, "Film 4": 4},
+    )
     for same in by_title, pd.Series(by_id), pd.Series(by_title):
         pd.testing.assert_frame_equal(model.recommend(same), model.recommend(by_id))
 
@@ -95,15 +108,23 @@ def test_the_most_similar_item_is_a_planted_twin(model):
 
 
 def test_ties_go_to_the_better_liked_item():
-    items = bsim.KNN().fit(CASES / "all_fives.csv").recommend({101: 5, 102: 5}, 100)["item"].tolist()
+    items = (
+        bsim.KNN().fit(CASES / "all_fives.csv").recommend({101: 5, 102: 5}, 100)["item"].tolist()
+    )
     assert items.index("90") < items.index("1")
 
 
 @pytest.mark.parametrize("kind", ["biases", "item_mean", "user_mean"])
 def test_a_baseline_lists_for_everyone_from_few_candidates(kind, monkeypatch):
-    model, seen, candidates = bsim.Baseline(kind).fit(random_ratings(2, 100, 2000, 6000)), [], lists._candidates
+    model, seen, candidates = (
+        bsim.Baseline(kind).fit(random_ratings(2, 100, 2000, 6000)),
+        [],
+        lists._candidates,
+    )
     one_by_one = pd.concat([model.recommend(user, 3) for user in range(100)], ignore_index=True)
-    monkeypatch.setattr(lists, "_candidates", lambda *args: (seen.append(len(c[0])) or c for c in candidates(*args)))
+    monkeypatch.setattr(
+        lists, "_candidates", lambda *args: (seen.append(len(c[0])) or c for c in candidates(*args))
+    )
     pd.testing.assert_frame_equal(model.recommend(n=3), one_by_one)
     assert sum(seen) < 100 * 2000 / 3
 
@@ -121,10 +142,14 @@ def test_recommenders_scores_match_a_regression_for_each_item_and_the_oracles_ne
     for item in X.columns[:head]:
         others = X.iloc[:, :head].drop(columns=item)
         gram = (others.T * weight @ others).to_numpy()
-        solved = np.linalg.solve(gram + np.diag(gram.diagonal() + penalty), others.T * weight @ Y[item])
+        solved = np.linalg.solve(
+            gram + np.diag(gram.diagonal() + penalty), others.T * weight @ Y[item]
+        )
         scores[item] = (1 - share) * others @ solved
     for user in X.index:
-        similarity, nearest = zip(*naive.nearest(partial(naive.liked_cos, data), user, X.index, k), strict=True)
+        similarity, nearest = zip(
+            *naive.nearest(partial(naive.liked_cos, data), user, X.index, k), strict=True
+        )
         scores.loc[user] += np.average(Y.loc[list(nearest)], 0, similarity) * np.where(
             np.arange(30) < head, share, tail_weight
         )
@@ -150,7 +175,11 @@ def clubs():
     rng = np.random.default_rng(0)
     user = np.repeat(np.arange(400), 12)
     return pd.DataFrame(
-        {"user": user, "item": user % 8 * 25 + rng.integers(25, size=4800), "rating": rng.choice([2, 4, 5, 5], 4800)}
+        {
+            "user": user,
+            "item": user % 8 * 25 + rng.integers(25, size=4800),
+            "rating": rng.choice([2, 4, 5, 5], 4800),
+        }
     )
 
 
@@ -162,7 +191,9 @@ def test_recommender_finds_planted_clubs_also_outside_its_head(settings):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_recommender_learns_the_planted_mix(order, monkeypatch):
-    monkeypatch.setattr(recommender, "MIXES", [(0.0, 0.0), (0.0, 0.0), (0.0, 0.0), (0.5, 1.0), (0.0, 0.0)][::order])
+    monkeypatch.setattr(
+        recommender, "MIXES", [(0.0, 0.0), (0.0, 0.0), (0.0, 0.0), (0.5, 1.0), (0.0, 0.0)][::order]
+    )
     assert bsim.Recommender(head=10).fit(clubs()).settings_["tail weight"] == 1
 
 
@@ -173,7 +204,9 @@ def test_recommender_tunes_to_the_settings_whose_lists_score_best(monkeypatch):
     rest, held = sample.split()
 
     def ndcg(penalty, mix):
-        monkeypatch.setattr(recommender.Recommender, "_tuned", lambda *_: {"penalty": penalty, "mix": mix})
+        monkeypatch.setattr(
+            recommender.Recommender, "_tuned", lambda *_: {"penalty": penalty, "mix": mix}
+        )
         return bsim.evaluate_top_n(rest, held, bsim.Recommender(head=200))["ndcg"].iloc[-1]
 
     by_mix = {mix: ndcg(learnt["penalty"], mix) for mix in recommender.MIXES}
@@ -182,7 +215,9 @@ def test_recommender_tunes_to_the_settings_whose_lists_score_best(monkeypatch):
 
 
 def test_recommenders_stored_score_is_current():
-    stored = pd.read_csv(STORED_RESULTS / "lists.csv", index_col=["dataset", "measure"])["ndcg"]["filmtrust"]
+    stored = pd.read_csv(STORED_RESULTS / "lists.csv", index_col=["dataset", "measure"])["ndcg"][
+        "filmtrust"
+    ]
     found = bsim.evaluate_top_n(*real("filmtrust").split(), "recommender")["ndcg"].tolist()
     assert found == pytest.approx([stored["Most popular"], stored["Recommender"]], abs=1e-3)
 
@@ -206,7 +241,9 @@ def test_outside_models_are_cross_validated_at_several_lengths_with_intervals():
     scores, by_user = table.set_index(["n", "measure"]), table.by_user()
     assert (scores["recall"][25, "right"], scores["recall"][25, "wrong"]) == (1, 0)
     assert set(by_user["fold"]) == {0, 1, 2}
-    assert by_user.query("n == 5 and measure == 'right'")["f1"].mean() == pytest.approx(scores["f1"][5, "right"])
+    assert by_user.query("n == 5 and measure == 'right'")["f1"].mean() == pytest.approx(
+        scores["f1"][5, "right"]
+    )
     gaps = table.differences("right", "ndcg", 5).set_index("other")
     assert gaps["difference"].to_dict() == pytest.approx(
         (scores["ndcg"][5, "right"] - scores["ndcg"][5]).drop("right").to_dict()
@@ -234,7 +271,9 @@ def test_ranking_metrics_match_scikit_learn():
 
 def test_top_n_scores_the_lists_that_recommend_gives():
     train, test = random_ratings(6, 60, 80, 1500).split()
-    table = bsim.evaluate_top_n(train, test, ["pcc"], n=5, k=10, rank_by=["rating"]).set_index("measure")
+    table = bsim.evaluate_top_n(train, test, ["pcc"], n=5, k=10, rank_by=["rating"]).set_index(
+        "measure"
+    )
     known, liked = train.to_frame(), test.to_frame().query("rating >= 4")
     liked = liked[liked["user"].isin(known["user"])]
     listed = bsim.KNN("pcc", 10).fit(train).recommend(liked["user"].unique(), 5)
@@ -242,7 +281,14 @@ def test_top_n_scores_the_lists_that_recommend_gives():
     assert table["catalogue"]["pcc"] == listed["item"].nunique() / train.n_items
     popular = sorted(set(known["item"]), key=lambda item: (-(known["item"] == item).sum(), item))
     hits = [
-        len(set([item for item in popular if item not in set(known["item"][known["user"] == user])][:5]) & set(own))
+        len(
+            set(
+                [item for item in popular if item not in set(known["item"][known["user"] == user])][
+                    :5
+                ]
+            )
+            & set(own)
+        )
         for user, own in liked.groupby("user")["item"]
     ]
     assert table["precision"]["Most popular"] == pytest.approx(np.mean(hits) / 5)

@@ -19,9 +19,15 @@ BAYESIAN = [
 ]
 CASES = [pytest.param(name, naive.MEASURES[name], id=name) for name in BUILT_IN]
 CASES += [pytest.param(bsim.Bayesian(**s), partial(naive.bs, **s), id=str(s)) for s in BAYESIAN]
-CASES += [pytest.param(bsim.Pearson(rho), partial(naive.pcc, rho=rho), id=f"rho {rho}") for rho in (2.5, 10, 1.3)]
+CASES += [
+    pytest.param(bsim.Pearson(rho), partial(naive.pcc, rho=rho), id=f"rho {rho}")
+    for rho in (2.5, 10, 1.3)
+]
 POSTERIOR = {"strength": 3, "stranger": -0.2, "caution": 1, "by_item": False}
-CASES += [(bsim.Posterior(**POSTERIOR), partial(naive.posterior, **POSTERIOR)), (bsim.LikedCosine(), naive.liked_cos)]
+CASES += [
+    (bsim.Posterior(**POSTERIOR), partial(naive.posterior, **POSTERIOR)),
+    (bsim.LikedCosine(), naive.liked_cos),
+]
 
 
 @pytest.mark.parametrize("scale", SCALES.values(), ids=SCALES)
@@ -30,7 +36,10 @@ def test_engine_matches_the_oracle_and_is_symmetric(measure, expected, scale):
     ratings = random_ratings(1, 14, 20, 130, scale=scale)
     data, users, found = oracle(ratings), ratings.users.given, all_pairs(ratings, measure)
     wanted = [[expected(data, u, v) for v in users] for u in users]
-    if measure in ("jaccard_msd", "centred_cos"):  # without overlap or variance, 0 and undefined are both no neighbour
+    if measure in (
+        "jaccard_msd",
+        "centred_cos",
+    ):  # without overlap or variance, 0 and undefined are both no neighbour
         found, wanted = np.nan_to_num(found), np.nan_to_num(wanted)
     np.testing.assert_allclose(found, wanted, rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(found, found.T, rtol=1e-9, atol=1e-9)
@@ -50,7 +59,10 @@ def test_bounds_item_order_and_trace_on_random_vectors(seed):
         u, v = rng.integers(1, 6, (2, rng.integers(1, 40))).astype(float)
         u[1:][rng.random(len(u) - 1) < 0.2] = np.nan
         beta1, beta2, _ = rng.dirichlet([1, 1, 1])
-        measure, order = bsim.Bayesian(beta1, beta2, c=rng.choice([0, 1, 3])), rng.permutation(len(u))
+        measure, order = (
+            bsim.Bayesian(beta1, beta2, c=rng.choice([0, 1, 3])),
+            rng.permutation(len(u)),
+        )
         value = bsim.similarity(u, v, measure)
         assert 0 <= value <= 1
         assert bsim.similarity(v[order], u[order], measure) == pytest.approx(value, abs=1e-9)
@@ -59,7 +71,11 @@ def test_bounds_item_order_and_trace_on_random_vectors(seed):
 
 
 def test_no_evidence_is_zero_and_no_variance_is_undefined():
-    assert bsim.similarity([1, np.nan], [np.nan, 2]) == bsim.trace([1, np.nan], [np.nan, 2]).similarity == 0
+    assert (
+        bsim.similarity([1, np.nan], [np.nan, 2])
+        == bsim.trace([1, np.nan], [np.nan, 2]).similarity
+        == 0
+    )
     every_pair = np.array([(a, b) for a in range(1, 6) for b in range(1, 6)]).T  # exactly the prior
     assert bsim.similarity(*every_pair) == bsim.trace(*every_pair).similarity == 0
     assert math.isnan(bsim.similarity([0.1] * 3, [0.1, 0.2, 0.3], "pcc", (0.1, 1, 0.1)))

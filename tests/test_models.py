@@ -40,7 +40,9 @@ def profile_of(user):
 def test_explanations_add_up(model):
     for user in 0, 7, 59, "stranger", {0: 5, 1: 5, 2: 5, 3: 1}:
         for item in 0, 3, 20, 49, "unheard of":
-            assert model.explain(user, item)["contribution"].sum() == pytest.approx(model.predict(user, item)[0])
+            assert model.explain(user, item)["contribution"].sum() == pytest.approx(
+                model.predict(user, item)[0]
+            )
 
 
 def test_an_explanation_shows_clipping():
@@ -57,28 +59,52 @@ def test_an_explanation_opens_down_to_the_evidence(by):
     assert len(neighbours)
     for row in neighbours.itertuples():
         trace = model.trace(2 if by == "user" else 3, row.neighbour)
-        assert (trace.similarity, len(trace.evidence)) == (pytest.approx(row.similarity), row.overlap)
-        assert row.rating == (profile_of(row.neighbour)[3] if by == "user" else profile_of(2)[row.neighbour])
+        assert (trace.similarity, len(trace.evidence)) == (
+            pytest.approx(row.similarity),
+            row.overlap,
+        )
+        assert row.rating == (
+            profile_of(row.neighbour)[3] if by == "user" else profile_of(2)[row.neighbour]
+        )
 
 
 def test_predictions_name_their_fallback():
-    details = bsim.KNN("cos").fit(FRAME).predict([0, 0, "new", "new"], [1, "new", 1, "new"], details=True)
+    details = (
+        bsim.KNN("cos").fit(FRAME).predict([0, 0, "new", "new"], [1, "new", 1, "new"], details=True)
+    )
     assert details["source"].tolist() == ["neighbours", "user mean", "item mean", "global mean"]
-    means = [FRAME.query(rows)["rating"].mean() for rows in ("user == 0", "item == 1", "rating > 0")]
+    means = [
+        FRAME.query(rows)["rating"].mean() for rows in ("user == 0", "item == 1", "rating > 0")
+    ]
     assert details["prediction"][1:].tolist() == pytest.approx(means)
 
 
 def test_an_id_is_found_as_a_number_or_as_text(model):
-    assert len({model.predict([user], [item])[0] for user, item in [(7, 3), ("7", "3"), (7.0, np.int8(3))]}) == 1
+    assert (
+        len(
+            {
+                model.predict([user], [item])[0]
+                for user, item in [(7, 3), ("7", "3"), (7.0, np.int8(3))]
+            }
+        )
+        == 1
+    )
     assert model.predict("07", 3) == model.predict("stranger", 3)
     assert model.predict([], []).shape == (0,)
 
 
 def test_a_newcomer_with_a_members_ratings_gets_that_members_predictions(model):
     unrated = sorted(set(FRAME["item"]) - set(profile_of(9)))
-    np.testing.assert_allclose(model.predict(profile_of(9), unrated), model.predict(9, unrated), atol=1e-9)
-    if not isinstance(model, bsim.Recommender):  # there the member takes a place among the newcomer's neighbours
-        assert model.recommend(profile_of(9), 5)["item"].tolist() == model.recommend(9, 5)["item"].tolist()
+    np.testing.assert_allclose(
+        model.predict(profile_of(9), unrated), model.predict(9, unrated), atol=1e-9
+    )
+    if not isinstance(
+        model, bsim.Recommender
+    ):  # there the member takes a place among the newcomer's neighbours
+        assert (
+            model.recommend(profile_of(9), 5)["item"].tolist()
+            == model.recommend(9, 5)["item"].tolist()
+        )
 
 
 def test_a_newcomers_unknown_items_are_reported(model):
@@ -95,7 +121,9 @@ def test_scikit_learn_conventions_and_pickling(model):
 
 def test_grid_search_and_cross_val_score():
     X, y, folds = FRAME[["user", "item"]], FRAME["rating"], KFold(3, shuffle=True, random_state=0)
-    search = GridSearchCV(bsim.KNN("pcc"), {"k": [1, 15]}, scoring="neg_mean_absolute_error", cv=folds).fit(X, y)
+    search = GridSearchCV(
+        bsim.KNN("pcc"), {"k": [1, 15]}, scoring="neg_mean_absolute_error", cv=folds
+    ).fit(X, y)
     assert search.best_params_ == {"k": 15}
     train, test = (FRAME.iloc[rows] for rows in next(folds.split(X)))
     error = bsim.Blend().fit(train).predict(test["user"], test["item"]) - test["rating"]
@@ -106,7 +134,8 @@ def test_grid_search_and_cross_val_score():
 
 def test_columns_of_a_frame_are_lists_of_ids(model):
     assert (
-        model.predict(FRAME[["user"]], FRAME[["item"]]).tolist() == model.predict(FRAME["user"], FRAME["item"]).tolist()
+        model.predict(FRAME[["user"]], FRAME[["item"]]).tolist()
+        == model.predict(FRAME["user"], FRAME["item"]).tolist()
     )
 
 
@@ -141,12 +170,18 @@ def test_bad_calls_name_their_cause(call, cause):
 
 def test_blend_beats_its_parts_and_its_intervals_are_calibrated():
     train, test = random_ratings(2, 400, 200, 25_000).split()
-    rmse = bsim.evaluate(train, ["blend", "bs", "biases"], 30, test=test).table().set_index("measure")["rmse"]
+    rmse = (
+        bsim.evaluate(train, ["blend", "bs", "biases"], 30, test=test)
+        .table()
+        .set_index("measure")["rmse"]
+    )
     assert rmse.idxmin() == "blend"
     test = test.to_frame()
     ranges = bsim.Blend().fit(train).predict_interval(test["user"], test["item"], [0.5, 0.8])
     for level, rows in ranges.groupby("level"):
-        assert test["rating"].between(*rows[["low", "high"]].to_numpy().T).mean() == pytest.approx(level, abs=0.04)
+        assert test["rating"].between(*rows[["low", "high"]].to_numpy().T).mean() == pytest.approx(
+            level, abs=0.04
+        )
 
 
 def test_intervals_are_wider_for_planted_erratic_users():
@@ -175,25 +210,45 @@ def test_blend_picks_the_planted_penalties(order, monkeypatch):
 
 @pytest.mark.parametrize("size", [2, 3, 8])
 def test_blend_fits_a_handful_of_ratings(size):
-    frame = pd.DataFrame({"user": np.arange(size) // 2, "item": np.arange(size) % 3, "rating": 1 + np.arange(size) % 5})
+    frame = pd.DataFrame(
+        {
+            "user": np.arange(size) // 2,
+            "item": np.arange(size) % 3,
+            "rating": 1 + np.arange(size) % 5,
+        }
+    )
     ranges = bsim.Blend().fit(frame).predict_interval([0, "new"], [1, "new"])
-    assert ranges[["prediction", "low", "high"]].stack().between(1, frame["rating"].max()).sum() == 6
+    assert (
+        ranges[["prediction", "low", "high"]].stack().between(1, frame["rating"].max()).sum() == 6
+    )
 
 
 def test_blend_beats_the_stored_svd_on_filmtrust():
     ratings, stored = real("filmtrust"), definitions(14).stored("svd").loc["filmtrust"]
     rmse = bsim.evaluate(ratings, "blend", k=1).table()["rmse"][0]
-    assert (ratings.checksum, rmse) == (stored["checksum"], pytest.approx(stored["blend_rmse"], abs=1e-5))
+    assert (ratings.checksum, rmse) == (
+        stored["checksum"],
+        pytest.approx(stored["blend_rmse"], abs=1e-5),
+    )
     assert rmse < stored["rmse"]
 
 
 def test_the_manuals_examples_run_and_bs_predicts_the_same_inside_surprise():
     names = {}
     for block in re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/using.md").read_text("utf-8"), re.S
+        r"```python\n(.*?)```",
+        (Path(__file__).parents[1] / "docs/using.md").read_text("utf-8"),
+        re.S,
     ):
         exec(block, names)
-    ours, users, items = bsim.KNN(names["measure"], k=1000).fit(names["ratings"]), [1, 2, 15, 99], [858, 260, 1, 50]
+    ours, users, items = (
+        bsim.KNN(names["measure"], k=1000).fit(names["ratings"]),
+        [1, 2, 15, 99],
+        [858, 260, 1, 50],
+    )
     names["peer"].k = 1000  # past ties, which the two libraries break differently
-    theirs = [names["peer"].predict(str(user), str(item)).est for user, item in zip(users, items, strict=True)]
+    theirs = [
+        names["peer"].predict(str(user), str(item)).est
+        for user, item in zip(users, items, strict=True)
+    ]
     np.testing.assert_allclose(ours.predict(users, items), theirs, atol=1e-9)

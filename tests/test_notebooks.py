@@ -28,15 +28,20 @@ def faults(script):
     written, executed = jupytext.read(script), nbformat.read(script.with_suffix(".ipynb"), 4)
 
     def content(notebook):
-        return [(cell.cell_type, cell.source, cell.metadata.get("tags", [])) for cell in notebook.cells]
+        return [
+            (cell.cell_type, cell.source, cell.metadata.get("tags", [])) for cell in notebook.cells
+        ]
 
     code = [cell for cell in executed.cells if cell.cell_type == "code"]
     outputs = [output for cell in code for output in cell.outputs]
     checks = {
         "stale": content(written) != content(executed),
-        "not run in order": [cell.execution_count for cell in code] != list(range(1, len(code) + 1)),
+        "not run in order": [cell.execution_count for cell in code]
+        != list(range(1, len(code) + 1)),
         "a widget": any("widget" in kind for output in outputs for kind in output.get("data", {})),
-        "noisy": any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs),
+        "noisy": any(
+            output.output_type == "error" or output.get("name") == "stderr" for output in outputs
+        ),
     }
     return [fault for fault, found in checks.items() if found]
 
@@ -76,12 +81,18 @@ def test_nbval_catches_a_changed_number_in_a_table(copy):
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_pages_are_self_contained_with_their_maths_rendered(script):
     notebook = nbformat.read(script.with_suffix(".ipynb"), 4)
-    page = BeautifulSoup(pages.page(pages.notebook_html(notebook), str, title="", root=""), "html.parser")
+    page = BeautifulSoup(
+        pages.page(pages.notebook_html(notebook), str, title="", root=""), "html.parser"
+    )
     prose = [cell.source for cell in notebook.cells if cell.cell_type == "markdown"]
-    assert len(page.select("math[display=block]")) == sum(source.count("$$") for source in prose) // 2
+    assert (
+        len(page.select("math[display=block]")) == sum(source.count("$$") for source in prose) // 2
+    )
     for code in page.select("pre"):
         code.clear()
-    assert not re.findall(r"\\\w+|[$&]", "".join(cell.get_text() for cell in page.select(".text_cell_render")))
+    assert not re.findall(
+        r"\\\w+|[$&]", "".join(cell.get_text() for cell in page.select(".text_cell_render"))
+    )
     assert all(tag["src"].startswith("data:") for tag in page.select("[src]"))
     assert not page.select("script")
     assert len(page.select("nav.contents a")) == len(page.select("h2")) > 0
@@ -89,7 +100,12 @@ def test_pages_are_self_contained_with_their_maths_rendered(script):
 
 
 def test_no_link_is_dead():
-    assert dead_links([WORKBOOK / "README.md", *WORKBOOK.glob("docs/*.md"), *NOTEBOOKS.glob("*.[mi][dp]*")]) == []
+    assert (
+        dead_links(
+            [WORKBOOK / "README.md", *WORKBOOK.glob("docs/*.md"), *NOTEBOOKS.glob("*.[mi][dp]*")]
+        )
+        == []
+    )
 
 
 def test_a_dead_link_is_caught(tmp_path):
@@ -100,10 +116,25 @@ def test_a_dead_link_is_caught(tmp_path):
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_chapters_use_the_public_interface_in_short_cells(script):
     nodes = list(ast.walk(ast.parse(script.read_text("utf-8"))))
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("bsim")}
+    modules = {
+        node.module
+        for node in nodes
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("bsim")
+    }
     assert modules <= {"bsim.notebook", "bsim.measures"}
-    assert not [node.attr for node in nodes if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)]
-    assert max(cell.source.count("\n") for cell in jupytext.read(script).cells if cell.cell_type == "code") < 35
+    assert not [
+        node.attr
+        for node in nodes
+        if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr)
+    ]
+    assert (
+        max(
+            cell.source.count("\n")
+            for cell in jupytext.read(script).cells
+            if cell.cell_type == "code"
+        )
+        < 35
+    )
 
 
 @pytest.fixture
@@ -125,7 +156,9 @@ def execute(monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("chapter", [c for c in find_chapters() if c.number not in (10, 11)], ids=lambda c: c.name)
+@pytest.mark.parametrize(
+    "chapter", [c for c in find_chapters() if c.number not in (10, 11)], ids=lambda c: c.name
+)
 def test_every_exercise_has_a_solution_that_runs(chapter, execute, tmp_path):
     exercises = chapter.read().cells[-1].source.partition("## Exercises")[2]
     solutions = re.findall(r"<details>.*?```python\n(.*?)```.*?</details>", exercises, re.S)
@@ -138,19 +171,28 @@ def test_every_exercise_has_a_solution_that_runs(chapter, execute, tmp_path):
 
 
 def test_an_edit_to_the_consistency_cell_gives_a_new_trace_similarity_and_mae(execute):
-    names, (found,) = execute(find_chapters(["2"])[0], [("max(1 - distance / (c * item_sd), -1.0)", "-1.0")])
+    names, (found,) = execute(
+        find_chapters(["2"])[0], [("max(1 - distance / (c * item_sd), -1.0)", "-1.0")]
+    )
     built_in = bsim.KNN(names["built_in"]).fit(names["train"]).trace("2", "66")
     assert abs(names["gamma"] - built_in.distances["evidence"]).max() > 0.1
-    assert abs(names["bs"](names["pair"], names["alpha"], **names["settings"]) - built_in.similarity) > 0.01
+    assert (
+        abs(names["bs"](names["pair"], names["alpha"], **names["settings"]) - built_in.similarity)
+        > 0.01
+    )
     assert abs(names["mae"].diff().iloc[1]) > 0.001
     assert found.endswith("differ.")
 
 
 def test_the_sliders_redraw(execute):
-    names, _ = execute(find_chapters(["2"])[0], [("bsim.measure(bs)(alpha=alpha, **settings)", "'bs'")], live=True)
+    names, _ = execute(
+        find_chapters(["2"])[0], [("bsim.measure(bs)(alpha=alpha, **settings)", "'bs'")], live=True
+    )
     drawn = []
     names["draw_posterior"] = lambda *arguments: drawn.append(arguments)
-    {getattr(each, "description", ""): each for each in names["explore"].widget.children}["v4"].value = 5
+    {getattr(each, "description", ""): each for each in names["explore"].widget.children}[
+        "v4"
+    ].value = 5
     assert drawn == [([5, 4, 1, 2], [5, 4, 2, 5], 0)]
 
 
@@ -178,14 +220,20 @@ def test_an_exported_table_marks_the_best_and_compiles(tmp_path):
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{latex}\end{{document}}"
     )
-    subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True, capture_output=True)
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True, capture_output=True
+    )
 
 
 AWKWARD = {
     "tiny": random_frame(0, 8, 8, 40).assign(timestamp=lambda frame: frame.index),
-    "no overlap": pd.DataFrame({"user": range(30), "item": range(30), "rating": [1, 2, 5] * 10, "timestamp": 7}),
+    "no overlap": pd.DataFrame(
+        {"user": range(30), "item": range(30), "rating": [1, 2, 5] * 10, "timestamp": 7}
+    ),
     "one user": pd.DataFrame({"user": 1, "item": range(30), "rating": [0, 1] * 15}),
-    "all rated": pd.DataFrame({"user": np.arange(36) // 6, "item": np.arange(36) % 6, "rating": np.arange(36) % 5 - 4}),
+    "all rated": pd.DataFrame(
+        {"user": np.arange(36) // 6, "item": np.arange(36) % 6, "rating": np.arange(36) % 5 - 4}
+    ),
     "fine scale": random_frame(1, 20, 15, 200, (1, 100, 1)),
 }
 

@@ -25,13 +25,19 @@ def bounded(pair, offset=1.0):
 
 
 @pytest.mark.parametrize("shape", [(30, 25, 450), (900, 700, 1500)], ids=["dense", "sparse"])
-@pytest.mark.parametrize("make", [bsim.KNN, lambda m: bsim.KNN(m, 5, "item", "residual"), bsim.Blend])
+@pytest.mark.parametrize(
+    "make", [bsim.KNN, lambda m: bsim.KNN(m, 5, "item", "residual"), bsim.Blend]
+)
 def test_a_plain_function_equals_the_built_in_that_it_copies(make, shape):
     ratings = random_ratings(0, *shape)
     own, built_in = (make(measure).fit(ratings) for measure in (bounded, "msd_bounded"))
     np.testing.assert_allclose(own.predict(USERS, ITEMS), built_in.predict(USERS, ITEMS))
-    np.testing.assert_allclose(*(model.predict({0: 5, 1: 2, 2: 1}, ITEMS) for model in (own, built_in)))
-    np.testing.assert_allclose(own.neighbours(1)["similarity"], built_in.neighbours(1)["similarity"])
+    np.testing.assert_allclose(
+        *(model.predict({0: 5, 1: 2, 2: 1}, ITEMS) for model in (own, built_in))
+    )
+    np.testing.assert_allclose(
+        own.neighbours(1)["similarity"], built_in.neighbours(1)["similarity"]
+    )
 
 
 def test_chapter_2_builds_the_built_in_bs_on_any_scale():
@@ -39,13 +45,20 @@ def test_chapter_2_builds_the_built_in_bs_on_any_scale():
     ours = bsim.measure(chapter.bs)
     for scale in SCALES.values():
         ratings = random_ratings(1, 14, 20, 200, scale=scale)
-        alpha, apart = chapter.prior((ratings.per_level + 1e-99) / len(ratings)), ~np.eye(14, dtype=bool)
+        alpha, apart = (
+            chapter.prior((ratings.per_level + 1e-99) / len(ratings)),
+            ~np.eye(14, dtype=bool),
+        )
         found = np.nan_to_num(all_pairs(ratings, ours(alpha=alpha, beta1=0.3, beta2=0.3, c=0.9)))
-        np.testing.assert_allclose(found[apart], all_pairs(ratings, bsim.Bayesian(0.3, 0.3, 0.9))[apart], atol=1e-9)
+        np.testing.assert_allclose(
+            found[apart], all_pairs(ratings, bsim.Bayesian(0.3, 0.3, 0.9))[apart], atol=1e-9
+        )
 
 
 def test_tuned_settings_show_in_code_that_builds_the_model():
-    found = bsim.compare(RATINGS, {"Mine": [bounded(offset=offset) for offset in (0.25, 4)]}, 2, blend=False)
+    found = bsim.compare(
+        RATINGS, {"Mine": [bounded(offset=offset) for offset in (0.25, 4)]}, 2, blend=False
+    )
     assert "bounded(offset=" in found.code("Mine")
     assert eval(found.code("Mine")).measure in [bounded(offset=0.25), bounded(offset=4)]
     assert len(bounded.source.scorer.signatures) == 1
@@ -98,7 +111,11 @@ def test_pickles_and_clones_keep_lambdas_closures_and_globals(monkeypatch):
     script = "import pickle, sys; models, *pairs = pickle.load(sys.stdin.buffer)\n"
     script += "print([model.predict(*pairs).tolist() for model in models])"
     assert (
-        eval(subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps((models, USERS, ITEMS))))
+        eval(
+            subprocess.check_output(
+                [sys.executable, "-c", script], input=pickle.dumps((models, USERS, ITEMS))
+            )
+        )
         == before
     )
 
@@ -129,4 +146,6 @@ def test_a_custom_measure_equals_the_built_in_that_it_copies():
     )
     ratings = random_ratings()
     for own, name in (cosine, "cos"), (jaccard, "jaccard_msd"):
-        np.testing.assert_allclose(*(bsim.evaluate(ratings, [m], k=5).summary()["mae"] for m in (own, name)))
+        np.testing.assert_allclose(
+            *(bsim.evaluate(ratings, [m], k=5).summary()["mae"] for m in (own, name))
+        )

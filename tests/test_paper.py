@@ -17,7 +17,9 @@ def test_worked_example_step_by_step():
     assert trace.distances["alpha"].tolist() == pytest.approx([5, 8, 6, 4, 2])
     assert (29 * trace.distances["posterior"]).tolist() == pytest.approx([5, 8, 9, 4, 3])
     assert (725 * trace.distances["importance"]).tolist() == pytest.approx([0, 0, 51, 0, 17])
-    assert trace.steps.tolist() == pytest.approx([2.5, 0.375, 0.00110592, 0.04, 0.33389408], abs=1e-12)
+    assert trace.steps.tolist() == pytest.approx(
+        [2.5, 0.375, 0.00110592, 0.04, 0.33389408], abs=1e-12
+    )
     assert bsim.similarity([2, 4, 4, 1], [4, 2, 2, 5], measure="bs", scale=(1, 5)) == pytest.approx(
         0.33389408, abs=1e-12
     )
@@ -62,15 +64,23 @@ def test_counts_and_c_of_table_iii(name, counts):
     ratings = real(name)
     assert (ratings.n_users, ratings.n_items, len(ratings)) == counts
     if name in printed.FULL:
-        assert ratings.c == printed.TABLE_III["c"][name] == pytest.approx(bayesian.automatic_c(ratings), abs=0.06)
+        assert (
+            ratings.c
+            == printed.TABLE_III["c"][name]
+            == pytest.approx(bayesian.automatic_c(ratings), abs=0.06)
+        )
 
 
 def test_the_300_published_points_on_a_seed_that_the_study_does_not_use():
     gaps = []
     for name in printed.FULL:
-        theirs = pd.read_csv(DATA / "published/ijcai2013_mae.csv").query("figure == 3 and dataset == @name")
+        theirs = pd.read_csv(DATA / "published/ijcai2013_mae.csv").query(
+            "figure == 3 and dataset == @name"
+        )
         ours = bsim.evaluate(real(name), theirs["measure"].unique(), seed=1).summary()
-        both = theirs.merge(ours.query("view == 'all' and scored == 'covered'"), on=["measure", "k"])
+        both = theirs.merge(
+            ours.query("view == 'all' and scored == 'covered'"), on=["measure", "k"]
+        )
         gaps += (both["mae_x"] - both["mae_y"]).abs().tolist()
     assert len(gaps) == 300
     assert max(gaps) <= 0.01

@@ -14,9 +14,13 @@ from bsim import reading
 from bsim.options import Options
 from bsim.reading.delimited import TextTable
 
-ROWS = [("007", "NA", 4.5), ("7", "NA", 1.0), ("null", "é1", 3.0), ("7", "1e3", 2.5), ("007", "1000", 5.0)] + [
-    (f"u{n}", f"i{n % 4}", 1 + n % 9 / 2) for n in range(12)
-]
+ROWS = [
+    ("007", "NA", 4.5),
+    ("7", "NA", 1.0),
+    ("null", "é1", 3.0),
+    ("7", "1e3", 2.5),
+    ("007", "1000", 5.0),
+] + [(f"u{n}", f"i{n % 4}", 1 + n % 9 / 2) for n in range(12)]
 FRAME = pd.DataFrame(ROWS, columns=["user", "item", "rating"])
 
 
@@ -79,8 +83,12 @@ def test_containers(tmp_path):
 
 
 def test_frames_keep_their_ids_and_matrices_their_stored_zeros():
-    frame = pd.DataFrame({"userId": [10, 9], "movieId": ["a", "b"], "rating": [1.0, 2.0], "timestamp": [5, 4]})
-    assert bsim.Ratings.from_frame(frame).to_frame().to_numpy().tolist() == frame.to_numpy().tolist()
+    frame = pd.DataFrame(
+        {"userId": [10, 9], "movieId": ["a", "b"], "rating": [1.0, 2.0], "timestamp": [5, 4]}
+    )
+    assert (
+        bsim.Ratings.from_frame(frame).to_frame().to_numpy().tolist() == frame.to_numpy().tolist()
+    )
     matrix = sparse.csr_array(([0, 2, 1], ([0, 0, 3], [1, 2, 2])))
     assert rows_of(bsim.Ratings.from_sparse(matrix)) == [(0, 1, 0), (0, 2, 2), (3, 2, 1)]
 
@@ -100,8 +108,17 @@ def test_python_objects(source):
 
 
 def test_columns_by_option(tmp_path):
-    assert rows_of(read(tmp_path, text(header=("who", "what", "how")), user="who", item="what", rating="how")) == ROWS
-    assert rows_of(read(tmp_path, text(header=None), user=1, item=0)) == [(i, u, r) for u, i, r in ROWS]
+    assert (
+        rows_of(
+            read(
+                tmp_path, text(header=("who", "what", "how")), user="who", item="what", rating="how"
+            )
+        )
+        == ROWS
+    )
+    assert rows_of(read(tmp_path, text(header=None), user=1, item=0)) == [
+        (i, u, r) for u, i, r in ROWS
+    ]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +140,9 @@ def test_scales(values, options, scale):
 
 
 def test_what_is_left_out_is_counted(tmp_path):
-    ratings = read(tmp_path, text() + "7,NA,2\nx,y,\nx,z,N/A\nx,w,0\nx,v,good\n", unrated=0, bad_rows="skip")
+    ratings = read(
+        tmp_path, text() + "7,NA,2\nx,y,\nx,z,N/A\nx,w,0\nx,v,good\n", unrated=0, bad_rows="skip"
+    )
     assert set(rows_of(ratings)) == {*ROWS, ("7", "NA", 2)} - {("7", "NA", 1)}
     for note in (
         "without a rating, left out: 2",
@@ -136,7 +155,8 @@ def test_what_is_left_out_is_counted(tmp_path):
 
 def test_titles_and_dates(tmp_path):
     ratings = read(
-        tmp_path, 'user,item,rating,date,title\n1,a,1,2020-03-01,"One, ""the"" first"\n2,b,2,2019-01-31,NA\n'
+        tmp_path,
+        'user,item,rating,date,title\n1,a,1,2020-03-01,"One, ""the"" first"\n2,b,2,2019-01-31,NA\n',
     )
     assert ratings.titles.tolist() == ['One, "the" first', "NA"]
     assert ratings.to_frame()["timestamp"].dt.year.tolist() == [2020, 2019]
@@ -189,14 +209,21 @@ def test_arrow_takes_only_files_that_it_splits_as_the_strict_reader_does(sep):
     plain = ["", "a", "NA", "é ", 'a"b', '""', f'"a{sep}b"', '"a""b"', "a\\", ":a"]
     odd = [" a", ' "a"', '"a"b', '"', '"a\nb"', "\n", "\r", sep, '"a" ']
     for _ in range(400):
-        rows = [sep.join(rng.choice(odd if rng.random() < 0.08 else plain) for _ in range(3)) for _ in range(4)]
+        rows = [
+            sep.join(rng.choice(odd if rng.random() < 0.08 else plain) for _ in range(3))
+            for _ in range(4)
+        ]
         end = str(rng.choice(["\n", "\r\n"]))
-        table = TextTable((end.join(rows) + end * int(rng.integers(3))).encode(), "", Options.checked({"sep": sep}))
+        table = TextTable(
+            (end.join(rows) + end * int(rng.integers(3))).encode(),
+            "",
+            Options.checked({"sep": sep}),
+        )
         if fast := table._regular_cells([0, 1, 2], 3):
             taken += 1
-            assert [list(row) for row in zip(*(fast[0][at].to_pylist() for at in range(3)), strict=True)] == [
-                *table.rows()
-            ]
+            assert [
+                list(row) for row in zip(*(fast[0][at].to_pylist() for at in range(3)), strict=True)
+            ] == [*table.rows()]
     assert 40 < taken < 300
 
 
@@ -204,8 +231,12 @@ def test_arrow_takes_only_files_that_it_splits_as_the_strict_reader_does(sep):
 def test_a_row_that_adds_up_tenths_with_gaps_is_left_out(seed):
     rng = np.random.default_rng(seed)
     rating = np.where(rng.random(3000) < 0.02, np.nan, rng.integers(1, 51, 3000) / 10)
-    frame = pd.DataFrame({"user": np.arange(3000) // 30, "item": np.arange(3000) % 30, "rating": rating})
-    summed = pd.concat([frame, pd.DataFrame({"user": [100], "item": [30], "rating": [np.nansum(rating)]})])
+    frame = pd.DataFrame(
+        {"user": np.arange(3000) // 30, "item": np.arange(3000) % 30, "rating": rating}
+    )
+    summed = pd.concat(
+        [frame, pd.DataFrame({"user": [100], "item": [30], "rating": [np.nansum(rating)]})]
+    )
     assert bsim.read_ratings(summed).checksum == bsim.read_ratings(frame).checksum
 
 

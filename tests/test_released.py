@@ -33,7 +33,11 @@ def files(tmp_path_factory):
 
 @pytest.fixture
 def opened(monkeypatch):
-    pytest.importorskip("pandas", "3", reason="pandas 3 wrote these pickles, and pandas 2 cannot read its text columns")
+    pytest.importorskip(
+        "pandas",
+        "3",
+        reason="pandas 3 wrote these pickles, and pandas 2 cannot read its text columns",
+    )
     monkeypatch.syspath_prepend(FOLDER)
     return lambda name: pickle.loads(PICKLES[name])
 
@@ -44,15 +48,22 @@ def test_every_name_and_argument_is_still_there():
         owner, _, member = name.partition(".")
         found = getattr(getattr(bsim, owner), member) if member else getattr(bsim, owner)
         if arguments is not None:
-            now = inspect.signature(getattr(bsim, owner).__init__ if inspect.isclass(found) else found).parameters
-            positional = [argument for argument, kind in arguments if kind == "POSITIONAL_OR_KEYWORD"]
+            now = inspect.signature(
+                getattr(bsim, owner).__init__ if inspect.isclass(found) else found
+            ).parameters
+            positional = [
+                argument for argument, kind in arguments if kind == "POSITIONAL_OR_KEYWORD"
+            ]
             if not any(kind == "VAR_POSITIONAL" for _, kind in arguments):
                 assert list(now)[inspect.isclass(found) :][: len(positional)] == positional, name
                 assert {argument for argument, _ in arguments} <= set(now), name
 
 
 def test_every_flag_and_notebook_parameter_is_still_there():
-    commands, chapters = cli._parser()._subparsers._group_actions[0].choices, {c.name: c for c in find_chapters()}
+    commands, chapters = (
+        cli._parser()._subparsers._group_actions[0].choices,
+        {c.name: c for c in find_chapters()},
+    )
     for name, flags in EXPECTED["flags"].items():
         assert set(flags) <= set(commands[name]._option_string_actions), name
     for name, parameters in EXPECTED["parameters"].items():
@@ -73,8 +84,12 @@ def test_a_pickled_model_predicts_the_same_and_pickles_again(name, opened):
 
 def test_the_other_pickles_open_whole(opened):
     assert opened("ratings").checksum == EXPECTED["checksum"]
-    pd.testing.assert_frame_equal(opened("ratings").to_frame(), bsim.read_ratings(FOLDER / "mine.csv").to_frame())
-    np.testing.assert_allclose(opened("blend").predict_interval(*PAIRS)["low"], EXPECTED["interval"], atol=1e-9)
+    pd.testing.assert_frame_equal(
+        opened("ratings").to_frame(), bsim.read_ratings(FOLDER / "mine.csv").to_frame()
+    )
+    np.testing.assert_allclose(
+        opened("blend").predict_interval(*PAIRS)["low"], EXPECTED["interval"], atol=1e-9
+    )
     np.testing.assert_allclose(opened("result").summary()["mae"].dropna(), EXPECTED["summary"])
     assert len(opened("result").differences("bs")) == 1
     assert opened("unfitted").get_params() == bsim.KNN("pcc", 3).get_params()
@@ -83,7 +98,9 @@ def test_the_other_pickles_open_whole(opened):
     assert opened("comparison").best in opened("comparison").advice()
 
 
-@pytest.mark.parametrize("model", [bsim.KNN("posterior"), bsim.Blend(), bsim.Baseline(), bsim.Recommender()], ids=repr)
+@pytest.mark.parametrize(
+    "model", [bsim.KNN("posterior"), bsim.Blend(), bsim.Baseline(), bsim.Recommender()], ids=repr
+)
 def test_a_new_pickle_names_no_internals_and_has_a_format(model, monkeypatch, tmp_path):
     class Watching(pickle.Unpickler):
         def find_class(self, module, name):
@@ -119,6 +136,11 @@ def test_its_tables_serve_todays_ledger(files, tmp_path):
 def test_its_workbook_runs_and_gives_the_tables_that_it_gave(files, tmp_path, monkeypatch):
     monkeypatch.chdir(FOLDER)
     out, book = tmp_path / "report", files / "book/notebooks"
-    assert cli.main(["report", "mine.csv", "--folds", "3", "--notebooks", str(book), "--out", str(out)]) == 0
+    assert (
+        cli.main(
+            ["report", "mine.csv", "--folds", "3", "--notebooks", str(book), "--out", str(out)]
+        )
+        == 0
+    )
     assert len([*out.glob("[0-9]*.html"), *out.glob("mine-*/*.html")]) == 17
     assert_unmoved(*(next(report.glob("tables/mine-*")) for report in (out, files / "report")))

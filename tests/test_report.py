@@ -38,10 +38,14 @@ def counted(tmp_path):
     (tmp_path / "book").mkdir()
     (tmp_path / "book/20_counted.py").write_text(COUNTED)
     (tmp_path / "book/21_value.py").write_text('# %% tags=["definitions"]\nVALUE = 2\n')
-    return lambda *more: main(["report", "mine.csv", "--notebooks", "book", "--chapters", "20", "--out", "out", *more])
+    return lambda *more: main(
+        ["report", "mine.csv", "--notebooks", "book", "--chapters", "20", "--out", "out", *more]
+    )
 
 
-@pytest.fixture(params=sorted({False, kernels.FORK}), ids=lambda fork: "forked" if fork else "started")
+@pytest.fixture(
+    params=sorted({False, kernels.FORK}), ids=lambda fork: "forked" if fork else "started"
+)
 def either_kernel(request, monkeypatch):
     monkeypatch.setattr(kernels, "FORK", request.param)
 
@@ -78,7 +82,9 @@ def test_a_report_that_was_killed_resumes(counted, tmp_path, either_kernel):
     assert (tmp_path / "runs").read_text() == "x"
 
 
-def test_a_chapter_that_reads_tables_waits_for_one_of_any_number_that_writes_them(counted, tmp_path):
+def test_a_chapter_that_reads_tables_waits_for_one_of_any_number_that_writes_them(
+    counted, tmp_path
+):
     (tmp_path / "book/20_counted.py").rename(tmp_path / "book/01_counted.py")
     (tmp_path / "book/22_last.py").write_text(
         '# %% tags=["parameters"]\nworkspace = None\n\n# %%\nimport pathlib\n'
@@ -101,16 +107,32 @@ def test_a_report_replaces_only_what_it_wrote(counted, tmp_path, capsys):
     assert (counted("--seed", "2"), table.read_text()) == (2, "edited")
 
 
-def test_a_second_report_is_refused_while_one_runs_and_later_leaves_the_first_whole(counted, tmp_path, capsys):
+def test_a_second_report_is_refused_while_one_runs_and_later_leaves_the_first_whole(
+    counted, tmp_path, capsys
+):
     assert counted() == 0
     with FileLock(tmp_path / "out/.work/report.lock"):
         assert counted() == 2
     assert "Another report" in capsys.readouterr().err
     assert (
-        main(["report", str(CASES / "minus_one.csv"), "--notebooks", "book", "--chapters", "20", "--out", "out"]) == 0
+        main(
+            [
+                "report",
+                str(CASES / "minus_one.csv"),
+                "--notebooks",
+                "book",
+                "--chapters",
+                "20",
+                "--out",
+                "out",
+            ]
+        )
+        == 0
     )
     index = BeautifulSoup((tmp_path / "out/index.html").read_text("utf-8"), "html.parser")
-    assert len(index.select(".chapters a")) == len(list(tmp_path.glob("out/tables/*/table.csv"))) == 2
+    assert (
+        len(index.select(".chapters a")) == len(list(tmp_path.glob("out/tables/*/table.csv"))) == 2
+    )
     assert "unrated=-1" in index.select_one(".warning").text
 
 
@@ -120,7 +142,9 @@ def test_the_whole_report_has_no_dead_link_and_no_path_of_this_machine(tmp_path)
     assert len(pages) == 1 + len(find_chapters()) + len(list(bsim.paths.WORKBOOK.glob("docs/*.md")))
     assert dead_links(pages) == []
     index = BeautifulSoup((tmp_path / "out/index.html").read_text("utf-8"), "html.parser")
-    assert [link.text for link in index.select(".chapters a")] == [chapter.title for chapter in find_chapters()]
+    assert [link.text for link in index.select(".chapters a")] == [
+        chapter.title for chapter in find_chapters()
+    ]
     assert not [page.name for page in pages if str(tmp_path) in page.read_text("utf-8")]
     ledger = BeautifulSoup((tmp_path / "out/11_ledger.html").read_text("utf-8"), "html.parser")
     assert len(ledger.select(".cards tbody tr")) == len(ledger.select(".cards tbody a")) > 40
@@ -144,7 +168,10 @@ def test_a_report_on_a_file_leads_with_advice_and_keeps_text_as_text(tmp_path):
     (tmp_path / "own.py").write_text(
         "import bsim\nnear = bsim.Custom(lambda p: 1.0 * (p.a == p.b), lambda s, n: s[0] / n)"
     )
-    assert main(["report", name, "--out", "out", "--chapters", "9,12", "--measure", "own.py:near"]) == 0
+    assert (
+        main(["report", name, "--out", "out", "--chapters", "9,12", "--measure", "own.py:near"])
+        == 0
+    )
     index = BeautifulSoup((tmp_path / "out/index.html").read_text("utf-8"), "html.parser")
     advice, names = index.select_one(".finding"), {}
     assert advice.a.text == f"What to use on {name}"
@@ -166,7 +193,9 @@ def test_a_failing_chapter_names_its_cell_and_leaves_the_last_report_whole(tmp_p
     (tmp_path / "book/notebooks/20_mine.py").write_text("# %%\nx = 1\n\n# %%\nx / 0\n")
     assert main(["report", "--chapters", "3", "--out", "out"]) == 0
     earlier = {page: page.read_bytes() for page in tmp_path.glob("out/*.html")}
-    assert main(["report", "--notebooks", "book/notebooks", "--chapters", "4,20", "--out", "out"]) == 1
+    assert (
+        main(["report", "--notebooks", "book/notebooks", "--chapters", "4,20", "--out", "out"]) == 1
+    )
     assert "20_mine.py failed in cell [2]:\n    x / 0\nZeroDivisionError" in capsys.readouterr().err
     assert {page: page.read_bytes() for page in tmp_path.glob("out/*.html")} == earlier
 
@@ -185,7 +214,9 @@ def test_a_failing_chapter_stops_the_one_beside_it(tmp_path, capsys, either_kern
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
-def test_copies_of_a_chapter_each_run_and_leave_nothing_behind_for_the_next(tmp_path, either_kernel):
+def test_copies_of_a_chapter_each_run_and_leave_nothing_behind_for_the_next(
+    tmp_path, either_kernel
+):
     for number in range(1, 5):
         (tmp_path / f"0{number}_meddling.py").write_text(
             "# %%\nimport os, subprocess, bsim\n"
@@ -222,7 +253,9 @@ def test_a_broken_installation_is_an_error_and_no_wait(tmp_path, monkeypatch, ca
     assert "seaborn is broken" in said and "No kernel could be started" in said
 
 
-def test_study_names_the_missing_data_sets_and_falls_back_on_stored_results(tmp_path, monkeypatch, capsys):
+def test_study_names_the_missing_data_sets_and_falls_back_on_stored_results(
+    tmp_path, monkeypatch, capsys
+):
     monkeypatch.setenv("BSIM_DATA", str(tmp_path))
     monkeypatch.setattr(datasets, "_download_home", lambda: tmp_path)
     assert main(["study", "--chapters", "11", "--out", "out"]) == 0

@@ -23,7 +23,9 @@ SIMILARITIES = {
     "rising": lambda rng: np.sort(rng.random(USERS)),
     "falling": lambda rng: -np.sort(-rng.random(USERS)),
     "the best in one group": lambda rng: rng.random(USERS) + (np.arange(USERS) % 96 == 0),
-    "mostly unusable": lambda rng: rng.choice([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, -1.0, 0.5], USERS),
+    "mostly unusable": lambda rng: rng.choice(
+        [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, -1.0, 0.5], USERS
+    ),
     "any magnitude": lambda rng: 10.0 ** rng.uniform(-300, 300, USERS),
 }
 
@@ -36,7 +38,10 @@ def test_sums_are_those_of_a_plain_sort(kind, settings, ks):
     lists = [np.sort(rng.permutation(USERS)[:size]) for size in SIZES]
     users, ends = np.concatenate(lists).astype(np.uint32), np.cumsum(SIZES)
     values, spans = rng.random(len(users)), np.column_stack([ends - SIZES, ends])
-    tables, out = Tables.sized(settings, USERS, USERS), Sums.zeros(settings, len(SIZES), len(ks) + 1)
+    tables, out = (
+        Tables.sized(settings, USERS, USERS),
+        Sums.zeros(settings, len(SIZES), len(ks) + 1),
+    )
     tables.similarity[:, :USERS] = [SIMILARITIES[kind](rng) for _ in range(settings)]
     sum_nearest(users, values, spans, 0, len(SIZES), USERS, np.array(ks, int), tables, out)
 
@@ -44,8 +49,12 @@ def test_sums_are_those_of_a_plain_sort(kind, settings, ks):
         s, own = tables.similarity[setting, lists[pair]], values[slice(*spans[pair])]
         order = [p for p in np.argsort(-s, kind="stable") if 0 < s[p] < np.inf]
         best = [order[:k] for k in [*ks, None]]
-        np.testing.assert_allclose(out.total[setting, pair], [s[some] @ own[some] for some in best], rtol=1e-12)
-        np.testing.assert_allclose(out.weight[setting, pair], [s[some].sum() for some in best], rtol=1e-12)
+        np.testing.assert_allclose(
+            out.total[setting, pair], [s[some] @ own[some] for some in best], rtol=1e-12
+        )
+        np.testing.assert_allclose(
+            out.weight[setting, pair], [s[some].sum() for some in best], rtol=1e-12
+        )
         assert out.found[setting, pair] == len(order)
 
 
@@ -77,7 +86,10 @@ ratings = bsim.load_dataset("sample")
 result = bsim.evaluate(ratings.take(ratings.user < 200), [*bsim.beta_grid()[::8], "posterior"], folds=2)
 print(int(bsim.engine.lanes.WIDE), *result.table().sort_values("measure")["mae"])"""
     plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    here, there = (subprocess.check_output([sys.executable, "-c", code], env=env).split() for env in (None, plain))
+    here, there = (
+        subprocess.check_output([sys.executable, "-c", code], env=env).split()
+        for env in (None, plain)
+    )
     assert there[0] == b"0"
     np.testing.assert_allclose(np.array(there[1:], float), np.array(here[1:], float), atol=1e-6)
 
@@ -88,6 +100,8 @@ def test_a_kernel_is_compiled_again_when_its_helper_in_another_file_changes(tmp_
         "from compiling import compiled\nfrom helper import answer\n@compiled\ndef ask(): return answer()\n"
     )
     for answer in 1, 22:
-        (tmp_path / "helper.py").write_text(f"from compiling import inner\n@inner\ndef answer(): return {answer}\n")
+        (tmp_path / "helper.py").write_text(
+            f"from compiling import inner\n@inner\ndef answer(): return {answer}\n"
+        )
         command = [sys.executable, "-c", "import kernel; print(kernel.ask())"]
         assert int(subprocess.check_output(command, cwd=tmp_path)) == answer

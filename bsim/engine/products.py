@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from . import workers
-from .compiling import vectorised
+from .compiling import compiled, vectorised
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -32,6 +32,9 @@ class Rows(NamedTuple):
         """Multiply by a dense matrix. Each row is summed in one order, on any number of threads."""
         dense = np.ascontiguousarray(dense)
         out = np.zeros((len(self.start) - 1, dense.shape[1]), dense.dtype)
+        if dense.shape[1] == 1:  # one user's list waits for this
+            _fill_product(self, dense[:, 0], out[:, 0])
+            return out
         if threads == 1:
             _add_product(self, dense, 0, len(out), out)
             return out
@@ -73,15 +76,23 @@ def _strongest(columns: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     return values[kept].astype(np.float32), vectors[:, kept].astype(np.float32)
 
 
+@compiled
+def _fill_product(left: Rows, vector: np.ndarray, out: np.ndarray) -> None:
+    one = np.uint64(1)  # keeps `entry` unsigned
+    for row in range(len(out)):
+        entry, end = left.start[row], left.start[row + 1]
+        even = odd = out[row]  # two sums, so that no addition waits for the one before
+        while entry + one < end:
+            even += left.value[entry] * vector[left.column[entry]]
+            odd += left.value[entry + one] * vector[left.column[entry + one]]
+            entry += one + one
+        if entry < end:
+            even += left.value[entry] * vector[left.column[entry]]
+        out[row] = even + odd
+
+
 @vectorised
 def _add_product(left: Rows, right: np.ndarray, first: int, end: int, out: np.ndarray) -> None:
-    if right.shape[1] == 1:  # one user's list waits for this
-        for row in range(first, end):
-            total = out[row, 0]
-            for entry in range(left.start[row], left.start[row + 1]):
-                total += left.value[entry] * right[left.column[entry], 0]
-            out[row, 0] = total
-        return
     for row in range(first, end):
         sums = out[row]
         for entry in range(left.start[row], left.start[row + 1]):

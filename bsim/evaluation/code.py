@@ -63,5 +63,5 @@ def complexity(code: str) -> int:
     if code.startswith("bsim.KNN("):
         return 4 if "predictor='residual'" in code else 3
     if code.startswith("bsim.Popular("):
-        return 0 if "recent=False" in code else 1
+        return 0
     return 6 if code.startswith("bsim.Blend(") else 5

@@ -173,8 +173,8 @@ class ListComparison(Stored):
             return f"It beats one list for everyone, {baseline}, by {lead}."
         rival = next(label for label in ranked if label not in BASELINES)
         return (
-            f"Personal lists do not help here: the margin of the best of them, {rival}, over "
-            f"{baseline} is {self._lead(rival, baseline)}."
+            f"No personal list is shown to do better: the margin of the best of them, {rival}, "
+            f"over {baseline} is {self._lead(rival, baseline)}."
         )
 
 

@@ -134,9 +134,9 @@ class Model(Settings, ABC, Generic[Learnt, Core]):
             warn("The user already has all of these items. To rank them anyway, pass seen=True.")
 
         columns = {
-            "user": names.take(lists.user),
+            "user": names.array.take(lists.user),
             "rank": lists.rank + 1,
-            "item": train.items.given.take(lists.item),
+            "item": train.items.given.array.take(lists.item),
             "title": None if train.titles is None else train.titles[lists.item],
             "score": lists.score,
             "prediction": self._predictions(core, codes[lists.user], lists),
@@ -144,7 +144,7 @@ class Model(Settings, ABC, Generic[Learnt, Core]):
             "source": lists.source,
         }
         filled = {name: column for name, column in columns.items() if column is not None}
-        return pd.DataFrame(filled, copy=False)
+        return pd.DataFrame(filled, pd.RangeIndex(len(lists.item)), copy=False)
 
     def why(
         self,
