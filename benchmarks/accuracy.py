@@ -66,11 +66,11 @@ def summary(errors: pd.DataFrame) -> dict[str, object]:
 
 def svd(data: str) -> Mapping[str, object]:
     """Return one row of its table."""
-    settings = [rivals.svd_settings(data, fold) for fold in range(5)]
-    predictions = [rivals.svd_predictions(data, fold, each) for fold, each in enumerate(settings)]
+    predictions = [rivals.tuned_svd(data, fold) for fold in range(5)]
+    settings = rivals.svd_settings(data, 0)
     return summary(errors_of(data, predictions)) | {
-        "first_fold_settings": settings[0],
-        "at_an_edge": at_an_edge(settings[0], rivals.SVD_LADDERS),
+        "first_fold_settings": settings,
+        "at_an_edge": at_an_edge(settings, rivals.SVD_LADDERS),
         "checksum": bsim.load_dataset(data).checksum,
     }
 

@@ -23,7 +23,7 @@ SVD_LADDERS = {
     "n_epochs": [10, 20, 30, 40, 60, 90, 140],
     "lr_all": [0.001, 0.0025, 0.005, 0.01, 0.02],
     "init_std_dev": [0.001, 0.005, 0.02, 0.05, 0.1],
-    "n_factors": [10, 50, 150, 300, 600],
+    "n_factors": [10, 50, 150, 300, 600, 1200],
 }
 GAIN = 4  # a step must lower the RMSE in this decimal
 RANK = 32
@@ -76,33 +76,42 @@ def _descend(
         its[-1] += rate * (miss - reg * its[-1])
 
 
+def quick_svd(train: bsim.Ratings, test: bsim.Ratings, settings: Settings) -> np.ndarray:
+    """Predict with a compiled copy of Surprise's algorithm, which makes large sets affordable."""
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(train))
+    order = order[np.argsort(rng.permutation(len(train.users))[train.user[order]], kind="stable")]
+    rows = np.column_stack([train.user, train.item])[order]  # user by user, as Surprise goes
+
+    def first_vectors(counts: np.ndarray) -> np.ndarray:
+        vectors = rng.normal(0, settings["init_std_dev"], (len(counts), settings["n_factors"] + 1))
+        vectors[counts == 0] = vectors[:, -1] = 0
+        return np.float32(vectors)
+
+    p = first_vectors(train.per_user)
+    q = first_vectors(train.per_item)
+    mean = train.rating.mean()
+    centred = np.float32(train.rating[order] - mean)
+    rate, reg = np.float32([settings["lr_all"], settings["reg_all"]])
+    for _ in range(settings["n_epochs"]):
+        _descend(rows, centred, p, q, rate, reg)
+    mine, its = p[test.user], q[test.item]
+    predicted = mean + mine[:, -1] + its[:, -1] + np.einsum("ij,ij->i", mine[:, :-1], its[:, :-1])
+    return predicted.clip(train.scale.low, train.scale.high)
+
+
 @remembered
 def quick_validation_rmse(data: str, fold: int, settings: Settings) -> float:
-    """Do the same with a compiled copy of the algorithm, which makes large searches affordable."""
+    """Score some settings with that copy."""
     rest, held = inner_split(bsim.load_dataset(data).split(fold)[0])
-    rng = np.random.default_rng(0)
-    order = rng.permutation(len(rest))
-    order = order[np.argsort(rng.permutation(len(rest.users))[rest.user[order]], kind="stable")]
-    rows = np.column_stack([rest.user, rest.item])[order]  # user by user, as Surprise goes
-    p, q = (
-        rng.normal(0, settings["init_std_dev"], (len(counts), settings["n_factors"] + 1))
-        for counts in (rest.per_user, rest.per_item)
-    )
-    p, q = (
-        np.float32(p * (rest.per_user > 0)[:, None]),
-        np.float32(q * (rest.per_item > 0)[:, None]),
-    )
-    p[:, -1] = q[:, -1] = 0
-    mean = rest.rating.mean()
-    centred = np.float32(rest.rating[order] - mean)
-    for _ in range(settings["n_epochs"]):
-        _descend(
-            rows, centred, p, q, np.float32(settings["lr_all"]), np.float32(settings["reg_all"])
-        )
-    mine, its = p[held.user], q[held.item]
-    predicted = mean + mine[:, -1] + its[:, -1] + np.sum(mine[:, :-1] * its[:, :-1], axis=1)
-    errors = predicted.clip(rest.scale.low, rest.scale.high) - held.rating
+    errors = quick_svd(rest, held, settings) - held.rating
     return round(float(np.sqrt(np.mean(errors**2))), GAIN)
+
+
+@remembered
+def quick_predictions(data: str, fold: int, settings: Settings) -> np.ndarray:
+    """Predict one fold's test ratings with that copy."""
+    return quick_svd(*bsim.load_dataset(data).split(fold), settings)
 
 
 def svd_settings(data: str, fold: int) -> Settings:
@@ -116,6 +125,12 @@ def svd_settings(data: str, fold: int) -> Settings:
 def svd_predictions(data: str, fold: int, settings: Settings) -> np.ndarray:
     """Predict one fold's test ratings, in the order of their rows."""
     return svd_predictor(*bsim.load_dataset(data).split(fold), settings)()
+
+
+def tuned_svd(data: str, fold: int) -> np.ndarray:
+    """Tune, and predict one fold's test ratings."""
+    predict = quick_predictions if len(bsim.load_dataset(data)) > LARGE else svd_predictions
+    return predict(data, fold, svd_settings(data, fold))
 
 
 def bayesian_svd(train: bsim.Ratings, test: bsim.Ratings, samples: int = SAMPLES) -> np.ndarray:

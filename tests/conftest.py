@@ -1,13 +1,46 @@
+import matplotlib.pyplot as plt
 import pytest
 from helpers import NASTY, random_frame
+
+from bsim.notebook import display
+from bsim.notebook.cells import FOLDER_VARIABLE
 
 
 @pytest.fixture
 def mine(tmp_path, monkeypatch):
-    """An empty home folder to work in, but for mine.csv."""
+    """Work in a home folder that is empty but for mine.csv."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     frame = random_frame(scale=(-2, 2, 1))
-    frame.assign(user=frame["user"].map("{:03}".format), title=NASTY).to_csv(
-        "mine.csv", index=False
+    frame["user"] = frame["user"].map("{:03}".format)
+    frame.assign(title=NASTY).to_csv("mine.csv", index=False)
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """Collect what a chapter would show, as (data, metadata). Figures are drawn and closed."""
+    outputs = []
+    plt.switch_backend("agg")
+    monkeypatch.setattr(plt, "show", lambda: plt.close("all"))
+    monkeypatch.setattr(
+        display, "display", lambda data, metadata=None, raw=False: outputs.append((data, metadata))
     )
+    return outputs
+
+
+@pytest.fixture
+def execute(shown, monkeypatch):
+    """Run a chapter in this process, with other parameters. Return its names and its findings."""
+
+    def run(chapter, edit=str, **parameters):
+        monkeypatch.setenv(FOLDER_VARIABLE, str(chapter.path.parent))
+        shown.clear()
+        names = {}
+        for cell in chapter.read().cells:
+            if cell.cell_type == "code":
+                exec(compile(edit(cell.source), chapter.name, "exec"), names)
+            if "parameters" in cell.metadata.get("tags", []):
+                names |= parameters
+        return names, [metadata["bsim"]["finding"] for _, metadata in shown if metadata]
+
+    return run

@@ -14,22 +14,29 @@ def exact(x):
     return Fraction(x).limit_denominator(10**6)
 
 
+def of_each(statistic, table):
+    return {key: statistic(ratings.values()) for key, ratings in table.items()}
+
+
 class Data:
     def __init__(self, triples, levels):
-        self.levels, self.by_user, self.by_item = list(levels), {}, {}
+        self.by_user = {}
+        self.by_item = {}
         for user, item, rating in triples:
             self.by_user.setdefault(user, {})[item] = rating
             self.by_item.setdefault(item, {})[user] = rating
         self.all = [rating for _, _, rating in triples]
-        self.low, self.high, self.step = levels[0], levels[-1], levels[1] - levels[0]
-        self.middle, self.span = (self.low + self.high) / 2, self.high - self.low
-        self.user_mean, self.item_mean = (
-            {k: fmean(r.values()) for k, r in t.items()} for t in (self.by_user, self.by_item)
-        )
-        self.user_sd, self.item_sd = (
-            {k: pstdev(r.values()) for k, r in t.items()} for t in (self.by_user, self.by_item)
-        )
+        self.levels = list(levels)
+        self.low = levels[0]
+        self.high = levels[-1]
+        self.step = levels[1] - levels[0]
+        self.middle = (self.low + self.high) / 2
+        self.span = self.high - self.low
         self.mean = fmean(self.all)
+        self.user_mean = of_each(fmean, self.by_user)
+        self.item_mean = of_each(fmean, self.by_item)
+        self.user_sd = of_each(pstdev, self.by_user)
+        self.item_sd = of_each(pstdev, self.by_item)
         self.user_bias, self.item_bias = self.biases()
 
     def common(self, u, v):
@@ -64,20 +71,56 @@ def automatic_c(data):
 def gaussian_singularity(rating, mean, sd):
     if sd == 0:
         return 0
-    return min(
-        max(1 - math.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd), 0),
-        1,
-    )
+    density = math.exp(-((rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd)
+    return max(1 - density, 0)
 
 
 def semantics(data, item, a, b):
-    d, m, mu = abs(a - b), data.middle, data.item_mean[item]
-    proximity = 1 - d / data.span if (a - m) * (b - m) >= 0 else -d / data.span
+    m = data.middle
+    distance = abs(a - b) / data.span
+    proximity = 1 - distance if (a - m) * (b - m) >= 0 else -distance
+
     shift = data.step - data.low
     liking = ((a + b) / 2 + shift) / (data.high + shift)
-    impact = liking if a >= m and b >= m else 1 - liking if a < m and b < m else -liking
-    popularity = abs((a + b) / 2 - mu) / data.span * (1 if (a - mu) * (b - mu) >= 0 else -1)
+    impact = -liking
+    if a >= m and b >= m:
+        impact = liking
+    elif a < m and b < m:
+        impact = 1 - liking
+
+    mu = data.item_mean[item]
+    away = abs((a + b) / 2 - mu) / data.span
+    popularity = away if (a - mu) * (b - mu) >= 0 else -away
     return proximity * impact * popularity
+
+
+def prior_counts(data, prior):
+    n = len(data.levels)
+    p = [data.all.count(level) / len(data.all) for level in data.levels]
+    if prior == "uniform":
+        p = [1 / n] * n
+    alpha = [0.0] * n
+    for j in range(n):
+        for k in range(n):
+            alpha[abs(j - k)] += n * n * p[j] * p[k]
+    return alpha
+
+
+def evidence(data, u, v, beta1, beta2, c, singularity):
+    gamma = [0.0] * len(data.levels)
+    for item, a, b in data.common(u, v):
+        width = c * data.item_sd[item]
+        phi = max(1 - abs(a - b) / width, -1) if width else 1
+        psi = 1
+        for user, rating in (u, a), (v, b):
+            if singularity == "user":
+                psi *= gaussian_singularity(rating, data.user_mean[user], data.user_sd[user])
+            else:
+                psi *= gaussian_singularity(rating, data.item_mean[item], data.item_sd[item])
+        eta = semantics(data, item, a, b)
+        weight = beta1 * phi + beta2 * psi + (1 - beta1 - beta2) * eta
+        gamma[round(abs(a - b) / data.step)] += weight
+    return gamma
 
 
 def bs(
@@ -86,70 +129,46 @@ def bs(
     v,
     beta1=1,
     beta2=0,
-    c=None,
+    c=0,
     delta=0.04,
     prior="empirical",
     chance=True,
     singularity="user",
 ):
-    n = len(data.levels)
-    p = [
-        1 / n if prior == "uniform" else data.all.count(level) / len(data.all)
-        for level in data.levels
-    ]
-    alpha, gamma = [0.0] * n, [0.0] * n
-    for j in range(n):
-        for k in range(n):
-            alpha[abs(j - k)] += n * n * p[j] * p[k]
-    c = automatic_c(data) if c is None else c
-    for item, a, b in data.common(u, v):
-        d, width = abs(a - b), c * data.item_sd[item]
-        phi = 1 if width == 0 else 1 - d / width if d < 2 * width else -1
-        if singularity == "user":
-            psi = gaussian_singularity(a, data.user_mean[u], data.user_sd[u])
-            psi *= gaussian_singularity(b, data.user_mean[v], data.user_sd[v])
-        else:
-            psi = math.prod(
-                gaussian_singularity(r, data.item_mean[item], data.item_sd[item]) for r in (a, b)
-            )
-        gamma[round(d / data.step)] += (
-            beta1 * phi + beta2 * psi + (1 - beta1 - beta2) * semantics(data, item, a, b)
-        )
-    alpha0, pi = sum(alpha), sum(gamma)
-    if alpha0 + pi <= 1e-9:
+    c = automatic_c(data) if c == "rule" else c
+    alpha = prior_counts(data, prior)
+    gamma = evidence(data, u, v, beta1, beta2, c, singularity)
+    total = sum(alpha) + sum(gamma)
+    if total <= 1e-9:
         return 0.0
-    w = [max(0, (alpha[i] + gamma[i]) / (alpha0 + pi) - alpha[i] / alpha0) for i in range(n)]
+    w = [max(0, (a + g) / total - a / sum(alpha)) for a, g in zip(alpha, gamma, strict=True)]
     if sum(w) < 1e-12:
         return 0.0
-    raw = 1 - sum(w[i] * i * data.step for i in range(n)) / sum(w) / data.span
-    log_chance = sum(
-        g * math.log(max(a / alpha0, 1e-300)) for a, g in zip(alpha, gamma, strict=True)
-    )
-    return max(raw - (math.exp(min(log_chance, 700)) if chance else 0) - delta, 0.0)
+    distance = sum(weight * steps * data.step for steps, weight in enumerate(w)) / sum(w)
+    logs = [g * math.log(max(a / sum(alpha), 1e-300)) for a, g in zip(alpha, gamma, strict=True)]
+    by_chance = math.exp(min(sum(logs), 700)) if chance else 0
+    return max(1 - distance / data.span - by_chance - delta, 0.0)
 
 
 def cosine_of(pairs, weights=None):
     weights = weights or [1] * len(pairs)
-    dot, left, right = (
-        sum(f * term(a, b) for f, (a, b) in zip(weights, pairs, strict=True))
-        for term in (lambda a, b: a * b, lambda a, _: a * a, lambda _, b: b * b)
-    )
+    dot = left = right = 0
+    for weight, (a, b) in zip(weights, pairs, strict=True):
+        dot += weight * a * b
+        left += weight * a * a
+        right += weight * b * b
     return dot / math.sqrt(left * right) if left * right > 0 else NAN
 
 
 def pcc(data, u, v, rho=1, significance=1, shrinkage=0):
     pairs = [(exact(a), exact(b)) for _, a, b in data.common(u, v)]
-    if (n := len(pairs)) < 2:
+    n = len(pairs)
+    if n < 2:
         return NAN
     mean_a, mean_b = (sum(column) / n for column in zip(*pairs, strict=True))
     r = cosine_of([(a - mean_a, b - mean_b) for a, b in pairs])
-    return (
-        math.copysign(abs(r) ** rho, r)
-        * min(n, significance)
-        / significance
-        * (n - 1)
-        / (n - 1 + shrinkage)
-    )
+    trust = min(n, significance) / significance * (n - 1) / (n - 1 + shrinkage)
+    return math.copysign(abs(r) ** rho, r) * trust
 
 
 def cos(data, u, v):
@@ -163,23 +182,27 @@ def iufcos(data, u, v):
 
 
 def msd(data, u, v, form="inverse"):
-    if not (common := data.common(u, v)):
+    common = data.common(u, v)
+    if not common:
         return NAN
     d = fmean((a - b) ** 2 for _, a, b in common)
     if form == "jaccard":
         return len(common) / len({*data.by_user[u], *data.by_user[v]}) * (1 - d / data.span**2)
-    return 1 / (1 + d) if form == "bounded" else 1 / d if d else 1.0
+    if form == "bounded":
+        return 1 / (1 + d)
+    return 1 / d if d else 1.0
 
 
 def pip(data, u, v):
-    total, m = 0.0, data.middle
+    m = data.middle
+    total = 0.0
     for item, a, b in data.common(u, v):
-        agree, mu = (a - m) * (b - m) >= 0, data.item_mean[item]
+        agree = (a - m) * (b - m) >= 0
         proximity = (2 * data.span + 1 - abs(a - b) * (1 if agree else 2)) ** 2
         impact = ((abs(a - m) + 1) * (abs(b - m) + 1)) ** (1 if agree else -1)
-        total += (
-            proximity * impact * (1 + ((a + b) / 2 - mu) ** 2 if (a - mu) * (b - mu) > 0 else 1)
-        )
+        mu = data.item_mean[item]
+        popularity = 1 + ((a + b) / 2 - mu) ** 2 if (a - mu) * (b - mu) > 0 else 1
+        total += proximity * impact * popularity
     return total
 
 
@@ -187,10 +210,8 @@ def sm(data, u, v):
     groups = [[], [], []]
     for item, a, b in data.common(u, v):
         positive = sum(r > data.middle for r in data.by_item[item].values())
-        p, n = (
-            1 - count / len(data.by_user)
-            for count in (positive, len(data.by_item[item]) - positive)
-        )
+        p = 1 - positive / len(data.by_user)
+        n = 1 - (len(data.by_item[item]) - positive) / len(data.by_user)
         likes = (a > data.middle) + (b > data.middle)
         groups[likes].append((1 - ((a - b) / data.high) ** 2) * [n * n, p * n, p * p][likes])
     return sum(fmean(group) for group in groups if group) / 3
@@ -217,7 +238,8 @@ def posterior(
     squares = {
         i: [(r - data.baseline(w, i)) ** 2 for w, r in rs.items()] for i, rs in data.by_item.items()
     }
-    overall, z = fmean(square for own in squares.values() for square in own), []
+    overall = fmean(square for own in squares.values() for square in own)
+    z = []
     for item, a, b in data.common(u, v):
         variance = (
             (sum(squares[item]) + 10 * overall) / (len(squares[item]) + 10) if by_item else overall
@@ -232,13 +254,10 @@ def posterior(
 
 def liked_cos(data, u, v):
     def value(user, item):
-        rating = data.by_user[user].get(item)
-        return (
-            0
-            if rating is None
-            else (1 if rating >= data.low + 0.75 * data.span else 0.5)
-            / len(data.by_item[item]) ** 0.25
-        )
+        if item not in data.by_user[user]:
+            return 0
+        is_liked = data.by_user[user][item] >= data.low + 0.75 * data.span
+        return (1 if is_liked else 0.5) / len(data.by_item[item]) ** 0.25
 
     return cosine_of([(value(u, item), value(v, item)) for item in data.by_item])
 
@@ -263,18 +282,20 @@ MEASURES = {
 
 
 def nearest(similarity, user, among, k):
-    """(similarity, user) of the k best. Values equal but for rounding tie, and the shortest, first id wins."""
-    found = [(s, v) for v in among if v != user and (s := similarity(user, v)) > 1e-12]
-    return sorted(
-        found, key=lambda pair: (-float(f"{pair[0]:.10g}"), len(str(pair[1])), str(pair[1]))
-    )[:k]
+    """Return (similarity, user) of the k best. Of near ties, the shortest and first id wins."""
+
+    def order(pair):
+        value, other = pair
+        return -float(f"{value:.10g}"), len(str(other)), str(other)
+
+    scored = [(similarity(user, other), other) for other in among if other != user]
+    return sorted((pair for pair in scored if pair[0] > 1e-12), key=order)[:k]
 
 
 def predict(data, similarity, user, item, k, damping=None):
-    """(prediction, whether it had a neighbour): Eq. 19, or with `damping` the residual predictor."""
-    chosen = (
-        nearest(similarity, user, data.by_item.get(item, []), k) if user in data.by_user else []
-    )
+    """Return Eq. 19, or with `damping` the residual predictor, and whether it had a neighbour."""
+    raters = data.by_item.get(item, []) if user in data.by_user else []
+    chosen = nearest(similarity, user, raters, k)
     if damping is None:
         value = data.user_mean.get(user, data.item_mean.get(item, data.mean))
         total = sum(s * (data.by_user[v][item] - data.user_mean[v]) for s, v in chosen)

@@ -1,8 +1,9 @@
-"""Every public argument, given each of some careless values, works or raises an InputError."""
+"""Every public argument refuses nonsense with an InputError."""
 
 import inspect
 import math
 from dataclasses import fields
+from functools import cache, partial
 
 import pandas as pd
 import pytest
@@ -10,181 +11,178 @@ from helpers import random_frame
 
 import bsim
 from bsim.notebook import Run
-from bsim.options import Options
+from bsim.reading.options import Options
 
 FRAME = random_frame(0, 12, 10, 90)
-FRAME = FRAME.assign(timestamp=FRAME.index)
-RATINGS, CARELESS = (
-    bsim.read_ratings(FRAME),
-    [None, -3, 0, 2.5, math.nan, "five", [], ["five"], {"five": 5}, object()],
-)
-PAIR, USER = {"users": [0, 1], "items": [1, 2]}, {"user": 0, "item": 1}
+FRAME["timestamp"] = FRAME.index
+RATINGS = bsim.read_ratings(FRAME)
+PAIRS = {"users": [0, 1], "items": [1, 2]}
+PAIR = {"user": 0, "item": 1}
+VECTORS = {"u": [1, 2], "v": [2, 2]}
+
+CARELESS = {
+    "negative": -3,
+    "fraction": 2.5,
+    "nan": math.nan,
+    "text": "five",
+    "list": ["five"],
+    "dict": {"five": 5},
+    "object": object(),
+}
+ANY_ID = {"negative", "fraction", "nan", "text", "list", "object", "dict"}
+# The careless values that make sense for some arguments. Every other one must be refused.
+SENSIBLE = {
+    "user users item items exclude": ANY_ID,  # an unknown one gets the fallback
+    "low unrated liked stranger": {"negative", "fraction"},
+    "c rho shrinkage significance damping strength overlap sharpness caution at": {"fraction"},
+    "sep encoding sheet member workspace": {"text"},
+}
+# Any text could be an address, and trying it would leave this machine.
+NOT_TRIED = {("client", "text"), *(("scheduler", kind) for kind in CARELESS)}
 
 
-def fitted(kind, /, **settings):
-    return kind(**settings).fit(RATINGS)
+def is_sensible(name, kind):
+    return any(name in names.split() and kind in kinds for names, kinds in SENSIBLE.items())
 
 
-def used(kind):
-    """A class's arguments are tried by fitting it and asking it."""
-
-    def use(**settings):
-        model = (
-            fitted(kind, **settings)
-            if hasattr(kind, "fit")
-            else fitted(bsim.KNN, measure=kind(**settings))
-        )
-        return model.recommend(0), model.predict(0, 1)
-
-    use.__signature__ = inspect.Signature(
-        [inspect.Parameter(f.name, inspect.Parameter.KEYWORD_ONLY) for f in fields(kind)]
-    )
-    return use
+@cache
+def fitted(kind):
+    return kind().fit(RATINGS)
 
 
-def read(**options):
-    return bsim.read_ratings(options.pop("source", FRAME), **options)
+def use_model(kind, /, **settings):
+    return kind(**settings).fit(RATINGS).recommend(0)
 
 
-read.__signature__ = inspect.Signature(
-    [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY)
-        for name in ["source", *(f.name for f in fields(Options))]
-    ]
-)
-MODELS = [bsim.KNN, bsim.Baseline, bsim.Blend, bsim.Recommender]
-MEASURES = [
-    bsim.Bayesian,
-    bsim.Pearson,
-    bsim.Cosine,
-    bsim.MSD,
-    bsim.PearsonBaseline,
-    bsim.Posterior,
-]
+def use_measure(kind, /, **settings):
+    return use_model(bsim.KNN, measure=kind(**settings))
+
+
+def names_of(kind):
+    return [field.name for field in fields(kind)]
+
+
+def method_of(make, name):
+    """Return the method of an object that is made at the first call."""
+    return lambda: getattr(make(), name)
+
+
+class Case:
+    """A callable, arguments that work, and the names of those to spoil."""
+
+    def __init__(self, find, good=None, names=None):
+        self.find = find
+        self.good = good or {}
+        self.names = names
+
+    def faults(self):
+        call = self.find()
+        call(**self.good)
+        for name in self.names or inspect.signature(call).parameters:
+            for kind, value in CARELESS.items():
+                if name == "options" or (name, kind) in NOT_TRIED:
+                    continue
+                try:
+                    call(**self.good | {name: value})
+                except bsim.InputError:
+                    continue
+                except Exception as error:
+                    yield f"{name}={kind}: {error!r}"
+                else:
+                    if not is_sensible(name, kind):
+                        yield f"{name}={kind} is accepted"
+
+
+def function(call, good=None, names=None):
+    return Case(lambda: call, good, names)
+
+
+READING = ["source", *names_of(Options)]
+CASES = {
+    "read_ratings": function(
+        bsim.read_ratings, {"source": FRAME}, READING
+    ),
+    "read_events": function(bsim.read_events, {"source": FRAME}, READING),
+    "load": function(bsim.load, {"data": "sample"}),
+    "load_dataset": function(bsim.load_dataset, {"name": "sample"}),
+    "read_profile": function(
+        bsim.read_profile, {"source": FRAME.query("user == 0"), "ratings": RATINGS}
+    ),
+    "Scale": function(bsim.Scale, {"low": 1, "high": 5}),
+    "Custom": function(bsim.Custom, {"terms": lambda pair: pair.a, "combine": lambda sums, n: n}),
+    "measure": function(bsim.measure, {"function": lambda pair: 1.0}),
+    "Run": function(Run, {"dataset": RATINGS}),
+    "evaluate": function(bsim.evaluate, {"ratings": RATINGS, "measures": "pcc", "folds": 2}),
+    "compare": function(bsim.compare, {"ratings": RATINGS, "folds": 2, "rivals": ["BS"]}),
+    "evaluate_top_n": function(bsim.evaluate_top_n, {"train": RATINGS, "measures": "pcc"}),
+    "compare_top_n": function(bsim.compare_top_n, {"ratings": RATINGS, "folds": 2}),
+    "paired_differences": function(
+        bsim.paired_differences, {"sums": pd.DataFrame([[1, 2]]), "count": [1], "reference": 0}
+    ),
+}
+for name in "similarity", "trace", "pair":
+    CASES[name] = function(getattr(bsim, name), VECTORS)
+for name in "split", "split_by_time", "rolling_splits", "fold_numbers":
+    CASES[f"Ratings.{name}"] = function(getattr(RATINGS, name))
+for kind in bsim.KNN, bsim.Baseline, bsim.Blend, bsim.Factors, bsim.Recommender, bsim.Popular:
+    CASES[kind.__name__] = function(partial(use_model, kind), names=names_of(kind))
+for name in "Bayesian", "Pearson", "Cosine", "MSD", "PearsonBaseline", "Posterior":
+    kind = getattr(bsim, name)
+    CASES[name] = function(partial(use_measure, kind), names=names_of(kind))
+
 METHODS = {
     "fit": {"ratings": RATINGS},
-    "predict": PAIR,
-    "predict_interval": PAIR,
+    "predict": PAIRS,
+    "predict_interval": PAIRS,
     "recommend": {"user": 0},
-    "explain": USER,
-    "why": USER,
+    "explain": PAIR,
+    "why": PAIR,
     "neighbours": {"subject": 0},
     "similar_items": {"item": 1},
     "trace": {"subject": 0, "neighbour": 1},
     "neighbour_matrix": {},
+    "update": {"new": FRAME},
 }
-# name: (what gives the callable, arguments that work)
-CALLS = {
-    "read_ratings": (lambda: read, {}),
-    "load": (lambda: bsim.load, {"data": "sample"}),
-    "load_dataset": (lambda: bsim.load_dataset, {"name": "sample"}),
-    "read_profile": (
-        lambda: bsim.read_profile,
-        {"source": FRAME.query("user == 0"), "ratings": RATINGS},
-    ),
-    "Scale": (lambda: bsim.Scale, {"low": 1, "high": 5}),
-    "Custom": (lambda: bsim.Custom, {"terms": lambda pair: pair.a, "combine": lambda sums, n: n}),
-    "measure": (lambda: bsim.measure, {"function": lambda pair: 1.0}),
-    "Run": (lambda: Run, {"dataset": RATINGS}),
-    "evaluate": (lambda: bsim.evaluate, {"ratings": RATINGS, "measures": "pcc", "folds": 2}),
-    "compare": (lambda: bsim.compare, {"ratings": RATINGS, "folds": 2, "blend": False}),
-    "evaluate_top_n": (
-        lambda: bsim.evaluate_top_n,
-        {"train": RATINGS, "measures": "pcc", "folds": 2},
-    ),
-    "paired_differences": (
-        lambda: bsim.paired_differences,
-        {"sums": pd.DataFrame([[1, 2]]), "count": [1], "reference": 0},
-    ),
-    **{
-        name: (lambda n=name: getattr(bsim, n), {"u": [1, 2], "v": [2, 2]})
-        for name in ("similarity", "trace", "pair")
-    },
-    **{kind.__name__: (lambda k=kind: used(k), {}) for kind in MODELS + MEASURES},
-    **{
-        f"Ratings.{name}": (lambda n=name: getattr(RATINGS, n), {})
-        for name in ("split", "split_by_time", "fold_numbers")
-    },
-    **{
-        f"{kind.__name__}.{name}": (lambda k=kind, n=name: getattr(fitted(k), n), good)
-        for kind in (bsim.KNN, bsim.Blend, bsim.Recommender)
-        for name, good in METHODS.items()
-        if hasattr(kind, name)
-    },
-    **{
-        f"Result.{name}": (lambda n=name: getattr(bsim.evaluate(RATINGS, ["pcc", "cos"]), n), good)
-        for name, good in {
-            "table": {},
-            "predictions": {},
-            "differences": {"reference": "pcc"},
-        }.items()
-    },
-    **{
-        f"Comparison.{name}": (lambda n=name: getattr(bsim.compare(RATINGS, folds=2), n), good)
-        for name, good in {
-            "table": {},
-            "against": {"reference": "BS"},
-            "code": {"measure": "BS"},
-        }.items()
-    },
-    "TopN.differences": (
-        lambda: bsim.evaluate_top_n(RATINGS, "biases").differences,
-        {"reference": "biases"},
-    ),
+for kind in bsim.KNN, bsim.Blend, bsim.Factors, bsim.Recommender:
+    for name, good in METHODS.items():
+        if hasattr(kind, name) and (kind, name) != (bsim.Factors, "trace"):
+            CASES[f"{kind.__name__}.{name}"] = Case(method_of(partial(fitted, kind), name), good)
+
+OF_A_COMPARISON = {
+    "table": {},
+    "spread": {},
+    "against": {"reference": "Mine"},
+    **{name: {"measure": "Mine"} for name in ("code", "model", "sensitivity")},
 }
+MINE = {"Mine": ["pcc", "cos"]}
+RESULTS = {
+    "Result": (
+        partial(bsim.evaluate, RATINGS, ["pcc", "cos"]),
+        {"table": {}, "predictions": {}, "differences": {"reference": "pcc"}},
+    ),
+    "TopN": (
+        partial(bsim.evaluate_top_n, RATINGS, "biases"),
+        {"differences": {"reference": "biases"}, "view": {"view": "all"}},
+    ),
+    "Comparison": (partial(bsim.compare, RATINGS, MINE, 2, rivals=[]), OF_A_COMPARISON),
+    "ListComparison": (partial(bsim.compare_top_n, RATINGS, MINE, 2, rivals=[]), OF_A_COMPARISON),
+}
+for kind, (make, methods) in RESULTS.items():
+    for name, good in methods.items():
+        CASES[f"{kind}.{name}"] = Case(method_of(cache(make), name), good)
 
 
 @pytest.mark.filterwarnings("ignore::bsim.InputWarning")
-@pytest.mark.parametrize("name", CALLS)
-def test_no_raw_traceback(name):
-    call, good, raw = CALLS[name][0](), CALLS[name][1], []
-    call(**good)
-    for argument in (
-        p.name for p in inspect.signature(call).parameters.values() if p.kind != p.VAR_KEYWORD
-    ):
-        for value in CARELESS:
-            if isinstance(value, str) and argument == "client":  # it would be taken for an address
-                continue
-            try:
-                call(**good | {argument: value})
-            except bsim.InputError:
-                pass
-            except Exception as error:
-                raw.append(f"{argument}={value!r}: {error!r}")
-    assert raw == []
+@pytest.mark.parametrize("name", CASES)
+def test_nonsense_is_refused_without_a_raw_traceback(name):
+    assert list(CASES[name].faults()) == []
 
 
-def test_the_table_covers_every_public_function():
-    results, without_arguments = (
-        {"Result", "Comparison", "Trace", "Ratings"},
-        {"CentredCosine", "LikedCosine", "MEASURES"},
-    )
-    assert set(dir(bsim)) - set(CALLS) == results | without_arguments | {
-        "InputError",
-        "InputWarning",
-        "beta_grid",
-    }
+def test_a_function_that_checks_nothing_is_caught():
+    assert "k=text is accepted" in function(lambda k=1: k).faults()
 
 
-@pytest.mark.parametrize(
-    ("call", "cause"),
-    [
-        (lambda: bsim.Baseline(penalties=5).fit(RATINGS), "penalties must be two numbers"),
-        (lambda: bsim.KNN(min_k=3), "Unknown KNN parameter 'min_k'"),
-        (lambda: bsim.beta_grid(gamma=3), "Unknown Bayesian parameter 'gamma'"),
-        (lambda: bsim.evaluate_top_n(RATINGS, "pcc", max_users=0), "max_users must be"),
-        (lambda: bsim.evaluate_top_n(RATINGS, "pcc", max_users=-3), "max_users must be"),
-        (lambda: bsim.evaluate(RATINGS, seed=-1), "seed must be"),
-        (lambda: bsim.read_ratings(FRAME, unrated="1"), "unrated must be a number"),
-        (lambda: bsim.read_ratings(FRAME, date_format="%Q"), "date_format '%Q'"),
-        (lambda: Run("mine.csv"), "A relative path starts from"),
-    ],
-)
-def test_the_message_names_the_cause(call, cause):
-    with pytest.raises(bsim.InputError, match=cause):
-        call()
-
-
-def test_what_a_hurried_user_means_works():
-    assert "pcc" in bsim.compare(RATINGS, ["pcc"], 2).table()["measure"].tolist()
-    assert Run(RATINGS, measures=None).own == Run(RATINGS, measures="None").own == {}
+def test_the_cases_cover_every_public_name():
+    others = {"CentredCosine", "LikedCosine", "MEASURES", "measures", "beta_grid", "Trace"}
+    others |= {"Events", "InputError", "InputWarning"}
+    assert set(bsim.__all__) - {name.partition(".")[0] for name in CASES} == others

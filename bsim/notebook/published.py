@@ -39,7 +39,11 @@ def table_iii() -> pd.DataFrame:
 def paper_bs(train: Ratings, seed: int = 0) -> Bayesian:
     """Return BS with the printed betas, or else with the best on a part of `train`.
 
-    The `seed` picks that part.
+    Parameters
+    ----------
+    train : Ratings
+    seed : int
+        It picks that part.
     """
     printed = table_iii()
     if train.dataset in printed.index:

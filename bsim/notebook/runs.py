@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
+from ..core.checks import check_flag
 from ..core.errors import InputError
 from ..core.events import Events, refuse_events
 from ..core.ratings import Ratings
@@ -72,6 +73,9 @@ class Run:
             raise InputError(f"workspace must be a folder, not {workspace!r}.")
         self._file = None if isinstance(dataset, Ratings | pd.DataFrame) else str(dataset)
         self._reading = dict(reading or {})
+        if self._file is None and self._reading:
+            raise InputError("reading has options for a file, and this data is in memory.")
+        check_flag("events", events)
         given = dataset if self._file is None else load_either(self._file, **self._reading)
         ratings = as_training(given, events=True)
         if not events:
@@ -111,7 +115,13 @@ class Run:
             )
 
     def code(self, model: str) -> str:
-        """Return the lines that read this data, and fit the `model` that an expression builds."""
+        """Return the lines that read this data, and fit a model to it.
+
+        Parameters
+        ----------
+        model : str
+            The expression that builds the model.
+        """
         function = "read_ratings" if self.has_ratings else "read_events"
         if self.ratings.dataset:
             function = "load_dataset"
@@ -126,9 +136,15 @@ class Run:
         )
 
     def save(self, tables: Mapping[str, pd.DataFrame], **more: Any) -> None:
-        """Write `tables` into the workspace, if there is one, and `more` facts into run.json.
+        """Write tables into the workspace, if there is one.
 
         The tables of another run on this data move to the folder `earlier`.
+
+        Parameters
+        ----------
+        tables : {name: pandas.DataFrame}
+        **more
+            Facts for run.json.
         """
         if not self.workspace:
             return

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.checks import check_choice
 from ..core.errors import InputError
 from ..core.events import HAS_IT, Events
 from ..core.matrix import RatingMatrix
@@ -57,6 +58,7 @@ def read_events(source: Any, **options: Any) -> Events:
     0  ann  tea       4.0
     """
     with reading():
+        check_choice("events", options.get("events", True), [True])
         checked = Options.from_keywords(options | {"events": True})
         table = _open(source, checked)
         rows = Rows(table, find_columns(table, checked), checked)

@@ -79,7 +79,8 @@ def with_header(header: Row, rows: Sequence[Row], position: dict[str, int]) -> s
 
 def looks_wide(rows: Sequence[Row]) -> bool:
     """Tell whether rows hold numbers alone after their first cell, with no column of items."""
-    if max(map(len, rows), default=0) < 4 or any(is_word(cell) for row in rows for cell in row[1:]):
+    has_fourth_column = any(any(row[3:]) for row in rows)
+    if not has_fourth_column or any(is_word(cell) for row in rows for cell in row[1:]):
         return False
     second = numbers_among(column_of(rows, 1))
     rest = numbers_among(cell for row in rows for cell in row[2:])

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from numbers import Integral
 from typing import Any, Self
 
 from ..core.checks import check_choice, check_flag, check_number, check_optional_count
@@ -97,6 +98,9 @@ class Options:
             if getattr(self, name) is not None:
                 check_flag(name, getattr(self, name))
         named = [role for role in self.roles if getattr(self, role) is not None]
+        for role in named:
+            if not isinstance(getattr(self, role), str | Integral):
+                raise InputError(f"{hint(role)} must be a column's name or position.")
         if named and (self.wide or self.baskets):
             raise InputError(
                 f"A wide table or a file of baskets has no column of {named[0]}s, "

@@ -22,12 +22,12 @@ def as_training(source: Any, y: ArrayLike | None = None, *, events: bool = False
 
     With `events`, a source without ratings is read as those.
     """
-    if isinstance(source, Ratings):
-        ratings = source
-    elif y is not None:
+    if y is not None:
         users, items = pair_columns(source)
         columns = {"user": users.to_numpy(), "item": items.to_numpy()}
         ratings = read_ratings(pd.DataFrame(columns).assign(rating=one_for_each(y, len(users))))
+    elif isinstance(source, Ratings):
+        ratings = source
     elif isinstance(source, str | os.PathLike):
         ratings = load_either(source) if events else load(source)
     else:

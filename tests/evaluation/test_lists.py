@@ -1,0 +1,153 @@
+"""How lists are scored and compared."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import CLUB_SIZE, CLUBS, clubs, random_ratings, seasons
+from scipy.spatial.distance import pdist
+from sklearn.metrics import f1_score, ndcg_score, precision_score, recall_score
+
+import bsim
+from bsim.evaluation import list_metrics
+
+
+class Fixed:
+    """A model from outside. It lists the items of a user's own club, or of another."""
+
+    def __init__(self, shift):
+        self.shift = shift
+
+    def __repr__(self):
+        return f"Fixed({self.shift})"
+
+    def fit(self, ratings):
+        self.rated = ratings.to_frame().groupby("user")["item"].agg(set)
+
+    def recommend(self, user, n):
+        first = (user + self.shift) % CLUBS * CLUB_SIZE
+        return sorted(set(range(first, first + CLUB_SIZE)) - self.rated.get(user, set()))[:n]
+
+
+def test_four_metrics_match_scikit_learn():
+    rng = np.random.default_rng(0)
+    score = rng.random((50, 40))
+    liked = rng.random((50, 40)) < rng.random((50, 1)) / 2
+    liked[:, 0] = True
+    order = np.argsort(-score)[:, :10]
+    listed = score >= np.take_along_axis(score, order[:, -1:], 1)
+    found = list_metrics.ranking_metrics(np.take_along_axis(liked, order, 1), liked.sum(axis=1))
+    assert found["ndcg"].mean() == pytest.approx(ndcg_score(liked, score, k=10))
+    for name, peer in {
+        "precision": precision_score,
+        "recall": recall_score,
+        "f1": f1_score,
+    }.items():
+        assert found[name].mean() == pytest.approx(peer(liked, listed, average="samples"))
+
+
+def test_hit_rate_map_and_mrr_by_hand():
+    hits = np.array([[0, 1, 0, 1], [0, 0, 0, 0], [1, 1, 1, 0]], bool)
+    found = list_metrics.ranking_metrics(hits, likes=np.array([3, 1, 9]))
+    assert found["hit_rate"].tolist() == [1, 0, 1]
+    assert found["mrr"].tolist() == [1 / 2, 0, 1]
+    assert found["map"].tolist() == pytest.approx([(1 / 2 + 2 / 4) / 3, 0, 3 / 4])
+
+
+def test_novelty_by_hand_and_diversity_by_scipy():
+    train = random_ratings().matrix
+    has = train.sparse().toarray().T.astype(float)
+    items = np.array([[0, 5, 9, 20], [3, 4, -1, -1]])
+    lists = [row[row >= 0] for row in items]
+    novelty = [-np.log2(has[row].mean(axis=1)).mean() for row in lists]
+    diversity = [pdist(has[row], "cosine").mean() for row in lists]
+    assert list_metrics.novelty(items, train).tolist() == pytest.approx(novelty)
+    assert list_metrics.diversity(items, train).tolist() == pytest.approx(diversity)
+
+
+def test_it_scores_the_lists_that_recommend_gives():
+    train, test = random_ratings(6, 60, 80, 1500).split()
+    table = bsim.evaluate_top_n(train, test, ["pcc"], n=5, k=10, rank_by=["rating"])
+    liked = test.to_frame().query("rating >= 4")
+    for model, row in zip([bsim.Popular(), bsim.KNN("pcc", 10)], table.itertuples(), strict=True):
+        listed = model.fit(train).recommend(liked["user"].unique(), 5)
+        assert row.precision == pytest.approx(len(listed.merge(liked)) / len(listed))
+        assert row.catalogue == listed["item"].nunique() / train.n_items
+
+
+def test_outside_models_are_cross_validated_at_several_lengths_with_intervals():
+    table = bsim.evaluate_top_n(clubs(), {"wrong": Fixed(1), "right": Fixed(0)}, n=[5, 25], folds=3)
+    scores = table.set_index(["n", "measure"])
+    assert scores["recall"][25][["right", "wrong"]].tolist() == [1, 0]
+    by_user = table.by_user().query("n == 5 and measure == 'right'")
+    assert set(by_user["fold"]) == {0, 1, 2}
+    assert by_user["f1"].mean() == pytest.approx(scores["f1"][5, "right"])
+
+    gaps = table.differences("right", "ndcg", 5).set_index("other")
+    leads = scores["ndcg"][5, "right"] - scores["ndcg"][5].drop("right")
+    assert gaps["difference"].to_dict() == pytest.approx(leads.to_dict())
+    assert set(gaps["verdict"]) == {"better"}
+    assert table.differences("wrong").set_index("other")["verdict"]["right"] == "worse"
+
+
+def test_it_says_whom_it_could_not_score_and_can_score_their_fallback():
+    rows = [("a", "x", 1), ("b", "x", 1), ("b", "y", 1), ("a", "y", 2), ("a", "brand new", 2)]
+    rows += [("new", "x", 2), ("new", "y", 2)]
+    events = bsim.read_events(pd.DataFrame(rows, columns=["user", "item", "timestamp"]))
+    table = bsim.evaluate_top_n(*events.split_by_time(at=2))
+    assert "Of 2 test users with 4 likes, 1 with 2 are new and were not scored" in repr(table)
+    assert "1 likes are of items that no list can hold" in repr(table)
+    assert set(table["recall"]) == {0.5}
+    with_new = bsim.evaluate_top_n(*events.split_by_time(at=2), new_users=True)
+    assert set(with_new["users"]) == {2}
+    assert set(with_new["recall"]) == {0.75}
+
+
+def test_the_view_of_cold_users():
+    train, test = random_ratings(0, 150, 40, 900).split()
+    size = train.per_user[np.unique(test.user[test.liked])]
+    cold = bsim.evaluate_top_n(train, test, cold=4).view("cold_users")
+    assert set(cold["users"]) == {((size > 0) & (size < 4)).sum()}
+
+
+def test_models_see_times_only_where_the_test_is_the_future():
+    events = bsim.read_events(seasons())
+    models = {"recent": bsim.Popular()}
+    at_random = bsim.evaluate_top_n(*events.split(), models).set_index("measure")["ndcg"]
+    assert at_random.to_dict() == dict.fromkeys(["Most popular", "recent"], at_random["recent"])
+    rolling = bsim.evaluate_top_n(events.rolling_splits(2), models)
+    ndcg = rolling.set_index("measure")["ndcg"]
+    assert ndcg["recent"] == ndcg["Recently popular"] > ndcg["Most popular"]
+    assert set(rolling.by_user()["fold"]) == {0, 1}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_comparison_picks_the_planted_candidate_and_advises_it(order):
+    candidates = [Fixed(0), Fixed(1)][::order]
+    found = bsim.compare_top_n(clubs(), {"Mine": candidates}, folds=2, rivals=[], metric="mrr")
+    assert found.advice().startswith("For lists, use Mine: Fixed(0). Its MRR@10 is")
+    assert "It beats one list for everyone, Most popular, by" in found.advice()
+    scores = found.sensitivity("Mine").groupby("candidate")["mrr"].mean().tolist()
+    assert scores[::order][0] > scores[::order][1] == 0
+
+
+def test_the_tuning_of_lists_is_blind_to_the_test_set():
+    train, test = bsim.read_ratings(clubs()).split()
+    frame = test.to_frame()
+    in_the_next_club = frame.assign(item=(frame["item"] + CLUB_SIZE) % (CLUBS * CLUB_SIZE))
+    mine = {"Mine": [Fixed(1), Fixed(0)]}
+    found = bsim.compare_top_n(train, mine, test=in_the_next_club, rivals=[])
+    assert found.code("Mine") == "Fixed(0)"
+
+
+def test_where_there_is_nothing_personal_the_advice_is_the_popular_list():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"user": rng.integers(300, size=3000), "item": rng.geometric(0.05, 3000)})
+    found = bsim.compare_top_n(bsim.read_events(log), folds=2)
+    assert found.advice().startswith("For lists, use Most popular: bsim.Popular(recent=False).")
+    assert "No personal list is shown to do better" in found.advice()
+
+
+def test_on_planted_clubs_the_advice_is_personal_and_its_code_builds_the_model():
+    found = bsim.compare_top_n(clubs(), folds=2)
+    assert found.choice != "Most popular"
+    assert repr(eval(found.code(found.choice))) == repr(found.model(found.choice))

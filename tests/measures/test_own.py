@@ -1,0 +1,126 @@
+"""`bsim.measure` and `Custom`: a function of one's own goes wherever a built-in measure goes."""
+
+import json
+import math
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import random_ratings
+from sklearn.base import clone
+
+import bsim
+from bsim.notebook import Run
+
+RATINGS = random_ratings()
+USERS = np.arange(40)
+ITEMS = USERS % 30
+OFFSET = 1.0
+
+
+@bsim.measure
+def bounded(pair, offset=1.0):
+    return 1 / (offset + np.mean((pair.a - pair.b) ** 2))
+
+
+@pytest.mark.parametrize("shape", [(30, 25, 450), (900, 700, 1500)], ids=["dense", "sparse"])
+@pytest.mark.parametrize(
+    "model", [bsim.KNN(), bsim.KNN(k=5, by="item", predictor="residual"), bsim.Blend()], ids=repr
+)
+def test_a_plain_function_equals_the_built_in_that_it_copies(model, shape):
+    def answers(measure):
+        fitted = clone(model).set_params(measure=measure).fit(random_ratings(0, *shape))
+        of_members = fitted.predict(USERS, ITEMS)
+        of_a_newcomer = fitted.predict({0: 5, 1: 2, 2: 1}, ITEMS)
+        return [*of_members, *of_a_newcomer, *fitted.neighbours(1)["similarity"]]
+
+    np.testing.assert_allclose(answers(bounded), answers("msd_bounded"))
+
+
+def test_a_custom_measure_equals_the_built_in_that_it_copies():
+    cosine = bsim.Custom(
+        lambda pair: (pair.a * pair.b, pair.a**2, pair.b**2),
+        lambda sums, n: sums[0] / math.sqrt(sums[1] * sums[2]),
+    )
+    jaccard_msd = bsim.Custom(
+        lambda pair: (pair.a - pair.b) ** 2 / (pair.high - pair.low) ** 2,
+        lambda sums, n, u, v: n / (u.size + v.size - n) * (1 - sums[0] / n),
+    )
+    for own, name in (cosine, "cos"), (jaccard_msd, "jaccard_msd"):
+        mine, built_in = bsim.evaluate(RATINGS, [own, name], k=5).table()["mae"]
+        assert mine == pytest.approx(built_in)
+
+
+def test_tuned_settings_show_in_code_that_builds_the_model():
+    candidates = [bounded(offset=0.25), bounded(offset=4)]
+    found = bsim.compare(RATINGS, {"Mine": candidates}, 2, rivals=[], blend=False)
+    assert eval(found.code("Mine")).measure in candidates
+
+
+def reads_past_the_end(pair):
+    return pair.a[10**9]
+
+
+def raises(pair):
+    if len(pair.a) > 2:
+        raise ValueError("my own words")
+    return 1.0
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: bsim.measure(reads_past_the_end), "reads_past_the_end failed: IndexError"),
+        (lambda: bsim.measure(raises), "my own words"),
+        (lambda: bsim.measure(lambda pair: 1 / (pair.a[0] - pair.a[0])), "infinite"),
+        (lambda: bsim.measure(lambda pair: pair.c), "does not compile"),
+        (lambda: bsim.measure(lambda pair, weight: weight), "needs a value for weight"),
+        (lambda: bounded(ofset=1), "Did you mean 'offset'"),
+        (lambda: bounded.function, "wrap a function in bsim.measure"),
+        (lambda: bsim.Custom(lambda pair: pair.c, lambda sums, n: sums[0]), "does not compile"),
+        (lambda: bsim.Custom(lambda pair: (pair.a, pair.b), lambda sums, n: sums[2]), "IndexError"),
+        (lambda: bsim.Custom(lambda pair: 0.0, lambda sums, n: n / sums[0]), "infinite"),
+    ],
+)
+def test_a_faulty_measure_names_its_fault(make, cause):
+    with pytest.raises(bsim.InputError, match=cause):
+        bsim.evaluate(RATINGS, [make()], 5)
+
+
+def test_pickles_and_clones_keep_lambdas_closures_and_globals(monkeypatch):
+    weights = np.linspace(1, 2, 30)
+
+    def weighted(items):
+        return weights[items].sum() + OFFSET
+
+    plain = bsim.measure(lambda pair: weighted(pair.items))
+    by_sums = bsim.Custom(lambda pair: pair.a + OFFSET, lambda sums, n: sums[0] + weights[1])
+    models = [bsim.KNN(measure, 5).fit(RATINGS) for measure in (plain, by_sums)]
+    before = [model.predict(USERS, ITEMS).tolist() for model in models]
+
+    weights[:] = weights[::-1] ** 9
+    monkeypatch.setitem(globals(), "OFFSET", 500.0)
+    assert [clone(model).fit(RATINGS).predict(USERS, ITEMS).tolist() for model in models] == before
+    script = (
+        "import pickle, sys; models, *pairs = pickle.load(sys.stdin.buffer)\n"
+        "print([model.predict(*pairs).tolist() for model in models])"
+    )
+    pickled = pickle.dumps((models, USERS, ITEMS))
+    elsewhere = subprocess.check_output([sys.executable, "-c", script], input=pickled)
+    assert json.loads(elsewhere) == before
+
+
+@pytest.mark.parametrize(
+    "use", [lambda given: Run(RATINGS, measures=given), lambda given: bsim.compare(RATINGS, given)]
+)
+def test_a_label_that_is_taken_is_refused(use, tmp_path):
+    def in_a_file(file, name):
+        (tmp_path / file).write_text(f"import bsim\n{name} = bsim.Pearson(2)\n")
+        return f"{tmp_path / file}:{name}"
+
+    with pytest.raises(bsim.InputError, match="'BS' is taken"):
+        use([in_a_file("a.py", "BS")])
+    with pytest.raises(bsim.InputError, match="same name"):
+        use([in_a_file("b.py", "mine"), in_a_file("c.py", "mine")])

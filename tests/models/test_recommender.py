@@ -1,0 +1,235 @@
+"""Recommender against dense formulas, and on data with a planted answer."""
+
+import pickle
+import tracemalloc
+from functools import partial
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import clubs, oracle, random_ratings, seasons, share_in_own_club
+
+import bsim
+from bsim.models.recommender import tuning
+from bsim.models.recommender.scoring import Mix
+
+RATINGS = random_ratings(3, 50, 30, 700)
+HEAD = 12
+PENALTY = 9.0
+
+
+@pytest.fixture
+def with_mix(monkeypatch):
+    """Fit with a given mix in place of a tuned one."""
+
+    def fit(mix, data=RATINGS, **settings):
+        monkeypatch.setattr(tuning.Tuner, "tune", lambda *_: (PENALTY, mix))
+        return bsim.Recommender(head=HEAD, **settings).fit(data)
+
+    return fit
+
+
+def inputs_and_targets():
+    """Return two tables of users by items, with the most rated item first."""
+    table = RATINGS.to_frame().pivot(index="user", columns="item", values="rating")
+    table = table[table.count().sort_values(ascending=False, kind="stable").index]
+    is_liked = table >= 4
+    return 0.5 * table.notna() + 0.5 * is_liked, 0.2 * table.notna() + 0.8 * is_liked
+
+
+def naive_ridge(X, Y, asking):
+    counts = (X > 0).sum(axis=1)
+    weight = counts**-0.5 / np.average(counts**-0.5, weights=counts)
+    scores = 0.0 * X
+    for item in X.columns[:HEAD]:
+        others = X.iloc[:, :HEAD].drop(columns=item)
+        gram = (others.T * weight @ others).to_numpy()
+        penalised = gram + np.diag(gram.diagonal() + PENALTY)
+        weights = np.linalg.solve(penalised, others.T * weight @ Y[item])
+        scores[item] = asking[others.columns] @ weights
+    return scores
+
+
+def naive_walk(X, Y, asking, sharpening):
+    of_user = X.sum(axis=1).to_numpy()[:, None] ** -0.3
+    count = X.sum(axis=0).to_numpy()
+    A = X.to_numpy() * of_user / np.sqrt(count)
+    B = Y.to_numpy() * of_user / np.sqrt(count)
+    largest = np.linalg.norm(A, 2) ** 2
+    walk = A.T @ (np.eye(len(A)) - sharpening * A @ A.T / largest) @ B / largest
+    return (asking / count**0.4).to_numpy() @ walk * count**0.4
+
+
+def assert_lists_have(model, scores, X):
+    found = model.recommend(n=5).query("source != 'popular'")
+    best = scores.mask(X > 0).stack().groupby("user").nlargest(5)
+    np.testing.assert_allclose(found["score"], best[best > 1e-9], atol=1e-5)
+    assert set(found["item"]) - set(X.columns[:HEAD])
+
+
+def test_scores_match_a_regression_for_each_item_and_a_dense_walk(with_mix):
+    model = with_mix(Mix(0.4, 0.9, unit=2, sharpening=0.7, rarity=0.1))
+    X, Y = inputs_and_targets()
+    count = (X > 0).sum(axis=0).to_numpy()
+    of_votes = 2 * np.where(np.arange(30) < HEAD, 0.4, 0.9) * (count / count.mean()) ** -0.1
+    assert_lists_have(model, 0.6 * naive_ridge(X, Y, X) + of_votes * naive_walk(X, Y, X, 0.7), X)
+
+
+def test_with_k_the_oracles_nearest_users_vote(with_mix):
+    X, Y = inputs_and_targets()
+    scores = 0.7 * naive_ridge(X, Y, X)
+    liked_cos = partial(naive.liked_cos, oracle(RATINGS))
+    for user in X.index:
+        similarity, nearest = zip(*naive.nearest(liked_cos, user, X.index, 6), strict=True)
+        votes = np.average(Y.loc[list(nearest)], 0, similarity)
+        scores.loc[user] += np.where(np.arange(30) < HEAD, 0.3, 0.8) * votes
+    assert_lists_have(with_mix(Mix(0.3, 0.8), k=6), scores, X)
+
+
+def test_the_terms_of_time_match_their_formulas_and_still_add_up(with_mix):
+    frame = RATINGS.to_frame()
+    frame["timestamp"] = np.random.default_rng(0).permutation(len(frame))
+    model = with_mix(Mix(0.4, 0.9, sharpening=0.7, trend=0.5, memory=4, popular=0.05), frame)
+
+    X, Y = inputs_and_targets()
+    age = 1 - frame["timestamp"].rank() / len(frame)
+    recent = np.exp(-age / 0.05).groupby(frame["item"]).sum()[X.columns]
+    trend = (recent + 0.5) / ((X > 0).sum(axis=0) * recent.sum() / len(frame) + 0.5)
+    fading = np.exp(-frame.groupby("user")["timestamp"].rank(ascending=False) / 4)
+    frame["fading"] = fading / fading.groupby(frame["user"]).transform("mean")
+    asking = X * frame.pivot(index="user", columns="item", values="fading")[X.columns].fillna(0)
+    votes = np.where(np.arange(30) < HEAD, 0.4, 0.9) * naive_walk(X, Y, asking, 0.7)
+    scores = (0.6 * naive_ridge(X, Y, asking) + votes) * trend**0.5 + 0.05 * recent / recent.max()
+    assert_lists_have(model, scores, X)
+    for row in model.recommend([0, 20], 3).itertuples():
+        assert model.why(row.user, row.item)["contribution"].sum() == pytest.approx(row.score, 1e-5)
+
+
+def test_a_lists_source_and_count_of_neighbours_are_those_that_why_gives(with_mix):
+    model = with_mix(Mix(0.3, 0.3), k=6)
+    table = model.recommend(range(15), n=5).query("source != 'popular'")
+    for row in table.itertuples():
+        votes = model.why(row.user, row.item).query("term == 'similar user'")["contribution"]
+        assert row.neighbours == len(votes)
+        assert row.source == ("neighbours" if votes.sum() > row.score / 2 else "own ratings")
+    assert table["source"].nunique() == 2
+
+
+@pytest.mark.parametrize(("k", "least"), [(6, 3), (None, 15)])
+def test_min_neighbours_is_obeyed(k, least):
+    model = bsim.Recommender(k=k).fit(RATINGS)
+    plain, strict = (model.recommend(min_neighbours=each) for each in (None, least))
+    assert plain.query("source != 'popular'")["neighbours"].min() < least
+    assert strict.query("source != 'popular'")["neighbours"].min() == least
+
+
+@pytest.mark.parametrize("settings", [{}, {"head": 10}, {"head": 0}, {"k": 0}, {"k": 20}], ids=str)
+@pytest.mark.parametrize("read", [bsim.read_ratings, bsim.read_events])
+def test_it_finds_planted_clubs_also_outside_its_head(read, settings):
+    frame = clubs() if read is bsim.read_ratings else clubs().drop(columns="rating")
+    assert share_in_own_club(bsim.Recommender(**settings).fit(read(frame)).recommend(n=5)) > 0.97
+
+
+def test_a_purchase_says_more_than_a_view():
+    log = clubs().drop(columns="rating").assign(event="view")
+    log.loc[::2, "event"] = "purchase"
+    model = bsim.Recommender().fit(bsim.read_events(log, weights={"view": 1, "purchase": 9}))
+    assert model.recommend({0: "purchase", 30: "view"}, 3)["item"].max() < 25
+    assert model.recommend({0: "view", 30: "purchase"}, 3)["item"].min() >= 25
+    assert "prediction" not in model.recommend(0)
+    with pytest.raises(bsim.InputError, match="needs ratings"):
+        model.predict(0, 1)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_it_learns_the_planted_mix(order, monkeypatch):
+    monkeypatch.setattr(tuning, "DEFAULT_MIX", Mix(0, 0))  # which could reach only ten items
+    monkeypatch.setattr(tuning, "SHARES", (0.0, 0.5)[::order])
+    assert bsim.Recommender(head=10).fit(clubs()).settings_["tail weight"] > 0
+
+
+def test_tuning_goes_by_the_ndcg_that_the_lists_really_get(with_mix):
+    ratings = random_ratings(1, 300, 200, 9000)
+    tuner = tuning.Tuner(None, 200, HEAD, seed=0, threads=1)
+    is_held = tuning.in_fold(len(ratings), 0, 5, 0)
+    validation = tuner._validation(ratings.matrix, None, is_held)
+    for mix in Mix(0.1, 0.1), Mix(0.5, 1.0, sharpening=0.5):
+        table = bsim.evaluate_top_n(*ratings.split(), {"mine": with_mix(mix)})
+        assert validation.ndcg(PENALTY, mix) == pytest.approx(table["ndcg"].iloc[-1], abs=1e-4)
+
+
+def test_with_planted_seasons_it_follows_the_trend_and_beats_both_baselines():
+    train, test = bsim.read_events(seasons()).split_by_time(0.1)
+    models = {"timely": bsim.Recommender(), "timeless": bsim.Recommender(recent=False)}
+    gaps = bsim.evaluate_top_n(train, test, models, n=3).differences("timely")
+    assert gaps["other"].tolist() == ["Most popular", "Recently popular", "timeless"]
+    assert set(gaps["verdict"]) == {"better"}
+    assert bsim.Recommender().fit(train).settings_["trend"] > 0
+
+
+def test_where_only_fashion_counts_it_keeps_up_with_recently_popular_items():
+    rng = np.random.default_rng(0)
+    day = rng.integers(100, size=9000)
+    item = day // 25 * 40 + rng.geometric(0.15, len(day))
+    log = pd.DataFrame({"user": rng.integers(900, size=len(day)), "item": item, "timestamp": day})
+    train, test = bsim.read_events(log).split_by_time(0.1)
+    ndcg = bsim.evaluate_top_n(train, test).set_index("measure")["ndcg"]
+    assert ndcg["recommender"] > 0.99 * ndcg["Recently popular"] > 2 * ndcg["Most popular"]
+    of_a_stranger = bsim.Recommender().fit(train).recommend({}, 3)
+    assert of_a_stranger["item"].min() > 120
+
+
+def test_an_update_takes_new_users_and_items_and_keeps_the_settings():
+    log = seasons()
+    before, today = log.query("timestamp < 97"), log.query("timestamp >= 97")
+    new_item = pd.DataFrame({"user": range(0, 400, 8), "item": -1, "timestamp": 99})
+    new_user = pd.DataFrame({"user": -1, "item": [50, 51, 52], "timestamp": 99})
+    today = pd.concat([today, new_item, new_user])
+    model = bsim.Recommender().fit(bsim.read_events(before))
+    settings = model.settings_
+
+    assert model.update(today) is model
+    assert model.settings_ == settings
+    assert model.fitted_.train.checksum == bsim.read_events(pd.concat([before, today])).checksum
+    assert set(model.recommend(-1, 3)["item"] // 25) == {2}
+    assert -1 in model.recommend(408, 10)["item"].tolist()
+    assert model.recommend().merge(today).empty
+    assert pickle.loads(pickle.dumps(model)).recommend().equals(model.recommend())
+
+
+def test_an_update_of_ratings_keeps_the_later_and_a_large_one_equals_a_refit(with_mix):
+    frame = RATINGS.to_frame()
+    changed = frame.head(1).assign(rating=6 - frame["rating"][0] or 1)
+    later = pd.concat([frame[300:], changed])
+    updated = with_mix(Mix(0.3, 0.5), frame[:300]).update(later)
+    refitted = with_mix(Mix(0.3, 0.5), pd.concat([frame[1:300], later]))
+    pd.testing.assert_frame_equal(updated.recommend(), refitted.recommend())
+
+
+def test_a_view_in_an_update_does_not_undo_a_purchase():
+    log = clubs().drop(columns="rating").assign(event="purchase")
+    model = bsim.Recommender().fit(bsim.read_events(log, weights={"view": 1, "purchase": 4}))
+    model.update(log.head(5).assign(event="view"))
+    assert set(model.fitted_.train.strength) == {4}
+
+
+def test_memory_follows_the_events_when_one_user_has_every_item():
+    def peak(frame):
+        events = bsim.read_events(frame)
+        tracemalloc.start()
+        bsim.Recommender(head=100, threads=1).fit(events).recommend([0, 1])
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    rng = np.random.default_rng(0)
+    usual = pd.DataFrame(rng.integers([400, 20_000], size=(40_000, 2)), columns=["user", "item"])
+    collector = pd.DataFrame({"user": 0, "item": range(20_000)})
+    peak(usual)  # compiles
+    assert peak(pd.concat([usual, collector])) < 1.5 * peak(usual)
+
+
+def test_what_was_learnt_needs_a_fit():
+    with pytest.raises(bsim.InputError, match="not fitted"):
+        _ = bsim.Recommender().settings_

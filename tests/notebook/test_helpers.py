@@ -1,0 +1,94 @@
+"""What chapters share: runs and their tables, definitions, checks and text."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+from helpers import NASTY, random_ratings
+
+import bsim
+from bsim.core.paths import NOTEBOOKS
+from bsim.notebook import Results, Run, check, definitions, paper_bs, paper_test, say, show
+
+
+def test_a_table_never_carries_another_runs_seed(tmp_path):
+    for seed, name in enumerate(["first", "second"]):
+        run = Run(random_ratings(), seed=seed, workspace=tmp_path)
+        run.save({name: pd.DataFrame({"seed": [seed]})})
+    tables = list(tmp_path.rglob("*.csv"))
+    assert len(tables) == 2
+    for path in tables:
+        assert Results(path.parent).run["seed"] == pd.read_csv(path)["seed"].item()
+
+
+def test_tables_of_a_later_format_are_refused(tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(bsim.InputError, match="Upgrade bsim"):
+        Results(tmp_path)
+
+
+def test_papermills_none_means_no_measures():
+    assert Run(random_ratings(), measures="None").own == {}
+
+
+def test_compiling_a_definition_does_not_run_the_rest_of_its_chapter(tmp_path, monkeypatch):
+    tagged = '# %% tags=["definitions"]\nfrom numba import njit\none = njit(lambda: 1)\n'
+    (tmp_path / "42_mine.py").write_text(tagged + '# %%\nraise SystemExit("ran")\n')
+    monkeypatch.syspath_prepend(tmp_path)  # as in JupyterLab
+    assert definitions(42, tmp_path).one() == 1
+
+
+@pytest.mark.parametrize("copy", ["02_derivation-Copy1.py", "02_a_try.py"])
+def test_a_duplicate_of_a_chapter_is_not_taken_for_it(copy, tmp_path):
+    original = shutil.copy(NOTEBOOKS / "02_derivation.py", tmp_path)
+    with open(original, "a") as file:
+        file.write('# %% tags=["definitions"]\nWHICH = "original"\n')
+    (tmp_path / copy).write_text('# %% tags=["definitions"]\nWHICH = "copy"\n')
+    assert definitions(2, tmp_path).WHICH == "original"
+
+
+@pytest.mark.parametrize(
+    ("answer", "start"),
+    [
+        (lambda pair: None, "Not solved yet"),
+        (lambda pair: 1, "Not yet: case 1 should give 2, and yours gives 1"),
+        (lambda pair: [2, 2], "Not yet"),
+        (lambda pair: len(pair.a), "Right"),
+        (bsim.measure(lambda pair, times=1: times * len(pair.a)), "Right"),
+    ],
+)
+def test_a_check_tells_right_from_wrong(answer, start, shown):
+    check(answer, [((bsim.pair([1, 2], [3, 4]),), 2)])
+    ((data, _),) = shown
+    assert data["text/plain"].startswith(start)
+
+
+def test_text_stays_text(shown):
+    say(NASTY)
+    show(pd.DataFrame({NASTY: [NASTY]}))
+    for data, _ in shown:
+        page = BeautifulSoup(data["text/html"], "html.parser")
+        assert NASTY in page.text
+        assert not page.select("script")
+
+
+def test_the_papers_t_test_picks_the_best_rival_and_is_undefined_for_a_constant_gap():
+    errors = {"BS": [1, 1, 1], "A": [2, 2, 2], "B": [1.01, 1.02, 1.03]}
+    summary = pd.DataFrame(errors).assign(k=[1, 2, 3]).melt("k", None, "measure", "mae")
+    summary = summary.assign(view="all", scored="covered", rmse=1.0)
+    in_mae = paper_test(summary, "BS", ["A", "B"]).iloc[0]
+    assert in_mae["best other"] == "B"
+    assert in_mae["t"] == pytest.approx(-(12**0.5))
+    assert paper_test(summary, "BS", ["A"])["t"].isna().all()
+
+
+def test_without_printed_betas_those_that_are_best_inside_the_training_ratings_are_taken():
+    train = random_ratings(0, 80, 50, 2500)
+    rest, held = train.split(seed=3)
+
+    def error(measure):
+        return abs(bsim.KNN(measure, 10).fit(rest).predict(held.to_frame()) - held.rating).mean()
+
+    assert paper_bs(train, seed=3) == min(bsim.beta_grid(), key=error) != bsim.Bayesian()

@@ -1,0 +1,105 @@
+"""A copied workbook in JupyterLab, served on loopback."""
+
+import os
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from links import dead_links
+
+from bsim.cli import main
+from bsim.report.chapters import find_chapters
+
+SLOW_CELL = """
+import time
+from bsim.core.progress import progress
+for _ in progress(range(40)):
+    time.sleep(0.1)
+print("all", "done")
+"""
+
+
+@pytest.fixture(scope="module")
+def book(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("book")
+    assert main(["init", str(folder)]) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def open_in_lab(book, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    variables = os.environ | {"HOME": str(home)}
+    del variables["TQDM_DISABLE"]
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--port=0"]
+    command += [
+        "--ip=127.0.0.1",
+        "--IdentityProvider.token=test",
+        "--LabApp.expose_app_in_browser=1",
+    ]
+    command += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]  # it stays offline
+    command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    with subprocess.Popen(
+        command, cwd=book, env=variables, stderr=subprocess.PIPE, text=True
+    ) as lab:
+        line = next(line for line in lab.stderr if "http://127.0.0.1" in line)
+        address = line.split()[-1].partition("?")[0]
+
+        def open_notebook(page, name):
+            page.set_viewport_size({"width": 1200, "height": 30_000})  # so that every cell is drawn
+            page.goto(f"{address}/tree/notebooks/{name}?token=test&reset")
+            page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
+
+        yield open_notebook
+        lab.terminate()
+        lab.communicate()
+
+
+def command(page, name):
+    page.evaluate("name => jupyterapp.commands.execute(name).then(() => null)", name)
+
+
+def test_a_copy_is_whole_and_is_never_overwritten(book):
+    assert dead_links([*book.rglob("*.md"), *book.rglob("*.ipynb")]) == []
+    contents = (book / "notebooks/00_contents.ipynb").read_text("utf-8")
+    assert all(f"{chapter.name}.ipynb" in contents for chapter in find_chapters())
+    assert main(["init", str(book)]) == 2
+
+
+def test_the_contents_open_rendered(page, open_in_lab):
+    open_in_lab(page, "00_contents.ipynb")
+    assert page.inner_text(".jp-RenderedMarkdown h2").startswith("A two-week course")
+
+
+def test_chapter_2s_sliders_work_and_it_reopens_whole_after_saving(page, open_in_lab, book):
+    def move_the_first_slider():
+        page.locator(".sliders input").first.fill("3")
+        return page.inner_text(".sliders p")
+
+    open_in_lab(page, "02_derivation.ipynb")
+    command(page, "notebook:run-all-cells")
+    assert move_the_first_slider() == "BS = 0.952"
+    script = book / "notebooks/02_derivation.py"
+    before = script.stat().st_mtime_ns
+    command(page, "docmanager:save")
+    assert script.stat().st_mtime_ns > before
+    command(page, "notebook:shutdown-kernel")
+
+    open_in_lab(page, "02_derivation.ipynb")
+    assert move_the_first_slider() == "BS = 0.952"
+    assert "model not found" not in page.inner_text(".jp-Notebook")
+    assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
+
+
+def test_a_progress_bar_shows_and_leaves_nothing_behind(page, open_in_lab, book):
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [nbformat.v4.new_code_cell(SLOW_CELL)]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(notebook, book / "notebooks/slow.ipynb")
+    open_in_lab(page, "slow.ipynb")
+    page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
+    page.get_by_text("block/s").wait_for()
+    page.get_by_text("all done").wait_for()
+    assert page.inner_text(".jp-OutputArea").strip() == "all done"
+    assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0

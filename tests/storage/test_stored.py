@@ -1,0 +1,169 @@
+"""What earlier releases wrote still opens. Each folder's make.py wrote its fixtures."""
+
+import gzip
+import io
+import json
+import pickle
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import random_frame
+
+import bsim
+from bsim import storage
+from bsim.cli import main
+from bsim.notebook import STORED_RESULTS, Results, definitions, gather
+from bsim.report.chapters import find_chapters
+
+HERE = Path(__file__).parent
+FIRST, SECOND = RELEASES = "eb8c67b", "6b97342"
+EXPECTED = {name: json.loads((HERE / name / "expected.json").read_text()) for name in RELEASES}
+PAIRS = EXPECTED[FIRST]["users"], EXPECTED[FIRST]["items"]
+MODELS = [(release, name) for release in RELEASES for name in EXPECTED[release]["predictions"]]
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    pytest.importorskip("pandas", "3", reason="pandas 2 cannot read pandas 3's pickled text")
+    monkeypatch.syspath_prepend(HERE)  # for own.py
+
+    def open_pickle(release, name):
+        pickles = pickle.loads(gzip.decompress((HERE / release / "pickles.gz").read_bytes()))
+        return pickle.loads(pickles[name])
+
+    return open_pickle
+
+
+@pytest.fixture
+def unpack(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(HERE / "mine.csv", tmp_path)
+    return lambda release: zipfile.ZipFile(HERE / release / "files.zip").extractall()
+
+
+@pytest.mark.parametrize(("release", "name"), MODELS)
+def test_a_pickled_model_predicts_the_same_and_pickles_again(release, name, opened):
+    expected = EXPECTED[release]
+    stored = opened(release, name)
+    for model in stored, pickle.loads(pickle.dumps(stored)):
+        np.testing.assert_allclose(model.predict(*PAIRS), expected["predictions"][name], atol=1e-9)
+        lists = model.recommend([0, 7, 30], 4)
+        assert lists["title"].str.startswith("Film").all()
+        if "lists" in expected:
+            assert lists["item"].tolist() == expected["lists"][name]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_other_pickles_open_whole(release, opened):
+    expected = EXPECTED[release]
+    ratings = opened(release, "ratings")
+    assert ratings.checksum == expected["checksum"]
+    assert ratings.to_frame().equals(bsim.read_ratings(HERE / "mine.csv").to_frame())
+    lows = opened(release, "blend").predict_interval(*PAIRS)["low"]
+    np.testing.assert_allclose(lows, expected["interval"], atol=1e-9)
+    result = opened(release, "result")
+    np.testing.assert_allclose(result.summary()["mae"].dropna(), expected["summary"])
+    assert "pcc" in result.differences("bs")["other"].tolist()
+    assert opened(release, "unfitted").get_params() == bsim.KNN("pcc", 3).get_params()
+    assert opened(release, "measures").items() <= bsim.MEASURES.items()
+    assert opened(release, "trace").similarity == pytest.approx(0.33389408)
+    comparison = opened(release, "comparison")
+    assert comparison.best in comparison.advice()
+
+
+def test_what_only_the_second_release_could_pickle(opened):
+    predictions = opened(SECOND, "fixed split").predictions()["bs"]
+    np.testing.assert_allclose(predictions, EXPECTED[SECOND]["predicted by bs"], atol=1e-9)
+    assert len(opened(SECOND, "top n").differences("recommender")) == 3
+    assert opened(SECOND, "scale") == bsim.Scale(1, 5)
+    assert opened(SECOND, "ids").codes([7]).tolist() == [7]
+    assert opened(SECOND, "pair").a.tolist() == [2, 4, 4, 1]
+
+
+class Watching(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert not module.startswith("bsim") or (module, name) == ("bsim.storage", "restore")
+        return super().find_class(module, name)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        *(
+            kind().fit
+            for kind in (bsim.KNN, bsim.Blend, bsim.Factors, bsim.Recommender, bsim.Popular)
+        ),
+        lambda ratings: bsim.evaluate(ratings, ["posterior", "biases"]),
+        lambda ratings: bsim.compare(ratings, folds=2, rivals=["PCC"]),
+        lambda ratings: bsim.compare_top_n(ratings, folds=2),
+        lambda ratings: bsim.read_events(ratings[["user", "item"]]),
+    ],
+)
+def test_a_new_pickle_names_no_internals_and_has_a_format(make, monkeypatch):
+    made = make(random_frame())
+    content = pickle.dumps(made)
+    assert repr(Watching(io.BytesIO(content)).load()) == repr(made)
+    monkeypatch.setattr(storage, "PICKLE_FORMAT", 1)
+    with pytest.raises(bsim.InputError, match="Upgrade bsim"):
+        pickle.loads(content)
+
+
+@pytest.mark.parametrize("table", ["curves", "grid", "factors", "variants", "rho", "null"])
+def test_the_papers_experiments_have_not_moved(table, unpack):
+    unpack(FIRST)
+    then, now = (Results(home / "filmtrust")[table] for home in (Path("results"), STORED_RESULTS))
+    keys = [name for name in ("measure", "k", "view", "scored", "beta1", "beta2") if name in then]
+    now = then[keys].merge(now)[then.columns] if keys else now
+    pd.testing.assert_frame_equal(now, then, atol=1e-6)
+
+
+def test_the_first_releases_tables_serve_todays_ledger(unpack):
+    unpack(FIRST)
+    Path("results").rename("tables")
+    ledger = definitions(11)
+    found = gather(".", ledger.NEEDED)
+    assert not found["filmtrust"].stored
+    assert ledger.HOLDS in set(ledger.ledger(found)["verdict"])
+
+
+def test_a_report_of_the_second_release_keeps_its_pages_on_the_index(unpack):
+    unpack(SECOND)
+    (page,) = Path("report").glob("mine-*/15_uncertainty.html")
+    (table,) = Path("report").glob("tables/*/calibration.csv")
+    before = page.read_bytes(), table.read_bytes()
+    assert main(["report", "--chapters", "3", "--out", "report"]) == 0
+    assert (page.read_bytes(), table.read_bytes()) == before
+    assert f'href="{page.parent.name}/{page.name}"' in Path("report/index.html").read_text("utf-8")
+
+
+def test_a_report_of_the_first_release_is_set_aside_whole(tmp_path):
+    (tmp_path / "index.html").write_text(
+        "This workbook derives, reproduces and tests the similarity measure"
+        '<li><a href="03_worked_example.html">3. By hand</a></li>'
+    )
+    (tmp_path / "03_worked_example.html").write_text("as it was")
+    assert main(["report", "--chapters", "3", "--out", str(tmp_path)]) == 0
+    assert (tmp_path / "earlier/03_worked_example.html").read_text() == "as it was"
+    assert 'href="earlier/03_worked_example.html"' in (tmp_path / "index.html").read_text("utf-8")
+
+
+def test_the_second_releases_examples_run(unpack):
+    frame = random_frame(0, 200, 250, 8000)
+    frame.to_csv("mine.csv", index=False)
+    for document in EXPECTED[SECOND]["examples"]:
+        names = {}
+        exec("\n".join(document), names)
+        assert len(names["model"].recommend(15)) == 10
+
+
+def test_a_workbook_that_the_second_release_copied_runs(unpack, execute):
+    unpack(SECOND)
+    chapters = find_chapters(folder="book/notebooks")
+    assert len(chapters) == 19
+    for chapter in chapters:
+        _, findings = execute(chapter, dataset="mine.csv", folds=2, samples=1000)
+        assert findings, chapter.name

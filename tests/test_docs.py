@@ -1,0 +1,116 @@
+"""The docs' examples run, their links lead somewhere, and they name all that is public."""
+
+import doctest
+import inspect
+import re
+from dataclasses import fields
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import python_blocks, seasons
+from links import dead_links
+
+import bsim
+from bsim.core.paths import NOTEBOOKS, WORKBOOK
+from bsim.reading.options import Options
+
+PUBLIC = {name: getattr(bsim, name) for name in bsim.__all__}
+PUBLIC |= {name: getattr(bsim.notebook, name) for name in bsim.notebook.__all__}
+CALLABLE = {name: value for name, value in PUBLIC.items() if callable(value)}
+
+
+def text_of(name):
+    return (WORKBOOK / name).read_text("utf-8")
+
+
+def run_examples(name):
+    names = {}
+    for block in python_blocks(text_of(name)):
+        exec(block, names)
+    return names
+
+
+def members(kind):
+    """Return a class's public methods and properties, but for those that pandas or Python add."""
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("bsim")]
+    found = {name: member for base in ours[::-1] for name, member in vars(base).items()}
+    return {
+        name: getattr(kind, name)
+        for name, member in found.items()
+        if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property))
+    }
+
+
+def test_the_manual_runs_and_bs_predicts_the_same_inside_surprise():
+    names = run_examples("docs/using.md")
+    users, items = ["1", "2", "15", "99"], ["858", "260", "1", "50"]
+    names["peer"].k = 1000  # past the ties, which the two libraries break differently
+    theirs = [prediction.est for prediction in map(names["peer"].predict, users, items)]
+    ours = bsim.KNN(names["measure"], k=1000).fit(names["ratings"]).predict(users, items)
+    np.testing.assert_allclose(ours, theirs, atol=1e-9)
+
+
+def test_the_nightly_job_and_the_web_process_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = seasons().assign(event="purchase")
+    log.query("timestamp < 99").to_csv("history.csv", index=False)
+    log.query("timestamp == 99").to_csv("today.csv", index=False)
+    names = run_examples("docs/serving.md")
+    bought = log.query("user == 8")["item"].astype(str).tolist()
+    assert len(names["model"].fitted_.train) == len(log)
+    assert not set(names["home_page"](8)) & set(bought)
+    assert set(names["buy_again"](8, bought)) <= set(bought)
+    assert {int(item) // 25 for item in names["beside_the_cart"]([50, 51])} == {2}
+
+
+@pytest.mark.parametrize("name", [n for n, v in CALLABLE.items() if ">>>" in (v.__doc__ or "")])
+def test_a_docstrings_example_runs(name):
+    names = {"bsim": bsim, "np": np, "pd": pd}
+    example = doctest.DocTestParser().get_doctest(CALLABLE[name].__doc__, names, name, None, 0)
+    assert doctest.DocTestRunner().run(example).failed == 0
+
+
+def undocumented_arguments(function):
+    _, _, section = (inspect.getdoc(function) or "").partition("Parameters\n---")
+    heads = " ".join(line.partition(" : ")[0] for line in section.splitlines() if line[:1] != " ")
+    arguments = set(inspect.signature(function).parameters) - {"self"}
+    return arguments - set(re.findall(r"\w+", heads))
+
+
+@pytest.mark.parametrize("name", CALLABLE)
+def test_a_docstring_names_every_argument(name):
+    value = CALLABLE[name]
+    methods = {name: value}
+    if inspect.isclass(value):
+        if not hasattr(value, "get_params") and not issubclass(value, bsim.measures.Measure):
+            methods = {}  # a record, which has attributes in place of arguments
+        if value is not bsim.Scale and not issubclass(value, bsim.measures.Measure):
+            methods |= {key: member for key, member in members(value).items() if callable(member)}
+    missing = {name: undocumented_arguments(method) for name, method in methods.items()}
+    assert value.__doc__
+    assert {name: found for name, found in missing.items() if found} == {}
+
+
+def names_in_code(page):
+    return set(re.findall(r"\w+", " ".join(re.findall("`(.*?)`", text_of(page)))))
+
+
+def test_the_reference_has_every_public_name_as_code():
+    kinds = [bsim.Ratings, bsim.Events, bsim.Result, bsim.TopN, bsim.Comparison]
+    kinds += [bsim.ListComparison, bsim.KNN, bsim.Blend, bsim.Factors, bsim.Recommender]
+    wanted = {*PUBLIC, *(name for kind in kinds for name in members(kind))}
+    assert wanted - names_in_code("docs/reference.md") == set()
+    assert {option.name for option in fields(Options)} <= names_in_code("docs/reading.md")
+    assert set(bsim.MEASURES) - {"bs"} <= names_in_code("docs/method.md")
+
+
+def test_no_link_is_dead():
+    files = [*WORKBOOK.glob("*.md"), *WORKBOOK.glob("docs/*.md"), WORKBOOK / "data/README.md"]
+    assert dead_links([*files, NOTEBOOKS / "README.md", *NOTEBOOKS.glob("*.ipynb")]) == []
+
+
+def test_a_dead_link_is_caught(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("## Here\n[a](#Here) [b](#There) [c](b.md)")
+    assert dead_links([page]) == ["a.md: #There", "a.md: b.md"]
