@@ -83,7 +83,7 @@ def _classes() -> dict[str, Any]:
     """Return our `Stored` classes by name."""
     from .evaluation import contest, list_comparison, result  # noqa: F401, they import the others
 
-    def descendants(kind: type) -> Iterator[type]:
+    def descendants(kind: type[Stored]) -> Iterator[type[Stored]]:
         for child in kind.__subclasses__():
             yield child
             yield from descendants(child)
@@ -249,6 +249,9 @@ _FROM_BARE: dict[str, Callable[[State], State]] = {
     "Ratings": _ratings,
     "Ids": lambda old: {"given": old["given"].tolist()},
     "Result": _result,
+    "Comparison": lambda old: (
+        old | {"differences": upgraded_table("differences", old["differences"])}
+    ),
     "UserErrors": lambda old: {name: old[name] for name in ("labels", "sums", "count")},
 }
 
@@ -271,6 +274,7 @@ class _GoneModules(MetaPathFinder, Loader):
         "bsim.measures.centred": ["CentredCosine", "PearsonBaseline"],
         "bsim.measures.classic": ["Cosine", "MSD", "PIP", "Pearson", "SM"],
         "bsim.models.fitted": ["Fitted", "Side"],
+        "bsim.models.knn": ["Baseline", "KNN"],
         "bsim.models.neighbourhood": ["Neighbourhood"],
         "bsim.models.spread": ["Spread"],
         "bsim.models.standing": ["Standing"],

@@ -428,7 +428,8 @@ steps |= {"evidence": gamma, "posterior": posterior(alpha, gamma), "w": w}
 show(pd.DataFrame(steps), 3)
 say(
     f"The raw similarity is {raw_similarity(w):.4f}, chance correlation is "
-    f"{chance_correlation(alpha, gamma):.4f}, and BS is {bs(pair, alpha, **settings):.4f}."
+    f"{chance_correlation(alpha, gamma):.4f}, and BS is "
+    f"{bs(pair, alpha, **settings):.4f}."
 )
 
 # %% [markdown]

@@ -128,8 +128,8 @@ comparison = {
 comparison["bsim.trace"] = steps[["raw", "chance", "similarity"]].to_numpy()
 show(pd.DataFrame(comparison), 8)
 finding(
-    f"For {u} and {v} with c = {c:g}, chapter 2's functions give {by_your_functions:.8f}, "
-    f"and the engine gives {by_the_engine:.8f}."
+    f"For {u} and {v} with c = {c:g}, chapter 2's functions give "
+    f"{by_your_functions:.8f}, and the engine gives {by_the_engine:.8f}."
 )
 
 # %% [markdown]

@@ -55,7 +55,7 @@ MEASURES = ["PCC", "COS", "BS", "BS less delta"]
 
 @njit(error_model="numpy")
 def similarities(n, a, b, aa, bb, ab, gamma, chance):
-    """Work from the sums of the ratings and their products, and the count at each distance."""
+    """Work from sums of the ratings and their products, and the distances' counts."""
     pcc = (n * ab - a * b) / np.sqrt((n * aa - a * a) * (n * bb - b * b))
     weight = weighted = 0.0
     for distance in range(5):

@@ -332,9 +332,11 @@ show(tables["rho"].pivot_table("mae", "measure", "view", sort=False), index=True
 at_50 = side_by_side(summary, 50).set_index("measure")
 bars(at_50["mae"], "MAE on all ratings", mark="BS", zero=False)
 finding(
-    f"On all ratings of {run.name} at K = 50, BS has an MAE of {at_50['mae']['BS']:.4f}, and "
-    f"finds a neighbour for {at_50['coverage']['BS']:.0%} of them. The best other measure has "
-    f"{at_50['mae'][similarities[1:]].min():.4f}, and the user's mean {at_50['mae']['User mean']:.4f}."
+    f"On all ratings of {run.name} at K = 50, BS has an MAE of "
+    f"{at_50['mae']['BS']:.4f}, and finds a neighbour for "
+    f"{at_50['coverage']['BS']:.0%} of them. The best other measure has "
+    f"{at_50['mae'][similarities[1:]].min():.4f}, and the user's mean "
+    f"{at_50['mae']['User mean']:.4f}."
 )
 
 # %% [markdown]

@@ -162,9 +162,10 @@ show(paper_test(factors, "BestComb", list(FACTORS)))
 point = best.set_index("scored").loc["all"]
 alone = side_by_side(factors, 10).set_index("measure").loc[list(FACTORS), "mae"]
 finding(
-    f"On all ratings of {run.name} at K = 10, the best mixture has an MAE of {point['mae']:.4f}, "
-    f"and the best single factor, {alone.idxmin().lower()}, has {alone.min():.4f}. Across the grid, "
-    f"coverage runs from {grid['coverage'].min():.0%} to {grid['coverage'].max():.0%}."
+    f"On all ratings of {run.name} at K = 10, the best mixture has an MAE of "
+    f"{point['mae']:.4f}, and the best single factor, {alone.idxmin().lower()}, has "
+    f"{alone.min():.4f}. Across the grid, coverage runs from "
+    f"{grid['coverage'].min():.0%} to {grid['coverage'].max():.0%}."
 )
 
 # %% [markdown]

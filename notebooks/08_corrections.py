@@ -151,9 +151,10 @@ added = (mae - mae["BS"])[list(CHANGES)]
 bars(added, "MAE with the change, minus MAE without")
 finding(
     f"On all ratings of {run.name}, dropping chance correlation changes the MAE by "
-    f"{added['No chance correlation']:+z.4f}, and takes coverage from {at_50['coverage']['BS']:.0%} "
-    f"to {at_50['coverage']['No chance correlation']:.0%}. Dropping the system bias changes the "
-    f"MAE by {added['No system bias']:+z.4f}."
+    f"{added['No chance correlation']:+z.4f}, and takes coverage from "
+    f"{at_50['coverage']['BS']:.0%} to "
+    f"{at_50['coverage']['No chance correlation']:.0%}. Dropping the system bias "
+    f"changes the MAE by {added['No system bias']:+z.4f}."
 )
 
 # %% [markdown]

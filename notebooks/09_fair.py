@@ -304,9 +304,9 @@ show(
     index=True,
 )
 finding(
-    f"On {run.name}, the residual predictor lowers a measure's MAE by {gain.min():z.4f} to "
-    f"{gain.max():z.4f}. Under it, all {len(gain)} measures lie within "
-    f"{np.ptp(on_residuals):.4f} of each other."
+    f"On {run.name}, the residual predictor lowers a measure's MAE by "
+    f"{gain.min():z.4f} to {gain.max():z.4f}. Under it, all {len(gain)} measures lie "
+    f"within {np.ptp(on_residuals):.4f} of each other."
 )
 
 # %% [markdown]

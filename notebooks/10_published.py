@@ -117,9 +117,9 @@ draw(of_parts)
 gap = of_measures["gap"]
 finding(
     f"Of the {len(gap)} published points for six measures on five data sets, "
-    f"{(gap <= 0.01).sum()} are reproduced to within 0.01 in MAE. The mean gap is {gap.mean():.4f} "
-    f"and the largest is {gap.max():.4f}. For the parts of BS, the largest is "
-    f"{of_parts['gap'].max():.4f}."
+    f"{(gap <= 0.01).sum()} are reproduced to within 0.01 in MAE. The mean gap is "
+    f"{gap.mean():.4f} and the largest is {gap.max():.4f}. For the parts of BS, the "
+    f"largest is {of_parts['gap'].max():.4f}."
 )
 
 # %% [markdown]

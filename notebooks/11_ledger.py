@@ -284,7 +284,7 @@ def often_near(protocols):
 
 
 def against_svd(metric, competitive):
-    """SVD predicts every rating, so BS is scored on all of them under both protocols."""
+    """SVD predicts every rating, so both protocols score BS on all of them."""
 
     def check(p):
         at_30 = by_k(p.results["curves"], "all", metric, "all").loc[30, "BS"]
@@ -402,7 +402,8 @@ CLAIMS = {
         ),
         Claim(
             "5.8",
-            "Where BS does not win, it is often (we ask for half of the time) comparable with the best rival.",
+            "Where BS does not win, it is often (we ask for half of the time) "
+            "comparable with the best rival.",
             (),
             often_near,
         ),
@@ -416,7 +417,8 @@ CLAIMS = {
         ),
         Claim(
             "5.6",
-            "For cold users BS significantly beats all seven rivals in RMSE, except on FilmTrust.",
+            "For cold users BS significantly beats all seven rivals in RMSE, except "
+            "on FilmTrust.",
             SPARSE,
             beats(RIVALS, COLD, "rmse"),
         ),
@@ -492,37 +494,43 @@ CLAIMS = {
     "The three factors": [
         Claim(
             "5.3",
-            "The printed betas are the best of the grid at K = 10 (we accept comparable).",
+            "The printed betas are the best of the grid at K = 10 (we accept "
+            "comparable).",
             ALL,
             printed_betas,
         ),
         Claim(
             "5.3",
-            "On FilmTrust and MovieLens the mixture significantly beats each factor alone in MAE.",
+            "On FilmTrust and MovieLens the mixture significantly beats each factor "
+            "alone in MAE.",
             DENSE,
             beats(FACTORS),
         ),
         Claim(
             "5.3",
-            "On FilmTrust and MovieLens the mixture significantly beats each factor alone in RMSE.",
+            "On FilmTrust and MovieLens the mixture significantly beats each factor "
+            "alone in RMSE.",
             DENSE,
             beats(FACTORS, metric="rmse"),
         ),
         Claim(
             "5.3",
-            "On Epinions and BookCrossing the mixture is comparable with consistency alone.",
+            "On Epinions and BookCrossing the mixture is comparable with consistency "
+            "alone.",
             SPARSE,
             close("BS", "Consistency"),
         ),
         Claim(
             "5.3",
-            "The best single factor is semantics on MovieLens, and consistency elsewhere.",
+            "The best single factor is semantics on MovieLens, and consistency "
+            "elsewhere.",
             ALL,
             ranked(FACTORS, 0, BEST_FACTOR),
         ),
         Claim(
             "5.3",
-            "The worst single factor is singularity on FilmTrust and MovieLens, and semantics elsewhere.",
+            "The worst single factor is singularity on FilmTrust and MovieLens, and "
+            "semantics elsewhere.",
             ALL,
             ranked(FACTORS, -1, WORST_FACTOR),
         ),
@@ -576,7 +584,8 @@ CLAIMS = {
         ),
         Claim(
             "5.1",
-            "Cold users are under 20% of FilmTrust's, about 40% of Epinions' and 80% of BookCrossing's.",
+            "Cold users are under 20% of FilmTrust's, about 40% of Epinions' and 80% "
+            "of BookCrossing's.",
             WITH_COLD,
             cold_share,
         ),
@@ -678,7 +687,7 @@ def on_strangers():
 
 
 def against_itself(found):
-    """Yield the statements that the paper's own numbers, or its own data, can contradict."""
+    """Yield the statements that the paper's own numbers or data can contradict."""
     beta1, beta2 = TABLE_III["beta1"], TABLE_III["beta2"]
     off = TABLE_III.index[beta2 >= np.minimum(beta1, (1 - beta1 - beta2).round(1))]
     claim = "Consistency and semantics always get greater weights than singularity."
@@ -730,7 +739,7 @@ def verdict(theirs, fair):
 
 
 def marked(protocols, claim):
-    """Return the text of a cell, and its marks. A claim without data sets pools them."""
+    """Return a cell's text and marks. A claim without data sets pools them."""
     checks = {PAPER_SETS[name]: claim.check(protocols[name]) for name in claim.datasets}
     checks = checks or {"Pooled": claim.check(protocols.values())}
     lines = [f"{mark} {name} {figure}" for name, (figure, mark) in checks.items()]
@@ -851,10 +860,10 @@ wins = main[main["verdict"] == "better"]["against"].value_counts()
 fairly, *outside = GROUPS
 beaten = main.query("against in @outside and verdict == 'worse'")["data"].nunique()
 finding(
-    f"Scored the paper's way, BS beats its seven rivals on {wins.get(THEIR_WAY, 0)} of its "
-    f"{len(ALL)} public data sets. With every measure tuned and scored on all ratings, it does so on "
-    f"{wins.get(fairly, 0)}. On {beaten} of them it loses to a rival that the paper leaves out, "
-    "or to a predictor without neighbours.",
+    f"Scored the paper's way, BS beats its seven rivals on {wins.get(THEIR_WAY, 0)} "
+    f"of its {len(ALL)} public data sets. With every measure tuned and scored on all "
+    f"ratings, it does so on {wins.get(fairly, 0)}. On {beaten} of them it loses to a "
+    "rival that the paper leaves out, or to a predictor without neighbours.",
     headline=True,
 )
 
@@ -872,8 +881,8 @@ count = {each: sum(cell == each for cell in claims["verdict"]) for each in VERDI
 show(pd.DataFrame({"verdict": list(count), "claims": list(count.values())}))
 finding(
     f"Of {len(claims)} claims, {count[HOLDS]} hold under both protocols, and "
-    f"{count[ONLY_THERE]} only under the paper's. Another {count[FAILS]} do not hold on every "
-    "data set that they name.",
+    f"{count[ONLY_THERE]} only under the paper's. Another {count[FAILS]} do not hold "
+    "on every data set that they name.",
     headline=True,
 )
 

@@ -170,9 +170,10 @@ above |= {"low": -rows["high"], "high": -rows["low"]}
 show(pd.DataFrame(above).dropna(how="all").rename_axis("model"), index=True)
 rmse = rows["rmse"]
 finding(
-    f"On the first fold of {run.name}, RMSE goes from {rmse['Equation 19']:.4f} with the paper's "
-    f"predictor to {rmse['Blend of neighbours']:.4f} with a blend of neighbours. With a rival in BS's "
-    f"place it is {rmse['Baseline PCC in place of BS']:.4f}, and with Factors added "
+    f"On the first fold of {run.name}, RMSE goes from {rmse['Equation 19']:.4f} with "
+    f"the paper's predictor to {rmse['Blend of neighbours']:.4f} with a blend of "
+    "neighbours. With a rival in BS's place it is "
+    f"{rmse['Baseline PCC in place of BS']:.4f}, and with Factors added "
     f"{rmse['Blend, with Factors']:.4f}."
 )
 

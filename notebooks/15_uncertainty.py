@@ -156,9 +156,9 @@ finish(axes)
 at_80 = calibration[calibration["promised"] == 0.8].set_index("ratings")
 show(at_80, 3, index=True)
 finding(
-    f"On {run.name}, Blend's 80% intervals hold {at_80['held']['all']:.1%} of the test ratings. "
-    f"Between the groups, their mean width runs from {at_80['width'].min():.2f} to "
-    f"{at_80['width'].max():.2f}."
+    f"On {run.name}, Blend's 80% intervals hold {at_80['held']['all']:.1%} of the "
+    "test ratings. Between the groups, their mean width runs from "
+    f"{at_80['width'].min():.2f} to {at_80['width'].max():.2f}."
 )
 
 # %% [markdown]

@@ -219,8 +219,9 @@ else:
     show(lists[["measure", "ndcg", "recall", "catalogue", "novelty", "diversity"]], 3)
     lead = lists.differences("Recommender").set_index("other").loc["Most popular"]
     finding(
-        f"On {run.name}, Recommender has an NDCG of {ndcg['Recommender']:.3f}, and the most popular "
-        f"items have {ndcg['Most popular']:.3f}. The verdict on Recommender is: {lead['verdict']}."
+        f"On {run.name}, Recommender has an NDCG of {ndcg['Recommender']:.3f}, and "
+        f"the most popular items have {ndcg['Most popular']:.3f}. The verdict on "
+        f"Recommender is: {lead['verdict']}."
     )
 
 # %% [markdown]

@@ -163,8 +163,9 @@ if can_be_scored:
     show(gaps[["other", "Recommender's lead", "low", "high"]], 3)
     say(str(lists.unscored))
     finding(
-        f"On what comes next in {run.name}, Recommender has an NDCG of {ndcg['Recommender']:.3f}, "
-        f"and recently popular items have {ndcg['Recently popular']:.3f}."
+        f"On what comes next in {run.name}, Recommender has an NDCG of "
+        f"{ndcg['Recommender']:.3f}, and recently popular items have "
+        f"{ndcg['Recently popular']:.3f}."
     )
 else:
     finding(f"{run.name} has no times at which lists could be tested.")

@@ -121,7 +121,7 @@ def scores(comparison, view="all"):
 
 
 def standings(score, against_first, against_posterior):
-    """Rank some scores, best first, and say which the data cannot tell from the first."""
+    """Rank some scores, best first, and say which are tied with the first."""
     table = score.to_frame("score")
     table["rank"] = (
         (score - score.iloc[0]).abs().round(6).rank(method="min").astype(int)
@@ -304,8 +304,8 @@ for (name, table), row in zip(thinned.items(), axes.reshape(-1, 2), strict=True)
 axes[0].figure.supxlabel("share of the training ratings kept", size="medium")
 finish(axes)
 finding(
-    f"With 5% of the ratings of {listed(thinned)}, the best measure's MAE minus that of the "
-    f"biases is {min(sparsest['mean']):+.4f} under the paper's predictor, and "
+    f"With 5% of the ratings of {listed(thinned)}, the best measure's MAE minus that "
+    f"of the biases is {min(sparsest['mean']):+.4f} under the paper's predictor, and "
     f"{min(sparsest['residual']):+.4f} under the residual one."
 )
 

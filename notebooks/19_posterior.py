@@ -273,7 +273,8 @@ show(
 def against_bs(table):
     gaps = pd.concat(stored(table), names=["data", None]).reset_index("data")
     gaps = gaps.query(
-        "reference == 'Posterior' and other == 'BS' and view == 'all' and metric == 'mae'"
+        "reference == 'Posterior' and other == 'BS' and view == 'all' and metric == "
+        "'mae'"
     )
     return gaps.assign(
         other=gaps["data"], significant=gaps["verdict_alone"].isin(["better", "worse"])
@@ -314,8 +315,9 @@ show(provenance({name: gather(workspace, ["league"])[name] for name in PAPER_SET
 wins = with_bs["residual predictor"]["verdict_alone"] == "better"
 firsts = sum(cell.text.partition(",")[0] == "1" for cell in places["residual, all"])
 finding(
-    f"Under the residual predictor, Posterior is significantly better than BS on {wins.sum()} of "
-    f"{len(wins)} data sets. Among 27 measures, it comes first on {firsts}."
+    "Under the residual predictor, Posterior is significantly better than BS on "
+    f"{wins.sum()} of {len(wins)} data sets. Among 27 measures, it comes first on "
+    f"{firsts}."
 )
 
 # %% [markdown]

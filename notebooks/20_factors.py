@@ -246,9 +246,9 @@ run.save(
 )
 bars(rmse, "RMSE", mark="bsim.Factors", zero=False)
 finding(
-    f"On the first fold of {run.name}, Factors has an RMSE of {rmse['bsim.Factors']:.4f}. Biases "
-    f"alone have {rmse['Biases alone']:.4f}, and the blend of neighbours has "
-    f"{rmse['Blend of neighbours']:.4f}."
+    f"On the first fold of {run.name}, Factors has an RMSE of "
+    f"{rmse['bsim.Factors']:.4f}. Biases alone have {rmse['Biases alone']:.4f}, and "
+    f"the blend of neighbours has {rmse['Blend of neighbours']:.4f}."
 )
 
 # %% [markdown]

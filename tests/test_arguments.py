@@ -99,9 +99,7 @@ def function(call, good=None, names=None):
 
 READING = ["source", *names_of(Options)]
 CASES = {
-    "read_ratings": function(
-        bsim.read_ratings, {"source": FRAME}, READING
-    ),
+    "read_ratings": function(bsim.read_ratings, {"source": FRAME}, READING),
     "read_events": function(bsim.read_events, {"source": FRAME}, READING),
     "load": function(bsim.load, {"data": "sample"}),
     "load_dataset": function(bsim.load_dataset, {"name": "sample"}),

@@ -1,7 +1,7 @@
 """`Ids`: from the ids of users or items to the codes that arrays are indexed by, and back."""
 
 from collections.abc import Hashable, Sequence
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from .stored import State, Stored
 UNKNOWN = -1  # the code of an id that the ratings do not have
 FEW = 50
 
-IdList = Sequence[Hashable] | np.ndarray | pd.Series | pd.Index
+IdList: TypeAlias = Sequence[Hashable] | np.ndarray | pd.Series | pd.Index
 
 
 class Ids(Stored):

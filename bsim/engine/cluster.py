@@ -36,7 +36,7 @@ def on_cluster(
         ]
         cleanup.callback(client.cancel, futures)
         for future in futures:
-            yield future.result()
+            yield cast("Outcome", future.result())
 
 
 def _client(given: object, cleanup: ExitStack) -> Client:

@@ -61,3 +61,6 @@ inlined = cached(numba.njit, no_cpython_wrapper=True, forceinline=True, **_LEAN)
 # A step of one caller, into which it is pasted. Each level of real calls would optimise all the
 # code below it again, and lengthen the first run.
 pasted = cached(numba.njit, nogil=True, inline="always", **_LEAN)
+
+# numba compiles a function anew for each constant that it is passed, unless that is cast first.
+plain_int: Callable[[Any], int] = numba.int64  # type: ignore[assignment]

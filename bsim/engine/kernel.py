@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from .compiling import compiled, inlined, pasted
+from .compiling import compiled, inlined, pasted, plain_int
 from .ranking import Candidates, position_of, rank_lists
 from .records import Profiles, Raters
 from .roster import DENSE, EMPTY, clear, enrol_marked, find_marked, mark
@@ -39,10 +39,10 @@ def sum_for_pairs(
 
     Pair j asks users[j] about the item whose raters are list j. The lists are used up.
     """
-    end = np.int64(0)
+    end = plain_int(0)
     while end < len(users):
         first = end
-        user = np.int64(users[first])
+        user = plain_int(users[first])
         candidates = 0
         while end < len(users) and users[end] == user:
             candidates += lists.end[end] - lists.begin[end]
@@ -52,7 +52,7 @@ def sum_for_pairs(
             continue
 
         # Only a rater of an asked item can be a neighbour. Where those are few, they get a roster.
-        places = np.int64(DENSE)
+        places = plain_int(DENSE)
         if candidates + co_ratings // 4 < len(scratch.picked.value):
             for pair in range(first, end):
                 mark(lists.place, lists.begin[pair], lists.end[pair], scratch.roster.marks)
@@ -90,8 +90,8 @@ def find_nearest(
     k = out.neighbour.shape[1]
     all_users = len(raters.user_statistics)
     for row in range(len(users)):
-        user = np.int64(users[row])
-        places = np.int64(DENSE)
+        user = plain_int(users[row])
+        places = plain_int(DENSE)
         if not recipe.scores_strangers and 4 * _co_ratings(profiles, user, raters) < all_users:
             _mark_co_raters(profiles, user, raters, scratch.roster.marks)
             places = enrol_marked(scratch.roster)
@@ -104,7 +104,7 @@ def find_nearest(
             similarity[0] = 0.0  # nobody's place
 
         everyone.end[0] = all_users if places == DENSE else places
-        rank_lists(similarity, everyone, np.int64(0), np.int64(1), k, tables.board)
+        rank_lists(similarity, everyone, plain_int(0), plain_int(1), k, tables.board)
         for rank in range(k):
             key = tables.board.ranked[rank, 0]
             if key == 0:
@@ -146,7 +146,7 @@ def _only_on_roster(
     """Shorten the lists first:end to the raters who were scored, and give those their places."""
     roster, picked = scratch.roster, scratch.picked
     fill_with_zeros(roster.marks)
-    mark(roster.user_at, np.int64(EMPTY), places, roster.marks)
+    mark(roster.user_at, plain_int(EMPTY), places, roster.marks)
     kept = 0
     for pair in range(first, end):
         begin = lists.begin[pair]

@@ -106,7 +106,7 @@ def loop_around(function: Callable[..., float], scores_strangers: bool) -> Calla
             if out[other] == np.inf:
                 raise ArithmeticError("a similarity is infinite, and so cannot weigh a neighbour")
 
-    return numba.njit(nogil=True, no_cfunc_wrapper=True)(loop)
+    return numba.njit(nogil=True, no_cfunc_wrapper=True)(loop)  # type: ignore[call-overload]
 
 
 class PairSearch(Search):

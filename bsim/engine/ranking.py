@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from .compiling import inlined, inner, pasted
+from .compiling import inlined, inner, pasted, plain_int
 from .lanes import (
     LANES,
     aligned,
@@ -100,7 +100,7 @@ def rank_lists(
             _write_group_maxima(board, keys_start, size, groups, lane)
             filled_rows = groups
         keys_start += _padded(size)
-    _find_floors(board, np.int64(filled_rows), k)
+    _find_floors(board, plain_int(filled_rows), k)
 
     filled_rows = 0
     keys_start = 0
@@ -110,7 +110,7 @@ def rank_lists(
         above = _write_keys_above_floor(board, keys_start, size, lane, lists.deviation, begin)
         filled_rows = max(filled_rows, above)
         keys_start += _padded(size)
-    sort_lanes(board.ranked, np.int64(filled_rows))
+    sort_lanes(board.ranked, plain_int(filled_rows))
 
 
 @inner
@@ -137,7 +137,7 @@ def rank_under_measures(keys: np.ndarray, places: np.ndarray, k: int, board: Boa
         store(board.ranked, rows * LANES, eight)
         rows += as_bits(eight > floors) > 0
     store(board.ranked, rows * LANES, zeros(LANES))
-    sort_lanes(board.ranked, np.int64(rows))
+    sort_lanes(board.ranked, plain_int(rows))
 
 
 @pasted

@@ -166,7 +166,7 @@ class Contest:
             fold = found.fold
             if not self._entered:
                 is_no_variant = [kind != VARIANT for kind in kinds.values()]
-                self._is_common.append(found.is_covered[is_no_variant].all(axis=0))
+                self._is_common.append(np.logical_and.reduce(found.is_covered[is_no_variant]))
             repeat = number * self._repeats // len(self._splits)
             views = fold.views(self._few)
             errors.add(repeat, fold.test.matrix.user, found.rating - fold.truth, views)

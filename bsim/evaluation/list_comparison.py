@@ -229,7 +229,8 @@ def compare_top_n(
     splits = make_splits(ratings, test, folds, seed, events=True)
 
     marks = MarkBook([n])
-    choices, validation = [], []
+    choices: list[tuple[int, Label, str]] = []
+    validation = []
     models: dict[str, Model] = {as_code(model, 0): model for model in BASELINES.values()}
     for number, split in enumerate(splits):
         exam = marks.open(number, ListExam(split.fold(), rules))

@@ -203,7 +203,7 @@ class Result(Stored):
         users = setup.splits[0].fold().test.users.given
         sums = np.zeros((len(setup.models), len(users), len(setup.all_ks)))
         for task, (user, errors) in setup.evaluation().run(totals.user_errors, self._workers):
-            sums[np.ix_(task.models, user)] += errors
+            sums[np.ix_(np.array(task.models), user)] += errors
         levels = [list(setup.models), setup.all_ks]
         columns = pd.MultiIndex.from_product(levels, names=["measure", "k"])
         return pd.DataFrame(np.hstack(list(sums)), users.rename("user"), columns)

@@ -13,7 +13,7 @@ from ..engine.biases import Biases
 from ..engine.layout import walk_cost
 from ..engine.selection import Sums
 from ..models import KNN, RatingModel
-from ..models.knn import LARGEST_K, KNNFit, spelt_out
+from ..models.knn_model import LARGEST_K, KNNFit, spelt_out
 from ..models.means import Means
 from ..models.neighbours import Neighbours
 from .folds import Fold, Split
@@ -176,8 +176,9 @@ def predict_folds(
         shape = len(of_fold), len(fold.user)
         found = Predictions(fold, np.zeros(shape), np.zeros(shape, bool))
         for task, (pairs, rating, is_covered) in evaluation.run(_predictions, where):
-            found.rating[np.ix_(task.models, pairs)] = rating
-            found.is_covered[np.ix_(task.models, pairs)] = is_covered
+            cells = np.ix_(np.array(task.models), pairs)
+            found.rating[cells] = rating
+            found.is_covered[cells] = is_covered
         yield found
 
 

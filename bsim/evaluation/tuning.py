@@ -121,7 +121,7 @@ class Tuner:
         """Return MAE[fold, model, K, damping], rounded so that the first of equals wins."""
         summarise = partial(absolute_errors, dampings=dampings)
         totals = Evaluation(splits, models, ks).add_up(summarise, self._workers).round(6)
-        sizes = np.array([np.count_nonzero(split.test) for split in splits])
+        sizes = np.array([np.count_nonzero(np.asarray(split.test)) for split in splits])
         return totals / sizes[:, None, None, None]
 
 

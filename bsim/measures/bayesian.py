@@ -286,7 +286,7 @@ def _terms(pair: CoRating, walk_settings: np.ndarray, out: Terms) -> None:
         eta = semantics(pair.a, pair.b, pair.item_mean, pair.low, pair.high, pair.step)
 
     # With the users' Gaussians, psi is x y, and the walk brings in each other user's y.
-    out.plane = int(pair.steps)
+    out.plane = int(pair.steps)  # type: ignore[misc]  # compiled, it is a writable record
     if settings.factors_apart:
         out.constant[CONSISTENCY] = phi
         out.constant[SINGULARITY] = psi

@@ -274,7 +274,7 @@ def smd(pair: Pair) -> float:
 
 def ipcc_norm(profile: Profile, data: Data) -> np.ndarray:
     """Return the norm of all of a user's ratings, less each item's mean."""
-    return np.linalg.norm(profile.ratings - data.item_mean[profile.items], keepdims=True)
+    return np.array([np.linalg.norm(profile.ratings - data.item_mean[profile.items])])
 
 
 @listed(summary=ipcc_norm)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from numbers import Real
 from types import FunctionType
-from typing import Any, Self, overload
+from typing import Any, Self, cast, overload
 
 import cloudpickle
 import numba
@@ -130,7 +130,7 @@ class FunctionMeasure(Measure):
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        return cls(_source_from(state["code"]), state["values"])()
+        return cast("Self", cls(_source_from(state["code"]), state["values"])())
 
 
 @overload

@@ -7,7 +7,7 @@ or an item without training ratings.
 from .baseline import Baseline
 from .blend import Blend
 from .factors import Factors
-from .knn import KNN
+from .knn_model import KNN
 from .model import Model
 from .names import as_model
 from .popular import Popular

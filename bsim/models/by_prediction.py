@@ -40,8 +40,15 @@ def top_lists(predictor: Predictor, users: np.ndarray, request: Request) -> dict
         for order, listings in parts.items():
             comparable = np.where(support >= least, scores[order].round(9), -np.inf)
             best = _best_of_each(position, comparable, tie_rank[item], request.n)
-            columns = position, item, scores[order], estimate.rating, estimate.neighbours
-            listings.append(Listing.of(*(column[best] for column in columns), source=source))
+            listing = Listing.of(
+                position[best],
+                item[best],
+                scores[order][best],
+                estimate.rating[best],
+                estimate.neighbours[best],
+                source,
+            )
+            listings.append(listing)
 
     supported = {order: Listing.joined(listings) for order, listings in parts.items()}
     return {

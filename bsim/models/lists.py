@@ -87,8 +87,9 @@ def fillers(
     if not missing.any():
         return EMPTY
     ranked = by_merit(merit, request.allowed)
-    positions, items = [], []
-    for position in np.flatnonzero(missing):
+    positions: list[int] = []
+    items: list[int] = []
+    for position in np.flatnonzero(missing).tolist():
         taken = set(lists.item[starts[position] : starts[position + 1]].tolist())
         if not request.seen:
             taken.update(asking.of_user(users[position]).item.tolist())

@@ -7,7 +7,7 @@ from ..measures.names import names_a_file
 from .baseline import KINDS, Baseline
 from .blend import Blend
 from .factors import Factors
-from .knn import KNN
+from .knn_model import KNN
 from .model import Model
 from .popular import Popular
 from .recommender import Recommender

@@ -53,7 +53,7 @@ class Popular(RankingModel[PopularFit, Everyone]):
     --------
     >>> model = bsim.Popular(recent=False).fit(bsim.load_dataset("sample"))
     >>> model.recommend({}, n=1)["title"].tolist()
-    ['Forrest Gump']
+    ['Forrest Gump (1994)']
     """
 
     recent: bool = True

@@ -1,7 +1,7 @@
 """From what a caller passes to codes: ids, titles, and the ratings of a new user."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,9 @@ from ..core.ratings import Ratings
 from ..reading.lookup import find_items
 from ..reading.names import role_of
 
-Profile = Mapping[Hashable, Any] | pd.Series
-Items = Hashable | Iterable[Hashable]  # one or several, by id or by title
-Users = Hashable | Iterable[Hashable] | Profile | Sequence[Profile]
+Profile: TypeAlias = Mapping[Hashable, Any] | pd.Series
+Items: TypeAlias = Hashable | Iterable[Hashable]  # one or several, by id or by title
+Users: TypeAlias = Hashable | Iterable[Hashable] | Profile | Sequence[Profile]
 
 
 def as_id_list(ids: Any) -> IdList:
@@ -51,7 +51,8 @@ def is_profile(user: object, train: Ratings) -> bool:
     if user.index.inferred_type == "string":
         return True
     has_own_index = not user.index.equals(pd.RangeIndex(len(user)))
-    return has_own_index and (isinstance(train, Events) or train.scale.holds(user.dropna()).all())
+    could_be_ratings = isinstance(train, Events) or train.scale.holds(user.dropna()).all()
+    return bool(has_own_index and could_be_ratings)
 
 
 def user_codes(train: Ratings, ids: Users) -> np.ndarray:

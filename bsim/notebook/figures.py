@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from ..core.errors import printable
@@ -98,14 +99,18 @@ def finish(axes: np.ndarray | None = None, save: File = None) -> None:
     save : path, optional
         A file for it, such as curves.pdf or curves.svg.
     """
-    entries = {}
+    entries: dict[str, Artist] = {}
     for ax in [] if axes is None else axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if entries:
         figure = plt.gcf()
         columns = int(12 * figure.get_figwidth() / (max(map(len, entries)) + 8))
-        place = {"loc": "outside upper left", "ncols": max(columns, 1), "columnspacing": 1}
+        place: dict[str, Any] = {
+            "loc": "outside upper left",
+            "ncols": max(columns, 1),
+            "columnspacing": 1,
+        }
         figure.legend(entries.values(), entries, frameon=False, handlelength=2.6, **place)
     if save:
         plt.savefig(save)
@@ -125,7 +130,7 @@ def line(ax: Axes, values: pd.Series, label: str, **style: Any) -> None:
         For `Axes.plot`.
     """
     number = sum(not str(each.get_label()).startswith("_") for each in ax.lines)
-    look = {
+    look: dict[str, Any] = {
         "color": colour(label),
         "lw": 2.2 if label == "BS" else 1.3,
         "ls": DASHES[number % len(DASHES)],

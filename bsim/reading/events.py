@@ -166,8 +166,8 @@ def _build(rows: Rows, weight: np.ndarray) -> Events:
         total = np.add.reduceat(np.nan_to_num(rows.of_kept(rows.value))[order], first)
         # A pair without an amount, such as one that was only viewed, counts as one.
         matrix = replace(matrix, amount=np.where(total > 0, total, 1))
-    given = rows.options.weights
-    weights = given and {str(kind): float(weight) for kind, weight in given.items()}
+    given = rows.options.weights or {}
+    weights = {str(kind): float(weight) for kind, weight in given.items()}
     events = Events(users, items, matrix, latest, name=rows.table.name, weights=weights or None)
     if times.values is not None:
         events = replace(events, time=times.values[latest])

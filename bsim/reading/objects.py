@@ -95,7 +95,7 @@ def _from_nested(source: Mapping[object, Mapping], options: Options) -> pd.DataF
     is_rectangle = all(inner.keys() == first.keys() for inner in source.values())
     if is_rectangle and 3 <= min(len(source), len(first)) <= MOST_COLUMNS:
         cells = (str(cell) for inner in source.values() for cell in inner.values())
-        has_row_numbers = _are_row_numbers(max(source, first, key=len))
+        has_row_numbers = _are_row_numbers(source if len(source) >= len(first) else first)
         if has_row_numbers and not could_be_ratings(cells):  # a table with unusual names
             table = pd.DataFrame(source, dtype=object)
             return table if len(source) < len(first) else table.T

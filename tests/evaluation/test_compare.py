@@ -1,7 +1,6 @@
 """The tuning and the advice of `compare`, on data with a planted answer."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import CASES, random_frame, random_ratings, real
 

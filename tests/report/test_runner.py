@@ -148,7 +148,8 @@ def test_a_failing_chapter_names_its_cell_and_leaves_the_last_report_whole(capsy
 
 def test_a_failing_chapter_stops_the_one_beside_it():
     Path("book/01_endless.py").write_text(
-        "# %%\nimport os, time\nos.symlink(str(os.getpid()), 'pid')\ntime.sleep(120)\nopen('end', 'w')"
+        "# %%\nimport os, time\nos.symlink(str(os.getpid()), 'pid')\n"
+        "time.sleep(120)\nopen('end', 'w')"
     )
     Path("book/02_failing.py").write_text(
         "# %%\nimport os, time\nwhile not os.path.islink('pid'):\n    time.sleep(0.1)\n1 / 0"

@@ -192,9 +192,9 @@ class Blend(RatingModel[BlendFit]):
         for side in learnt.sides:
             neighbours = Neighbours(layout, [side.measure], deviations, side.by_item)
             sides.append(Side(neighbours, side.ks, side.dampings, side.weights))
-        tastes = learnt.tastes and Tastes.of(
-            learnt.tastes, matrix, learnt.tastes_weight, self.threads
-        )
+        tastes = None
+        if learnt.tastes is not None:
+            tastes = Tastes.of(learnt.tastes, matrix, learnt.tastes_weight, self.threads)
         return Predictor(matrix, matrix, biases, sides, tastes)
 
 

@@ -68,7 +68,7 @@ class Recommender(RankingModel[RecommenderFit, Ranker]):
     --------
     >>> model = bsim.Recommender(recent=False).fit(bsim.load_dataset("sample"))
     >>> model.recommend({"Toy Story": 5}, n=1)["title"].tolist()
-    ['Toy Story 2']
+    ['Toy Story 2 (1999)']
     """
 
     measure: Measure | str | None = None

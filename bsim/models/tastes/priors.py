@@ -72,7 +72,7 @@ class PriorLearner:
 
     def fit(self) -> PriorFit:
         """Return the latest regression, in the form that also serves a new user."""
-        *_, by_count, constant = self._weights
+        by_count = self._weights[-2]
         by_choice = self._directions @ self._weights[:-2]
-        constant = constant - self._mean_log_count * by_count
+        constant = self._weights[-1] - self._mean_log_count * by_count
         return PriorFit(by_choice, by_count, constant, self._precision)

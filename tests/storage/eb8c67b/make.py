@@ -1,4 +1,4 @@
-"""Wrote this folder's fixtures. It runs under commit eb8c67b alone: python make.py CHECKOUT_OF_THAT_COMMIT"""
+"""Wrote this folder's fixtures. Under commit eb8c67b: python make.py CHECKOUT_OF_THAT_COMMIT"""
 
 import gzip
 import inspect
