@@ -108,9 +108,12 @@ def _upgraded(kind: type, state: State, steps: dict[str, Callable[[State], State
 
 def _ratings(state: State) -> State:
     """Gather the arrays, which were sorted as they are now, into a matrix."""
-    users, items, scale = state["users"], state["items"], state["scale"]
+    users = state["users"]
+    items = state["items"]
+    scale = state["scale"]
     if isinstance(users, list):
-        users, items = _new("Ids", given=users), _new("Ids", given=items)
+        users = _new("Ids", given=users)
+        items = _new("Ids", given=items)
         scale = _classes()["Scale"](*scale)
     arrays = {name: state[name] for name in ("user", "item", "level")}
     shape = len(users), len(items)

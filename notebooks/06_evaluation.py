@@ -54,6 +54,7 @@ from bsim.notebook import (
     show_source,
     side_by_side,
     table_iii,
+    thinned,
 )
 
 # %% [markdown]
@@ -278,16 +279,7 @@ show(paper_test(summary, "BS", similarities[1:]))
 # some, by **thinning**: in the first fold, every fourth user keeps just three training
 # ratings.
 
-
 # %%
-def thinned(train, seed):
-    frame = train.to_frame().assign(code=train.user, item=train.item)
-    shuffled = frame.sort_values(["code", "item"]).sample(frac=1, random_state=seed)
-    return train.take(
-        (shuffled.groupby("code").cumcount() < 3) | (shuffled["code"] % 4 > 0)
-    )
-
-
 cold_summary = summary
 if not summary.query("view == 'cold_users'")["n"].any():
     say(f"{run.name} has no cold users, so these were made by thinning.")

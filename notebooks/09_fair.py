@@ -56,6 +56,8 @@ from bsim.notebook import (
     forest,
     say,
     show,
+    thinned,
+    turned_round,
 )
 
 # %%
@@ -187,31 +189,17 @@ say(f"{fair.unknown} Every measure has a neighbour for {table['n_common'][0]:,}.
 # would stretch its axis. With `repeats`, a verdict that changes with the seed is called
 # **unsettled**.
 
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-TONES = {"better": "good", "worse": "bad", "unsettled": "mixed"}
-
-
-def rows_against_bs(comparison, **question):
-    """Turn BS's differences round, so that each row speaks of itself."""
-    gaps = comparison.against("BS", **question)
-    verdict = gaps["verdict"].replace({"better": "worse", "worse": "better"})
-    turned = {
-        "difference": -gaps["difference"],
-        "low": -gaps["high"],
-        "high": -gaps["low"],
-    }
-    return gaps.assign(**turned, verdict=verdict)
-
-
 def show_against_bs(rows):
-    verdicts = [Verdict(word, TONES.get(word, "none")) for word in rows["verdict"]]
+    verdicts = list(map(Verdict.of, rows["verdict"]))
     names = {"other": "model", "difference": "its MAE minus BS's"}
     rows = rows[["other", "difference", "low", "high"]].rename(columns=names)
     show(rows.assign(**{"it is": verdicts}))
 
 
 def report(comparison, view):
-    rows = rows_against_bs(comparison, view=view)
+    rows = turned_round(comparison.against("BS", view))
     if rows["low"].isna().all():
         say("This view has too few users for an interval.")
         return
@@ -232,16 +220,7 @@ report(fair, "all")
 # first fold, every fourth user keeps just three training ratings, and the contest runs
 # again.
 
-
 # %%
-def thinned(train, seed):
-    frame = train.to_frame().assign(code=train.user, item=train.item)
-    shuffled = frame.sort_values(["code", "item"]).sample(frac=1, random_state=seed)
-    return train.take(
-        (shuffled.groupby("code").cumcount() < 3) | (shuffled["code"] % 4 > 0)
-    )
-
-
 with_cold_users = fair
 if fair.against("BS", "cold_users")["low"].isna().all():
     say(f"{run.name} has too few cold users, so these were made by thinning.")
@@ -271,7 +250,7 @@ report(fair, "niche_items")
 # made already gives 0.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-show_against_bs(rows_against_bs(fair, variants=True))
+show_against_bs(turned_round(fair.against("BS", variants=True)))
 
 # %% [markdown]
 # ## The predictor or the measure?

@@ -46,6 +46,7 @@ from bsim.notebook import (
     check,
     finding,
     show,
+    turned_round,
 )
 
 # %% [markdown]
@@ -165,9 +166,11 @@ run.save({"ablation": ablation})
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 rows = ablation.set_index("other").sort_values("rmse", ascending=False, kind="stable")
 bars(rows["rmse"], "RMSE", mark="Blend of neighbours", zero=False)
-above = {"RMSE above the blend of neighbours": -rows["difference"]}
-above |= {"low": -rows["high"], "high": -rows["low"]}
-show(pd.DataFrame(above).dropna(how="all").rename_axis("model"), index=True)
+above = turned_round(rows).dropna()[["difference", "low", "high"]].rename_axis("model")
+show(
+    above.rename(columns={"difference": "RMSE above the blend of neighbours"}),
+    index=True,
+)
 rmse = rows["rmse"]
 finding(
     f"On the first fold of {run.name}, RMSE goes from {rmse['Equation 19']:.4f} with "
@@ -205,15 +208,10 @@ show(
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 svd = pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").rename(PAPER_SETS)
-TONES = {"better": "good", "worse": "bad", "tie": "none"}
 table = pd.DataFrame({"SVD": svd["rmse"]})
 for label, column in {"Blend of neighbours": "neighbours", "Blend": "blend"}.items():
-    table[label] = [
-        Verdict(f"{rmse:.4f}, {word}", TONES[word])
-        for rmse, word in zip(
-            svd[f"{column}_rmse"], svd[f"{column}_verdict"], strict=True
-        )
-    ]
+    verdicts, scores = svd[f"{column}_verdict"], svd[f"{column}_rmse"]
+    table[label] = list(map(Verdict.of, verdicts, scores))
 show(table, index=True)
 
 # %% [markdown]

@@ -37,7 +37,17 @@ import pandas as pd
 from scipy import sparse
 
 import bsim
-from bsim.notebook import STORED_RESULTS, Run, Verdict, bars, check, finding, say, show
+from bsim.notebook import (
+    STORED_RESULTS,
+    Run,
+    Verdict,
+    bars,
+    check,
+    finding,
+    say,
+    show,
+    turned_round,
+)
 
 # %% [markdown]
 # ## The test
@@ -261,10 +271,9 @@ def try_neighbours(train, test):
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if run.has_ratings and lists is not None:
     with_neighbours = try_neighbours(train, test)
-    gaps = with_neighbours.differences("Ridge alone").set_index("other")
+    gaps = turned_round(with_neighbours.differences("Ridge alone")).set_index("other")
     table = with_neighbours.set_index("measure")[["ndcg"]]
-    table["gain over the ridge"] = -gaps["difference"]
-    table = table.assign(low=-gaps["high"], high=-gaps["low"])
+    table[["gain over the ridge", "low", "high"]] = gaps[["difference", "low", "high"]]
     show(table, 3, index=True)
 
 # %% [markdown]
@@ -280,16 +289,12 @@ if run.has_ratings and lists is not None:
 # most rated items, whichever tunes better. Each verdict is about Recommender against
 # that rival, for up to 10,000 users.
 
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-TONES = {"better": "good", "worse": "bad", "tie": "none"}
-
-
 def show_stored(table):
     stored = pd.read_csv(STORED_RESULTS / f"{table}.csv")
     stored["cell"] = [
-        f"{row.ndcg:.4f}"
-        if pd.isna(row.verdict)
-        else Verdict(f"{row.ndcg:.4f}, {row.verdict}", TONES[row.verdict])
+        f"{row.ndcg:.4f}" if pd.isna(row.verdict) else Verdict.of(row.verdict, row.ndcg)
         for row in stored.itertuples()
     ]
     cells = stored.pivot(index="dataset", columns="measure", values="cell")

@@ -57,6 +57,7 @@ from bsim.notebook import (
     provenance,
     say,
     show,
+    turned_round,
 )
 
 # %% [markdown]
@@ -223,24 +224,19 @@ def stored(table):
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-def turned_round(gaps):
-    turned = {
-        "difference": -gaps["difference"],
-        "low": -gaps["high"],
-        "high": -gaps["low"],
-    }
-    return gaps.assign(
-        **turned, significant=gaps["verdict_alone"].isin(["better", "worse"])
-    )
-
-
-parts = {title: turned_round(gaps) for title, gaps in stored("posterior").items()}
-forest(parts, "MAE with the change, minus MAE without")
-verdicts = pd.concat(parts.values()).groupby("other")["verdict_alone"]
-counts = {
-    "data sets where it hurts": verdicts.agg(lambda words: sum(words == "better"))
+parts = {
+    title: turned_round(gaps).assign(significant=gaps["p"] < 0.05)
+    for title, gaps in stored("posterior").items()
 }
-counts["where it helps"] = verdicts.agg(lambda words: sum(words == "worse"))
+forest(parts, "MAE with the change, minus MAE without")
+marks = pd.concat(parts.values())
+counts = {
+    label: (marks["verdict_alone"] == verdict).groupby(marks["other"]).sum()
+    for label, verdict in {
+        "data sets where it hurts": "worse",
+        "where it helps": "better",
+    }.items()
+}
 show(pd.DataFrame(counts).loc[list(CHANGES)].rename_axis("change"), index=True)
 
 # %% [markdown]

@@ -295,21 +295,10 @@ show(pd.read_csv(STORED_RESULTS / "records.csv"))
 # are about `Factors` alone, against the blend of neighbours.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-TONES = {"better": "good", "worse": "bad", "tie": "none"}
-
-
-def coloured(rmse, verdicts):
-    return [
-        Verdict(f"{x:.4f}, {word}", TONES[word])
-        for x, word in zip(rmse, verdicts, strict=True)
-    ]
-
-
 stored = pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").rename(PAPER_SETS)
 table = pd.DataFrame({"neighbours": stored["neighbours_rmse"]})
-table["Factors"] = coloured(
-    stored["factors_rmse"], stored["factors_against_neighbours"]
-)
+verdicts = stored["factors_against_neighbours"]
+table["Factors"] = list(map(Verdict.of, verdicts, stored["factors_rmse"]))
 table["Blend"] = stored["blend_rmse"]
 table["cold users: neighbours"] = stored["neighbours_cold_rmse"]
 table["cold users: Factors"] = stored["factors_cold_rmse"]
@@ -325,7 +314,7 @@ stored = pd.read_csv(STORED_RESULTS / "bayesian_svd.csv", index_col="dataset").r
     PAPER_SETS
 )
 table = pd.DataFrame({"folds": stored["folds"], "Bayesian SVD++": stored["rmse"]})
-table["Blend"] = coloured(stored["blend_rmse"], stored["blend_verdict"])
+table["Blend"] = list(map(Verdict.of, stored["blend_verdict"], stored["blend_rmse"]))
 show(table, index=True)
 
 # %% [markdown]

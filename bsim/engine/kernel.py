@@ -144,7 +144,8 @@ def _only_on_roster(
     lists: Candidates, first: int, end: int, places: int, scratch: Scratch
 ) -> Candidates:
     """Shorten the lists first:end to the raters who were scored, and give those their places."""
-    roster, picked = scratch.roster, scratch.picked
+    roster = scratch.roster
+    picked = scratch.picked
     fill_with_zeros(roster.marks)
     mark(roster.user_at, plain_int(EMPTY), places, roster.marks)
     kept = 0

@@ -82,12 +82,16 @@ def loop_around(function: Callable[..., float], scores_strangers: bool) -> Calla
         u = Profile(
             borrowed(user.items), borrowed(user.ratings), user.mean, user.sd, borrowed(user.summary)
         )
-        item, rating = borrowed(members.item), borrowed(members.rating)
+        item = borrowed(members.item)
+        rating = borrowed(members.rating)
         summary = borrowed(members.summary)
-        a, b, items = borrowed(dealt.a), borrowed(dealt.b), borrowed(dealt.items)
+        a = borrowed(dealt.a)
+        b = borrowed(dealt.b)
+        items = borrowed(dealt.items)
 
         for other in others:
-            first, end = members.start[other], members.start[other + 1]
+            first = members.start[other]
+            end = members.start[other + 1]
             n = dealt.next_free[other] - first - 1
             out[other] = np.nan
             if n == 0 and not (scores_strangers and end > first):
@@ -245,7 +249,8 @@ def _deal_co_ratings(
         item = profiles.item[entry]
         for group in range(raters.first_group[item], raters.first_group[item + 1]):
             packed = (entry - profiles.start[user]) << LEVEL_BITS | raters.group_level[group]
-            begin, end = uint64(raters.group_start[group]), uint64(raters.group_start[group + 1])
+            begin = uint64(raters.group_start[group])
+            end = uint64(raters.group_start[group + 1])
             for position in range(begin, end):
                 rater = raters.user[position]
                 free = dealt.next_free[rater]

@@ -55,7 +55,8 @@ def top_directions(
     It is randomised subspace iteration (Halko et al. 2011), on the table's shorter side.
     """
     table = table.astype(np.float32)
-    rows, columns = Rows.of(table), Rows.of(table.T.tocsr())
+    rows = Rows.of(table)
+    columns = Rows.of(table.T.tocsr())
     is_wide = table.shape[0] < table.shape[1]
     there, back = (columns, rows) if is_wide else (rows, columns)
     followed = min(round(rank * (1 + SPARE)) + 2, *table.shape)
@@ -80,7 +81,8 @@ def _strongest(columns: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
 def _fill_product(left: Rows, vector: np.ndarray, out: np.ndarray) -> None:
     one = np.uint64(1)  # keeps `entry` unsigned
     for row in range(len(out)):
-        entry, end = left.start[row], left.start[row + 1]
+        entry = left.start[row]
+        end = left.start[row + 1]
         even = odd = out[row]  # two sums, so that no addition waits for the one before
         while entry + one < end:
             even += left.value[entry] * vector[left.column[entry]]

@@ -84,7 +84,8 @@ def sum_nearest(
                 rank_lists(tables.similarity[measure], lists, pair, count, ks[-1], tables.board)
             for each in range(measure, measure + together):
                 keys = tables.board.ranked[:, lane + each - measure]
-                totals, weights = out.total[each, pair], out.weight[each, pair]
+                totals = out.total[each, pair]
+                weights = out.weight[each, pair]
                 similarity = tables.similarity[each]
                 found = _add_up(similarity, places, deviations, keys, ks, totals, weights)
                 out.found[each, pair] = found

@@ -110,7 +110,8 @@ class SumSearch(Search):
         )
 
     def _scratch(self) -> Scratch:
-        users, plan = self.layout.users, self._plan
+        users = self.layout.users
+        plan = self._plan
         width = self._recipe.sums_per_plane
         # A roster is used if what it picks fits in here. The more measures, the sooner it pays.
         most_picked = users * (1 + self.measures // 8)

@@ -77,7 +77,8 @@ def score_user(
             next_row = (measure + 1) * similarity.shape[1] + first
             for ahead in range(0, size, 8):  # many measures' rows outgrow the cache
                 prefetch(similarity, next_row + ahead)
-            settings, table = recipe.settings[measure], recipe.tables[measure]
+            settings = recipe.settings[measure]
+            table = recipe.tables[measure]
             tile = Tile(scratch.tile_sums, rated, scratch.others_rated, settings, table)
             finish(tile, similarity[measure][first : first + size])
     return places

@@ -233,7 +233,8 @@ class Comparison(Stored):
 
     def _advice_on_the_choice(self) -> list[str]:
         mae = self.table().set_index("measure")["mae"]
-        choice, top = self.choice, mae.index[0]
+        choice = self.choice
+        top = mae.index[0]
         what = f"To predict ratings, use {choice}: {in_a_sentence(self.code(choice))}."
         if choice == top:
             return [what, f"Its MAE is {mae[choice]:.4f}, the lowest of all."]
@@ -244,7 +245,8 @@ class Comparison(Stored):
         ]
 
     def _advice_on_neighbours(self) -> str:
-        baselines, choice = self._baselines(), self.choice
+        baselines = self._baselines()
+        choice = self.choice
         if choice not in baselines:
             lead = self._lead(choice, baselines[0])
             return f"It beats the best predictor without neighbours, {baselines[0]}, by {lead}."

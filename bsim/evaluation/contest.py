@@ -122,7 +122,8 @@ def _splits(
     if (test is not None or are_splits(source)) and repeats > 1:
         raise InputError("test= is one fixed split, so it cannot be repeated.")
     ratings = source if are_splits(source) else as_training(source)
-    outer, inner = [], []
+    outer = []
+    inner = []
     for own_seed in range(seed, seed + repeats):
         splits = make_splits(ratings, test, folds, own_seed)
         outer += splits

@@ -50,7 +50,8 @@ class Fold:
     @classmethod
     def of_split(cls, train: Ratings, test: Ratings) -> Self:
         """Match a test set to a training set, by its ids."""
-        user, item = test.matrix.user, test.matrix.item
+        user = test.matrix.user
+        item = test.matrix.item
         if test.users is not train.users:
             user = train.users.codes(test.users.text)[user]
         if test.items is not train.items:
@@ -85,7 +86,8 @@ class Fold:
 
         With `of_everyone`, they must be later than all training ratings.
         """
-        train_time, test_time = self.train.time, self.test.time
+        train_time = self.train.time
+        test_time = self.test.time
         if train_time is None or test_time is None or not len(test_time):
             return 0.0
         if (train_time.dtype.kind == "M") != (test_time.dtype.kind == "M"):

@@ -149,7 +149,8 @@ class ListComparison(Stored):
     def advice(self) -> str:
         """Say what to use, and by how much it beats a list of popular items."""
         scores = self.table().set_index("measure")[self.metric]
-        choice, best = self.choice, self.best
+        choice = self.choice
+        best = self.best
         what = f"For lists, use {choice}: {in_a_sentence(self.code(choice))}."
         score = f"Its {self.metric.upper()}@{self.lists['n'].max()} is {scores[choice]:.4f}"
         if choice == best:

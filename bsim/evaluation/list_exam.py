@@ -157,7 +157,8 @@ class ListExam:
         users = np.array(self.ids, object)
         is_known = self._users != UNKNOWN
         users[is_known] = self.train.users.given[self._users[is_known]]  # as the model knows them
-        positions, ids = [], []
+        positions = []
+        ids = []
         for position, user in enumerate(users):
             found = model.recommend(user, n)
             listed = list(as_id_list(found["item"] if isinstance(found, pd.DataFrame) else found))

@@ -16,7 +16,8 @@ def ranking_metrics(hits: np.ndarray, likes: np.ndarray) -> dict[str, np.ndarray
 
     Average precision is divided by the most hits that a list of this length could have.
     """
-    found, n = hits.sum(axis=1), hits.shape[1]
+    found = hits.sum(axis=1)
+    n = hits.shape[1]
     place = np.arange(1, n + 1)
     precision_at_hits = hits * hits.cumsum(axis=1) / place
     return {

@@ -149,7 +149,8 @@ class Evaluation:
             pairs = fold.order_by_item[task.block]
         else:
             pairs = np.arange(task.block.start, task.block.stop)
-        user, item = fold.user[pairs], fold.item[pairs]
+        user = fold.user[pairs]
+        item = fold.item[pairs]
         ks = np.array([min(k, LARGEST_K) for k in self._ks or [knns[0].k]])
         sums = neighbours.block_sums(user, item, ks)
         damping = np.array([knn.damping for knn in knns])
@@ -202,7 +203,9 @@ class _Costs(NamedTuple):
 
     @classmethod
     def of(cls, fold: Fold, by: str) -> "_Costs":
-        train, subject, asked = fold.train.matrix, fold.user, fold.item
+        train = fold.train.matrix
+        subject = fold.user
+        asked = fold.item
         if by == "item":
             train = train.transpose()
             subject = fold.item[fold.order_by_item]

@@ -86,7 +86,8 @@ def _sum_absolute_errors(
     exam: Exam, totals: np.ndarray, weights: np.ndarray, dampings: np.ndarray, out: np.ndarray
 ) -> None:
     for model, k, column in np.ndindex(out.shape):
-        total, weight = totals[model, k], weights[model, k]
+        total = totals[model, k]
+        weight = weights[model, k]
         damping = dampings[model, column]
         error = 0.0
         for pair in range(len(exam.truth)):

@@ -42,7 +42,8 @@ def automatic_c(ratings: Ratings | RatingMatrix) -> float:
 
     It is step / sigma where the mode and the mean are at most 1 apart, and otherwise 0.
     """
-    values, counts = ratings.scale.values, ratings.per_level
+    values = ratings.scale.values
+    counts = ratings.per_level
     mean = np.average(values, weights=counts)
     sigma = math.sqrt(np.average((values - mean) ** 2, weights=counts))
     mode = values[counts.argmax()]

@@ -30,7 +30,8 @@ class Settings(NamedTuple):
 def finish(tile: Tile, out: np.ndarray) -> None:
     """Turn each pair's evidence into its similarity. Three short loops beat one long one."""
     settings = as_record(Settings, tile.settings)
-    shares, log_shares = tile.table[SHARE], tile.table[LOG_SHARE]
+    shares = tile.table[SHARE]
+    log_shares = tile.table[LOG_SHARE]
     n = len(shares)
     spare = tile.sums[-n - 1 :]
     gammas = spare if settings.factors_apart else tile.sums

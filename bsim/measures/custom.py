@@ -110,7 +110,8 @@ def _add(sums: np.ndarray, values: tuple) -> None:
 
 
 def _co_rating(pair: Pair, j: int) -> CoRating:
-    data, item = pair.data, pair.items[j]
+    data = pair.data
+    item = pair.items[j]
     step = data.levels[1] - data.levels[0]
     return CoRating(
         a=pair.a[j],

@@ -14,7 +14,8 @@ from .cosine import the_sum
 
 # SM has three groups of co-ratings: those in which 0, 1 or 2 of the ratings are positive.
 GROUPS = 3
-TOTALS, COUNTS = 0, GROUPS  # where the groups' sums start
+TOTALS = 0  # where the groups' sums start
+COUNTS = GROUPS
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +27,9 @@ class PIP(Measure):
 
 
 def _pip_terms(pair: CoRating, _: np.ndarray, out: Terms) -> None:
-    a, b, mean = pair.a, pair.b, pair.item_mean
+    a = pair.a
+    b = pair.b
+    mean = pair.item_mean
     middle = (pair.low + pair.high) / 2
     agree = (a - middle) * (b - middle) >= -NOISE
     distance = abs(a - b) if agree else 2 * abs(a - b)

@@ -38,7 +38,8 @@ class MSD(Measure):
 
     def _plan(self, layout: Layout, group: Sequence[Self]) -> Plan:
         forms = [measure.form for measure in group]
-        step, most_steps = layout.scale.step, len(layout.scale) - 1
+        step = layout.scale.step
+        most_steps = len(layout.scale) - 1
         settings = [
             _Settings(form == "bounded", form == "jaccard", step, most_steps) for form in forms
         ]
@@ -65,7 +66,8 @@ def _terms(pair: CoRating, _: np.ndarray, out: Terms) -> None:
 
 def _finish(tile: Tile, out: np.ndarray) -> None:
     settings = as_record(_Settings, tile.settings)
-    n, squared_steps = tile.sums[N], tile.sums[SQUARED_STEPS]
+    n = tile.sums[N]
+    squared_steps = tile.sums[SQUARED_STEPS]
     if settings.is_jaccard:
         for pair in range(len(out)):
             jaccard = n[pair] / (tile.rated + tile.others_rated[pair] - n[pair])

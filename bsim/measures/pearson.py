@@ -74,7 +74,9 @@ def _finish(tile: Tile, out: np.ndarray) -> None:
     rho, significance, shrinkage = as_record(_Settings, tile.settings)
     sums = tile.sums
     for pair in range(len(out)):
-        n, a, b = sums[N, pair], sums[A, pair], sums[B, pair]
+        n = sums[N, pair]
+        a = sums[A, pair]
+        b = sums[B, pair]
         variances = (n * sums[AA, pair] - a * a) * (n * sums[BB, pair] - b * b)
         out[pair] = (n * sums[AB, pair] - a * b) / math.sqrt(variances)
     if rho != 1:

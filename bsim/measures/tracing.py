@@ -175,10 +175,12 @@ def _trace_bs(measure: Bayesian, both: Pair, train: RatingMatrix, evidence: pd.D
 
 def _factors(measure: Bayesian, both: Pair, train: RatingMatrix) -> np.ndarray:
     """Return the consistency, singularity and semantics of each co-rating."""
-    scale, c = train.scale, measure.c_for(train)
+    scale = train.scale
+    c = measure.c_for(train)
     factors = np.zeros((len(both.items), 3))
     for row, (a, b, item) in enumerate(zip(both.a, both.b, both.items, strict=True)):
-        mean, sd = both.data.item_mean[item], both.data.item_sd[item]
+        mean = both.data.item_mean[item]
+        sd = both.data.item_sd[item]
         if measure.singularity == "user":
             psi = bayesian.singularity(a, both.user.mean, both.user.sd)
             psi *= bayesian.singularity(b, both.other.mean, both.other.sd)

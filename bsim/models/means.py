@@ -28,7 +28,8 @@ class Means:
     @classmethod
     def fit(cls, layout: Layout, kind: str) -> Self:
         """Take the means from the layout's statistics."""
-        user, item = layout.user_statistics["mean"], layout.item_statistics["mean"]
+        user = layout.user_statistics["mean"]
+        item = layout.item_statistics["mean"]
         return cls(kind, layout.ratings.mean, user, item)
 
     def for_newcomers(self, ratings: RatingMatrix) -> Self:

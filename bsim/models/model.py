@@ -458,7 +458,8 @@ class Model(Settings, ABC, Generic[Learnt, Core]):
         found = self._top_lists(core, users[is_known], request)
         if is_known.all():
             return found
-        known, unknown = np.flatnonzero(is_known), np.flatnonzero(~is_known)
+        known = np.flatnonzero(is_known)
+        unknown = np.flatnonzero(~is_known)
         items = by_merit(self._popularity(), request.allowed)[: request.n]
         popular = Listing.of(unknown.repeat(len(items)), np.tile(items, len(unknown)))
         return {

@@ -85,7 +85,8 @@ class Neighbours:
 
         The index has their positions in `among`, which is everyone by default.
         """
-        ratings, subjects = self.layout.ratings, self.subjects
+        ratings = self.layout.ratings
+        subjects = self.subjects
         among = np.arange(self.layout.users) if among is None else among.astype(int)
         best, similarity = self.search.best(subjects, subject, among, k)
         own_items = subjects.item[subjects.start[subject] : subjects.start[subject + 1]]

@@ -5,6 +5,7 @@ from ..evaluation.result import over_folds, side_by_side
 from .cells import definitions
 from .display import Link, Verdict, finding, listed, say, show, show_source
 from .exercises import check
+from .experiments import thinned, turned_round
 from .figures import bars, by_k, colour, curves, finish, forest, interval, line, panels
 from .interactive import sliders
 from .latex import paper_table, to_latex
@@ -47,5 +48,7 @@ __all__ = [
     "sliders",
     "table_ii",
     "table_iii",
+    "thinned",
     "to_latex",
+    "turned_round",
 ]

@@ -32,6 +32,21 @@ class Verdict(NamedTuple):
     text: str
     tone: str
 
+    @classmethod
+    def of(cls, verdict: str, score: float | None = None) -> "Verdict":
+        """Colour the verdict of a paired test.
+
+        Parameters
+        ----------
+        verdict : str
+            Such as "better", "worse" or "tie".
+        score : float, optional
+            A figure to show before it.
+        """
+        tones = {"better": "good", "worse": "bad", "unsettled": "mixed"}
+        text = verdict if score is None else f"{score:.4f}, {verdict}"
+        return cls(text, tones.get(verdict, "none"))
+
     def __str__(self) -> str:
         return self.text
 

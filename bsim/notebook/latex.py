@@ -53,7 +53,9 @@ def paper_table(
     kinds = Comparison, ListComparison
     if not isinstance(comparisons, Mapping) or not comparisons:
         raise InputError("paper_table takes {data set: comparison}.")
-    scores, spread, marked = {}, {}, {}
+    scores = {}
+    spread = {}
+    marked = {}
     for name, comparison in comparisons.items():
         if not isinstance(comparison, kinds):
             raise InputError(f"{name} must be the result of compare or of compare_top_n.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -144,7 +145,7 @@ def _weights(rows: Rows) -> np.ndarray:
 
 
 def _plain(kind: object) -> str:
-    return str(kind).strip().casefold().removesuffix(".0")
+    return normalize("NFKC", str(kind)).strip().casefold().removesuffix(".0")
 
 
 def _build(rows: Rows, weight: np.ndarray) -> Events:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from unicodedata import normalize
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -73,7 +74,8 @@ def _code_by_title(ratings: Ratings, name: object) -> int:
 
 
 def _bare_name(title: str) -> str:
-    return re.sub(r"[\W_]+", "", IGNORED.sub("", title.casefold())) or title
+    composed = normalize("NFKC", title)  # macOS keeps an accent apart from its letter
+    return re.sub(r"[\W_]+", "", IGNORED.sub("", composed.casefold())) or title
 
 
 def _year_of(title: str) -> str | None:

@@ -151,7 +151,8 @@ def _drop_long_rows(rows: Rows) -> None:
 
 def _header_rows(rows: Rows) -> np.ndarray:
     """Find a header that comes again, or the 0,1,2 that pandas writes above unnamed columns."""
-    header, position = rows.columns.header, rows.columns.position
+    header = rows.columns.header
+    position = rows.columns.position
     if header:
         roles = rows.options.needed_roles[-2:]
         one, other = (rows.cells[role].isin([header[position[role]]]) for role in roles)
@@ -173,7 +174,8 @@ def _rows_of_totals(rows: Rows) -> np.ndarray:
     """Among the last rows, find one that adds up the rest or is labelled as a total."""
     found = np.zeros(len(rows.kept), bool)
     for row in np.flatnonzero(rows.kept)[-3:]:
-        value, above = rows.value[row], rows.value[:row]
+        value = rows.value[row]
+        above = rows.value[:row]
         labels = [str(rows.cells[role].iloc[row]) for role in ("user", "item")]
         # The sum is tested last, because it copies the column.
         is_sum = row > 9 and value > np.fmax.reduce(above) and value == np.nansum(above)

@@ -20,7 +20,8 @@ FEWEST_TO_JUDGE = 10  # with fewer ratings, no value stands out
 
 def settle_scale(rows: Rows) -> Scale:
     """Return the scale that was given, or infer it. Rows that are off it are refused."""
-    given, levels = rows.options.scale, rows.options.levels
+    given = rows.options.scale
+    levels = rows.options.levels
     if given is None:
         scale = _infer(rows)
     elif levels is None:
@@ -64,7 +65,8 @@ def _infer(rows: Rows) -> Scale:
     _refuse_other_meanings(rows, counts)
     counts = _drop_strays(rows, counts)
 
-    low, high = counts.index[0], counts.index[-1]
+    low = counts.index[0]
+    high = counts.index[-1]
     refuse_one_value(low, high)
     if rows.options.levels is not None:
         return _with_levels(low, high, rows.options.levels)

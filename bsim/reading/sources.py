@@ -127,8 +127,8 @@ def _as_utf8(file: File, options: Options) -> tuple[bytes, str]:
     else:
         from bs4 import UnicodeDammit
 
-        decoded = UnicodeDammit(file.content, user_encodings=["utf-8", "windows-1252"])
-        text = decoded.unicode_markup if file.content and decoded.unicode_markup else ""
+        decoded = UnicodeDammit(file.content or b" ", user_encodings=["utf-8", "windows-1252"])
+        text = decoded.unicode_markup or ""
         encoding = str(decoded.original_encoding)
     if not text or text.isspace():
         raise InputError(f"{file.name} is empty: there are no ratings.")

@@ -75,9 +75,11 @@ def pair_columns(table: Any) -> tuple[pd.Series, pd.Series]:
     frame = pd.DataFrame(table) if is_table else pd.DataFrame()
     roles = [role_of(name) for name in frame.columns]
     if "user" in roles and "item" in roles:
-        user_column, item_column = roles.index("user"), roles.index("item")
+        user_column = roles.index("user")
+        item_column = roles.index("item")
     elif len(roles) == 2:
-        user_column, item_column = 0, 1
+        user_column = 0
+        item_column = 1
     else:
         raise InputError("Give users and items, or one table with a column of each.")
     return frame.iloc[:, user_column].rename("user"), frame.iloc[:, item_column]

@@ -23,7 +23,8 @@ FOLDED = {"parameters": "Parameters", "injected-parameters": "Parameters of this
 
 def build_book(pages: Sequence[Page], missing: Sequence[str], out: Path, scratch: Path) -> Path:
     """Build the pages for the report folder `out`, and return the folder that holds them."""
-    source, built = scratch / "source", scratch / "html"
+    source = scratch / "source"
+    built = scratch / "html"
     pages = sorted(pages, key=lambda page: page.name)
     links = Links(pages)
     for page in pages:

@@ -39,6 +39,12 @@ def test_predictions_name_their_fallback():
     assert details["prediction"][1:].tolist() == pytest.approx(means)
 
 
+def test_a_title_is_found_however_its_accents_are_stored():
+    titles = FRAME["item"].map({1: "Ame\u0301lie"}).fillna("Other")
+    model = bsim.KNN().fit(FRAME.assign(title=titles))
+    assert model.predict(0, "Am\u00e9lie") == model.predict(0, 1)
+
+
 def test_a_title_that_fits_two_items_is_refused():
     titles = FRAME["item"].map({1: "Emma (1996)", 2: "Emma (2020)"}).fillna("Other")
     model = bsim.KNN().fit(FRAME.assign(title=titles))

@@ -259,7 +259,9 @@ def prefetch(_: Context, array: Type, position: Type) -> Intrinsic:
         address = builder.bitcast(element, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, into_every_cache, as_data = I32(0), I32(3), I32(1)
+        for_reading = I32(0)
+        into_every_cache = I32(3)
+        as_data = I32(1)
         builder.call(function, [address, for_reading, into_every_cache, as_data])
 
     return types.void(array, types.int64), emit

@@ -53,7 +53,8 @@ def error_clues(
 
     `asking` is the predictor that knows these users: `fitted`, or that for a new one.
     """
-    train, users_ratings = fitted.train, asking.asking
+    train = fitted.train
+    users_ratings = asking.asking
     sizes = abs(fitted.baseline.residuals(train))
     users_sizes = abs(asking.baseline.residuals(users_ratings))
 

@@ -199,7 +199,8 @@ class Blend(RatingModel[BlendFit]):
 
 
 def _offsets_of_tastes(part: Validation, rest: Predictor) -> np.ndarray:
-    user, item = part.held.user, part.held.item
+    user = part.held.user
+    item = part.held.item
     if rest.tastes is None:
         return np.zeros(len(user))
     return rest.tastes.offset(user, item) - (part.biases.predict(user, item) - part.biases.mean)

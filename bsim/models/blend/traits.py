@@ -58,7 +58,8 @@ def trait_features(part: Validation, unit: float) -> np.ndarray:
 
 def less_biases(weights: np.ndarray, share: float) -> np.ndarray:
     """Return the traits' weights with a share of the plain biases taken off."""
-    constant, by_side = weights[0], weights[1:].reshape(2, -1).copy()
+    constant = weights[0]
+    by_side = weights[1:].reshape(2, -1).copy()
     by_side[:, 0] -= share  # each side's first trait is its bias
     return np.append(constant, by_side)
 

@@ -131,7 +131,8 @@ class Ranker:
         return np.array([label, "neighbours", "popular of late"], object)[parts.argmax(axis=0)]
 
     def _own_terms(self, batch: Batch, place: int, names: Ratings) -> pd.DataFrame:
-        inputs, head = batch.inputs, len(self.weights)
+        inputs = batch.inputs
+        head = len(self.weights)
         weight = np.zeros(len(inputs.column))
         counts = np.zeros(len(weight), bool)
         if place < head:
@@ -155,7 +156,8 @@ class Ranker:
 
     def _vote_terms(self, voters: Voters, item: int, names: Ratings) -> pd.DataFrame:
         catalogue = self.scorer.catalogue
-        train, share = catalogue.train, voters.weight[:, 0].astype(float)
+        train = catalogue.train
+        share = voters.weight[:, 0].astype(float)
         votes = train.take((train.item == item) & (share[train.user] > 0))
         weight = self.item_weights.of_votes[catalogue.place_of[item]]
         return pd.DataFrame(

@@ -25,7 +25,8 @@ class Moments(NamedTuple):
 
 def moments_of(catalogue: Catalogue, threads: int | None) -> Moments:
     """Add up the moments of the head, playing down the users who have most items."""
-    head, counts = catalogue.head, catalogue.train.per_user
+    head = catalogue.head
+    counts = catalogue.train.per_user
     inputs = catalogue.inputs[:, :head]
     targets = catalogue.targets[:, :head].data  # in the order of the inputs' entries
     weight = np.maximum(counts, 1) ** -0.5
@@ -68,7 +69,8 @@ def _fill_moments(
     by_item: Rows, by_user: Rows, targets: np.ndarray, first: int, out: Moments
 ) -> None:
     for item in range(first, len(out.gram), TASKS):
-        gram, cross = out.gram[item], out.cross[item]
+        gram = out.gram[item]
+        cross = out.cross[item]
         for entry in range(by_item.start[item], by_item.start[item + 1]):
             user = by_item.column[entry]
             weighted_input = np.float32(by_item.value[entry])

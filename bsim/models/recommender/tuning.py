@@ -42,7 +42,8 @@ class Tuner:
     def tune(self, train: RatingMatrix, time: np.ndarray | None) -> tuple[float, Mix]:
         """Return the penalty and the mix."""
         folds = min(10 if len(train) > 300_000 else 5, len(train))
-        penalty, mix = DEFAULT_PENALTY, DEFAULT_MIX
+        penalty = DEFAULT_PENALTY
+        mix = DEFAULT_MIX
         if folds > 1 and (self.head or self.measure is None):
             at_random = self._validation(train, None, in_fold(len(train), 0, folds, self.seed))
             if at_random:

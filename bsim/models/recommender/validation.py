@@ -80,7 +80,8 @@ class Validation:
 
     def _make_shortlists(self, memory: float, sharpening: float) -> list[Shortlist]:
         scorer = self._scorer
-        catalogue, head = scorer.catalogue, scorer.catalogue.head
+        catalogue = scorer.catalogue
+        head = scorer.catalogue.head
         likes = self._likes.sparse()
         most_popular = np.argsort(-scorer.popularity[catalogue.item_at], kind="stable")[:SHORTLIST]
         promise = np.sqrt(scorer.growth[head:, None]).astype(np.float32)

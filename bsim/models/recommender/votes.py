@@ -50,7 +50,8 @@ class Walk:
         of_user = np.maximum(inputs.sum(axis=1), 0.5) ** -USER_POWER
         count = np.maximum(inputs.sum(axis=0), 0.5)
         steps = (inputs * of_user[:, None] * count**-ITEM_POWER).tocsr().astype(np.float32)
-        self._to_users, self._to_items = Rows.of(steps), Rows.of(steps.T.tocsr())
+        self._to_users = Rows.of(steps)
+        self._to_items = Rows.of(steps.T.tocsr())
 
         norm = self._norm()
         for rows in self._to_users, self._to_items:

@@ -66,7 +66,8 @@ def updated(
     The noise scales start as given, and are estimated `rescalings` times. All has the precision
     of `others`.
     """
-    count, size = len(prior.mean), others.mean.shape[1]
+    count = len(prior.mean)
+    size = others.mean.shape[1]
     dtype = others.moments.dtype
     moments = np.empty((count, others.moments.shape[1]), dtype)
     out = _Side(np.empty((count, size), dtype), moments, noise_scale.copy())
@@ -141,7 +142,8 @@ def _update(
 @vectorised
 def _add_up(ratings: Rows, row: int, others: _Side, work: _Work) -> float:
     """Fill in the moments and the pull of a row's ratings, and return sum w y^2."""
-    moments, pull = work.moments, work.pull
+    moments = work.moments
+    pull = work.pull
     moments.fill(0)
     pull.fill(0)
     squares = 0.0
@@ -150,7 +152,8 @@ def _add_up(ratings: Rows, row: int, others: _Side, work: _Work) -> float:
         weight = moments.dtype.type(1 / others.noise_scale[other])
         weighted_rating = moments.dtype.type(weight * ratings.value[entry])
         squares += weighted_rating * ratings.value[entry]
-        their_moments, their_mean = others.moments[other], others.mean[other]
+        their_moments = others.moments[other]
+        their_mean = others.mean[other]
         for place in range(len(moments)):
             moments[place] += weight * their_moments[place]
         for place in range(len(pull)):
@@ -186,7 +189,8 @@ def _solve(prior_mean: np.ndarray, precision: np.ndarray, weight: float, work: _
     _add_rows(work.covariance, work.target, work.mean)
 
     change = 0.0
-    gram, covariance = work.gram.reshape(-1), work.covariance.reshape(-1)
+    gram = work.gram.reshape(-1)
+    covariance = work.covariance.reshape(-1)
     for place in range(len(gram)):
         change += gram[place] * covariance[place]
     work.target.fill(0)
@@ -229,7 +233,8 @@ def _invert(matrix: np.ndarray) -> None:
 
 @vectorised
 def _store(work: _Work, out_mean: np.ndarray, out: np.ndarray) -> None:
-    free, mean = len(work.gram), work.mean
+    free = len(work.gram)
+    mean = work.mean
     place = 0
     for a in range(free):
         for b in range(a + 1):
