@@ -99,7 +99,10 @@ for ax, scored in zip(axes, ["covered", "all"], strict=True):
     ax.grid(False)
 axes[0].set(ylabel="beta2")
 finish()
-show(best)
+show(
+    best.set_index("scored").drop(columns="rmse").astype({"beta1": str, "beta2": str}),
+    index=True,
+)
 
 # %% [markdown]
 # Read the colour scales before the colours: the whole map often spans only a hundredth

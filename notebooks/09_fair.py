@@ -172,12 +172,17 @@ run.save(as_tables(fair), repeats=repeats)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 table = fair.table()
-show(table[["measure", "kind", "mae", "rmse", "coverage", "mae_common"]])
+covered = table["coverage"].map("{:.0%}".format)
+show(
+    table[["measure", "mae", "rmse"]].assign(
+        common=table["mae_common"], covered=covered
+    )
+)
 say(f"{fair.unknown} Every measure has a neighbour for {table['n_common'][0]:,}.")
 
 # %% [markdown]
-# `mae` and `rmse` are on all test ratings. `mae_common` is on those for which every
-# measure has a neighbour, so no fallback enters it. [The
+# `mae` and `rmse` are on all test ratings. `common` is the MAE on those for which
+# every measure has a neighbour, so no fallback enters it. [The
 # method](../docs/method.md#The-other-measures) defines the rivals that the paper leaves
 # out. Blend is built in [chapter 14](14_blend.ipynb), and Posterior in [chapter
 # 19](19_posterior.ipynb).

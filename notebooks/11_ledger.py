@@ -125,7 +125,7 @@ class FairProtocol:
 
     def interval(self, other, view, metric):
         gap = self.gaps.loc[other, view, metric]
-        return f" ({gap['low']:+z.4f} to {gap['high']:+z.4f})"
+        return f" ± {(gap['high'] - gap['low']) / 2:.4f}"
 
     def best_rho(self):
         """Return the one that most folds chose."""
@@ -872,7 +872,7 @@ finding(
 #
 # A claim **holds** if it has a ✓ on every data set that it names, under both protocols.
 # A figure is a gap in MAE, unless the claim names RMSE: the measure named first minus
-# the other, so below 0 the first is better. In brackets is its 95% interval. ✓ is as
+# the other, so below 0 the first is better. The ± is half of its 95% interval. ✓ is as
 # claimed, ≈ is level, ? changes with the seed, and ✗ is the other way.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

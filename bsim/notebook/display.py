@@ -11,7 +11,7 @@ from IPython.display import Markdown, display
 from ..core.errors import printable
 
 PLAIN = "mathjax_ignore tex2jax_ignore"  # or JupyterLab would typeset a title between two dollars
-PHONE_WIDTH = 44  # in characters; the book stacks the rows of a wider table on a small screen
+PHONE_WIDTH = 45  # in characters; the book stacks the rows of a wider table on a small screen
 # Dark text on a light ground of its own reads the same in light and dark themes.
 TONES = {"good": "#cdebd3", "mixed": "#fdeab8", "bad": "#f8cfcb", "none": "#e3e6ea"}
 

@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from .pages import Page
 
 THEME = Path(__file__).with_name("theme")
 FOLDED = {"parameters": "Parameters", "injected-parameters": "Parameters of this run"}
+ONLY_IMPORTS = re.compile(r"((import .*|from .*|    \w+,|\))?\n)+")
 
 
 def build_book(pages: Sequence[Page], missing: Sequence[str], out: Path, scratch: Path) -> Path:
@@ -53,9 +55,10 @@ def _for_sphinx(page: Page, links: Links) -> str:
         for output in cell.get("outputs", []):
             if "text/html" in output.get("data", {}):
                 output.data["text/html"] = links.in_html(output.data["text/html"], *place)
-        for tag in FOLDED.keys() & cell.metadata.tags:
+        label = _label_of_fold(cell)
+        if label:
             cell.metadata.tags = ["hide-input"]
-            cell.metadata["mystnb"] = {"code_prompt_show": FOLDED[tag]}
+            cell.metadata["mystnb"] = {"code_prompt_show": label}
         cell.metadata.setdefault("mystnb", {})["image"] = {"alt": f"A figure of {page.title}"}
 
     if not notebook.cells[0].source.startswith("# ") or notebook.cells[0].cell_type != "markdown":
@@ -64,6 +67,18 @@ def _for_sphinx(page: Page, links: Links) -> str:
         about = _template("run.html").render(page=page)
         notebook.cells.insert(1, nbformat.v4.new_markdown_cell(about))
     return nbformat.writes(notebook)
+
+
+def _label_of_fold(cell: nbformat.NotebookNode) -> str | None:
+    """Fold parameters and imports, and name any other fold by its opening comment."""
+    if cell.cell_type != "code":
+        return None
+    for tag in FOLDED.keys() & cell.metadata.tags:
+        return FOLDED[tag]
+    if ONLY_IMPORTS.fullmatch(cell.source + "\n"):
+        return "Imports"
+    comment = re.match(r"# ([^.:\n]+)", cell.source)
+    return comment[1] if comment and "hide-input" in cell.metadata.tags else None
 
 
 def _index(pages: Sequence[Page], links: Links, missing: Sequence[str], out: Path) -> str:

@@ -15,8 +15,8 @@ from .inputs import Catalogue, most_popular
 from .scoring import Mix, Scorer
 from .validation import Validation
 
-DEFAULT_PENALTY = 120.0
-PENALTY_STEP = 4
+DEFAULT_PENALTY = 240.0
+PENALTY_STEP = 2
 DEFAULT_MIX = Mix(0.25, 0.25)
 SHARES = (0.1, 0.25, 0.5, 0.75)
 SHARPENINGS = (0.9, 1.1)
@@ -27,11 +27,12 @@ POPULAR = (0.0, 0.5, 1.5, 5.0)  # in sizes of a high score
 LARGEST_HEAD = 1500  # keeps tuning quick
 LATEST_SHARES = (0.1, 0.2, 0.4)
 ENOUGH_USERS = 100
+CONVINCING = 2  # standard errors: the best of fifty mixes often gains one by luck
 
 
 @dataclass(frozen=True)
 class Tuner:
-    """The model's own settings. The defaults win a tie."""
+    """The model's own settings. The defaults stay unless others are convincingly better."""
 
     measure: Measure | None
     k: int
@@ -86,7 +87,12 @@ class Tuner:
                     replace(usual, share=share, tail_weight=each, rarity=rarity)
                     for each in tail_weights
                 ]
-        return penalty, _best(validation, penalty, mixes)
+        best = _best(validation, penalty, mixes)
+        usual = in_one_unit(DEFAULT_PENALTY, DEFAULT_MIX)
+        gain = validation.by_user(penalty, best) - validation.by_user(DEFAULT_PENALTY, usual)
+        if gain.mean() > CONVINCING * _standard_error(gain):
+            return penalty, best
+        return DEFAULT_PENALTY, usual
 
 
 def _tune_time(validation: Validation, penalty: float, mix: Mix) -> Mix:
@@ -105,12 +111,16 @@ def _tune_time(validation: Validation, penalty: float, mix: Mix) -> Mix:
 
     def is_good_enough(mix: Mix) -> bool:
         loss = best - validation.by_user(penalty, mix)
-        return bool(loss.mean() <= loss.std() / np.sqrt(len(loss)))
+        return bool(loss.mean() <= _standard_error(loss))
 
     def leaning(mix: Mix) -> tuple[float, float]:
         return mix.popular, validation.ndcg(penalty, mix)
 
     return max(filter(is_good_enough, mixes), key=leaning)
+
+
+def _standard_error(values: np.ndarray) -> float:
+    return float(values.std() / np.sqrt(len(values)))
 
 
 def _best(validation: Validation, penalty: float, mixes: Iterable[Mix]) -> Mix:
