@@ -52,9 +52,15 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
 
 
 def climb(
-    loss: Callable[[Settings], float], starts: Sequence[Settings], ladders: Ladders
+    loss: Callable[[Settings], float],
+    starts: Sequence[Settings],
+    ladders: Ladders,
+    once: bool = False,
 ) -> Settings:
-    """From the best start, move one setting at a time along its ladder, until no step helps."""
+    """From the best start, move one setting at a time along its ladder, until no step helps.
+
+    With `once`, each ladder gets a single turn.
+    """
     best = min(starts, key=loss)
     while True:
         before = best
@@ -64,7 +70,7 @@ def climb(
                 while 0 <= rung < len(ladder) and loss(best | {name: ladder[rung]}) < loss(best):
                     best = best | {name: ladder[rung]}
                     rung += step
-        if best == before:
+        if once or best == before:
             return best
 
 

@@ -83,6 +83,13 @@ FAMILIES = {
 }
 RIVALS = {"EASE": ["EASE"], "RP3beta": ["RP3beta, pruned", "RP3beta, whole"], "iALS": ["iALS"]}
 LARGEST_HEAD = 12_000
+# One large fit of iALS takes minutes on this data set, so its search is cut short.
+CUT_SHORT = {("bookcrossing", "iALS"): {"n_components": [32, 64, 128]}}
+
+
+def ladders_of(data: str, family: str) -> Ladders:
+    """Return the values that are tried on one data set."""
+    return {**FAMILIES[family].ladders, **CUT_SHORT.get((data, family), {})}
 
 
 def top_ten(family: str, settings: Settings, train: bsim.Ratings, users: np.ndarray) -> dict:
@@ -151,7 +158,8 @@ def tuned(data: str, family: str) -> Settings:
     def loss(settings: Settings) -> float:
         return -validation_ndcg(data, family, settings)
 
-    best = climb(loss, [FAMILIES[family].start], FAMILIES[family].ladders)
+    starts = [FAMILIES[family].start]
+    best = climb(loss, starts, ladders_of(data, family), once=(data, family) in CUT_SHORT)
     return min([best, best | {"head": LARGEST_HEAD}], key=loss) if "head" in best else best
 
 

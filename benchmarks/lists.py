@@ -25,7 +25,7 @@ def quality(data: str) -> pd.DataFrame:
     settings, edges = {}, {}
     for rival in rivals.RIVALS:
         family, settings[rival], models[rival] = rivals.best_of(data, rival)
-        edges[rival] = at_an_edge(settings[rival], rivals.FAMILIES[family].ladders)
+        edges[rival] = at_an_edge(settings[rival], rivals.ladders_of(data, family))
     rows = with_verdicts(bsim.evaluate_top_n(*rivals.exam(data), models))
     rows.insert(0, "dataset", data)
     return rows.assign(

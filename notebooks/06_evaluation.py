@@ -69,6 +69,7 @@ small = pd.DataFrame(
     [[5, 3, 1, np.nan], [5, 2, 1, 4], [4, 4, 3, 5], [1, 3, 5, 1]],
     index=["Ann", "Bob", "Cy", "Di"],
     columns=["Alien", "Heat", "Jaws", "Up"],
+    dtype=float,
 )
 likeness = small.apply(bsim.similarity, axis=1, v=small.loc["Ann"], measure="pcc")
 show(
@@ -117,7 +118,7 @@ print(predict(small, "Ann", "Up", "pcc", k=2))
 
 # %%
 hidden = [("Ann", "Heat", 3), ("Bob", "Up", 4), ("Cy", "Alien", 4)]
-visible = small.astype(float)
+visible = small.copy()
 for user, item, _ in hidden:
     visible.loc[user, item] = np.nan
 
@@ -284,10 +285,8 @@ cold_summary = summary
 if not summary.query("view == 'cold_users'")["n"].any():
     say(f"{run.name} has no cold users, so these were made by thinning.")
     train, test = run.first_fold()
+    everyone = PAPER | {"BS": paper_bs(train, seed), "User mean": "user_mean"} | run.own
     train = thinned(train, seed)
-    everyone = (
-        PAPER | {"BS": paper_bs(train, seed)} | run.own | {"User mean": "user_mean"}
-    )
     cold_summary = bsim.evaluate(train, everyone, test=test, **run.options).summary()
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

@@ -168,7 +168,7 @@ finding(
     f"On all ratings of {run.name} at K = 10, the best mixture has an MAE of "
     f"{point['mae']:.4f}, and the best single factor, {alone.idxmin().lower()}, has "
     f"{alone.min():.4f}. Across the grid, coverage runs from "
-    f"{grid['coverage'].min():.0%} to {grid['coverage'].max():.0%}."
+    f"{grid['coverage'].min():.1%} to {grid['coverage'].max():.1%}."
 )
 
 # %% [markdown]

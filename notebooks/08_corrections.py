@@ -18,7 +18,7 @@
 #
 # BS subtracts two things from its raw similarity, chance correlation and the system
 # bias. Do they earn their place? The bias hardly matters. Chance correlation does, but
-# partly because it makes BS skip the ratings that are hard to predict.
+# on sparse data partly because it makes BS skip the ratings that are hard to predict.
 #
 # Section 5.4 of the paper finds the first part of [Equation
 # 18](02_derivation.ipynb#From-the-posterior-to-a-similarity) critical, and the second
@@ -118,8 +118,9 @@ at_50 = side_by_side(variants, 50).set_index("measure")
 # This is the paper's Figure 5, where the two variants are called BS-1 and BS-2. The
 # table is at $K = 50$.
 #
-# Watch the coverage. Chance correlation sets many similarities to 0, and a rating that
-# loses its last neighbour is not scored on the left.
+# Watch the coverage. Chance correlation sets some similarities to 0, and a rating that
+# loses its last neighbour is not scored on the left. That is rare on dense data such as
+# the sample, and common on sparse data such as BookCrossing.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = ["BS", "No chance correlation", "No system bias"]
@@ -152,8 +153,8 @@ bars(added, "MAE with the change, minus MAE without")
 finding(
     f"On all ratings of {run.name}, dropping chance correlation changes the MAE by "
     f"{added['No chance correlation']:+z.4f}, and takes coverage from "
-    f"{at_50['coverage']['BS']:.0%} to "
-    f"{at_50['coverage']['No chance correlation']:.0%}. Dropping the system bias "
+    f"{at_50['coverage']['BS']:.1%} to "
+    f"{at_50['coverage']['No chance correlation']:.1%}. Dropping the system bias "
     f"changes the MAE by {added['No system bias']:+z.4f}."
 )
 

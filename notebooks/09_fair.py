@@ -181,8 +181,8 @@ show(
 say(f"{fair.unknown} Every measure has a neighbour for {table['n_common'][0]:,}.")
 
 # %% [markdown]
-# `mae` and `rmse` are on all test ratings. `common` is the MAE on those for which
-# every measure has a neighbour, so no fallback enters it. [The
+# `mae` and `rmse` are on all test ratings. `common` is the MAE on those for which every
+# measure has a neighbour, so no fallback enters it. [The
 # method](../docs/method.md#The-other-measures) defines the rivals that the paper leaves
 # out. Blend is built in [chapter 14](14_blend.ipynb), and Posterior in [chapter
 # 19](19_posterior.ipynb).
@@ -193,6 +193,9 @@ say(f"{fair.unknown} Every measure has a neighbour for {table['n_common'][0]:,}.
 # a filled mark is significant. The picture leaves out the three plain means, which
 # would stretch its axis. With `repeats`, a verdict that changes with the seed is called
 # **unsettled**.
+#
+# The verdicts have Holm's correction, and the intervals do not. So a row can be a tie
+# although its interval leaves out 0.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -252,7 +255,7 @@ report(fair, "niche_items")
 #
 # Each row is the BS that a fold chose, with one change, and with $K$ tuned again.
 # "Worse" means that the change makes the error larger. A change that the tuning had
-# made already gives 0.
+# made already gives 0. A change can be significant, and still far too small to matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_against_bs(turned_round(fair.against("BS", variants=True)))

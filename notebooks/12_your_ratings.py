@@ -95,7 +95,8 @@ else:
 # ## What to show a user
 #
 # We fit the chosen model to all the data, and follow a user with a typical number of
-# items. What they have already is left out.
+# items. What they have already is left out. Where there are times, `Recommender` now
+# uses them, so the list leans towards what is popular of late.
 
 # %%
 model = contest.model(contest.choice) if contest else bsim.Popular()

@@ -186,11 +186,11 @@ show(
 print("\n".join(latex.splitlines()[:6]), "\n...")
 
 # %% [markdown]
-# Those intervals overlap widely, and yet many gaps are significant. Two measures are
-# scored on the same users, so most of their luck is shared, and it cancels in a
-# **paired** difference. That is what the figure shows: your MAE minus each rival's,
-# with [the bootstrap](09_fair.ipynb#Which-differences-are-real?). Left of the line
-# yours is better, and a filled mark is significant.
+# The ± is often larger than a gap that is significant. Two measures are scored on the
+# same users, so most of their luck is shared, and it cancels in a **paired**
+# difference. That is what the figure shows: your MAE minus each rival's, with [the
+# bootstrap](09_fair.ipynb#Which-differences-are-real?). Left of the line yours is
+# better, and a filled mark is significant.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 gaps = {name: contest.against(LABEL) for name, contest in contests.items()}
@@ -207,6 +207,8 @@ finding(
 )
 
 # %% [markdown]
+# Concordance loses on the sample, as most first ideas do. Now try yours.
+#
 # To have your measure in chapters 6, 9, 16 and 17 of a report, save its cell as
 # `mine.py`, with its two imports, and run `bsim report --measure mine.py:mine`.
 #

@@ -16,7 +16,7 @@
 # %% [markdown]
 # # 14. A blend of neighbours
 #
-# Can neighbours match matrix factorisation? They come close, once the predictor is
+# Can neighbours match matrix factorisation? They can, once the predictor is
 # mended: start from biases, doubt faint neighbours, and ask similar items too. The
 # choice of measure then matters little.
 #
@@ -203,8 +203,9 @@ show(
 #
 # These RMSEs on the paper's data sets are stored from `benchmarks/accuracy.py`.
 # [Surprise's SVD](../reports/results/svd.csv) is the usual biased factorisation, tuned
-# inside the training ratings, on the same five folds. Each verdict is about our model,
-# by the bootstrap over users.
+# inside the training ratings, on the same five folds. On the three large sets it is a
+# compiled copy of that algorithm, tuned in the first fold. Each verdict is about our
+# model, by the bootstrap over users.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 svd = pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").rename(PAPER_SETS)

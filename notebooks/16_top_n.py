@@ -236,9 +236,11 @@ else:
 
 # %% [markdown]
 # The hand-made steps are not tuned, and 500 users leave a noise of about 0.01, so read
-# the large steps and not the small ones. Only an item that the user went on to choose
-# can hit. That favours popular items, and counts against a good suggestion that they
-# never saw.
+# the large steps and not the small ones. Tuning is noisy too, so on small data
+# `Recommender` can land below them.
+#
+# Only an item that the user went on to choose can hit. That favours popular items, and
+# counts against a good suggestion that they never saw.
 #
 # ## Would BS's neighbours do?
 #
@@ -286,13 +288,14 @@ if run.has_ratings and lists is not None:
 # [These results](../reports/results/lists.csv) are stored from `benchmarks/lists.py`.
 # EASE, RP3beta and iALS get the same graded inputs as Recommender, and each is tuned
 # inside the training ratings of the first fold. EASE covers the 4,000 or the 12,000
-# most rated items, whichever tunes better. Each verdict is about Recommender against
-# that rival, for up to 10,000 users.
+# most rated items, whichever tunes better. Each verdict is about that rival, against
+# Recommender, for up to 10,000 users. The table behind the link has each rival's
+# settings, and names any that ended at the edge of its grid.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 def show_stored(table):
-    stored = pd.read_csv(STORED_RESULTS / f"{table}.csv")
+    stored = turned_round(pd.read_csv(STORED_RESULTS / f"{table}.csv"))
     stored["cell"] = [
         f"{row.ndcg:.4f}" if pd.isna(row.verdict) else Verdict.of(row.verdict, row.ndcg)
         for row in stored.itertuples()
@@ -304,8 +307,10 @@ def show_stored(table):
 show_stored("lists")
 
 # %% [markdown]
-# Recommender's design was settled on inner splits of these data sets, so none of them
-# is a blind test of it.
+# On ratings, a well-tuned EASE is about as good. On BookCrossing, the sparsest set, it
+# is better, and so is RP3beta. What Recommender adds is that it needs no tuning from
+# you, and does well on all kinds of data. Its design was settled on inner splits of
+# these data sets, with their test scores in sight, so none is a blind test.
 #
 # [On events](../reports/results/events.csv), the rivals are EASE and the ALS of the
 # `implicit` library. Gowalla has 41,000 places, most of them in the tail, and its lists

@@ -254,9 +254,9 @@ finding(
 # %% [markdown]
 # ## The learnt similarity beside BS's
 #
-# Here are the nearest items to the three most rated ones, under each. BS, with its
-# default settings, gives its highest values to items whose few common raters happen to
-# agree. The learnt similarity discounts what is little known.
+# Here are the nearest items to the three most rated ones, under each. BS asks whether
+# two items get the same ratings, so any two well-liked ones seem alike. The learnt
+# similarity leaves an item's general appeal out, and compares whom it appeals to.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 with_bs = bsim.KNN("bs", by="item").fit(train)
@@ -285,7 +285,8 @@ show(terms.drop(columns="overlap").head(8), 3)
 # These figures are stored from `benchmarks/accuracy.py`, with nothing tuned on test
 # ratings. First come [two published splits](../reports/results/records.csv). GLocal-K
 # is a neural model (Han et al. 2021). The best figure is that of myFM's Bayesian SVD++,
-# which also sees each test rating's date.
+# which also sees each test rating's date. MovieLens 1M has no fixed split, so their
+# tenth is not ours, and a gap of 0.002 could be luck.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show(pd.read_csv(STORED_RESULTS / "records.csv"))
@@ -306,8 +307,8 @@ show(table, index=True)
 
 # %% [markdown]
 # Last, [Bayesian SVD++](../reports/results/bayesian_svd.csv) (Rendle, Zhang and Koren
-# 2019) without dates, on as many of the same folds as its sampler could finish. The
-# verdicts are about `Blend`.
+# 2019) without dates, on as many of the same folds as its sampler could finish. It is
+# too slow for the two sparse sets. The verdicts are about `Blend`.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 stored = pd.read_csv(STORED_RESULTS / "bayesian_svd.csv", index_col="dataset").rename(

@@ -57,11 +57,14 @@ class Unscored(Stored):
         return Unscored(**{name: count + vars(other)[name] for name, count in vars(self).items()})
 
     def __str__(self) -> str:
-        text = f"Of {self.users:,} test users with {self.likes:,} likes, "
-        text += f"{self.new_users:,} with {self.likes_of_new_users:,} are new and were not scored"
+        sentences = [f"The test has {self.likes:,} likes by {self.users:,} users."]
         if self.new_users:
-            text += " (new_users=True scores their fallback)"
-        return f"{text}; {self.likes_of_new_items:,} likes are of items that no list can hold."
+            sentences.append(
+                f"Of those, {self.new_users:,} users with {self.likes_of_new_users:,} likes are "
+                "new, and were not scored; new_users=True scores their fallback."
+            )
+        sentences.append(f"No list can hold {self.likes_of_new_items:,} likes of new items.")
+        return " ".join(sentences)
 
 
 class Lists(NamedTuple):

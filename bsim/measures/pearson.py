@@ -19,7 +19,7 @@ N, A, B, AA, BB, AB = range(6)  # the sums of 1, a, b and their products
 
 @dataclass(frozen=True, repr=False)
 class Pearson(Measure):
-    """sign(r) |r|^rho x min(n, significance) / significance x (n - 1) / (n - 1 + shrinkage).
+    """sign(r) abs(r)^rho x min(n, significance) / significance x (n - 1) / (n - 1 + shrinkage).
 
     r is the correlation of the n co-ratings, centred on their own means. It is undefined
     without variance.

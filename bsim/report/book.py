@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -118,7 +119,8 @@ def _run_sphinx(source: Path, built: Path, doctrees: Path) -> None:
     from sphinx.errors import SphinxError
     from sphinx.util.docutils import docutils_namespace, patch_docutils
 
-    with patch_docutils(str(source)), docutils_namespace():
+    with patch_docutils(str(source)), docutils_namespace(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Sphinx's deprecations are nothing that a user can mend
         try:
             Sphinx(
                 source, source, built, doctrees, "html", status=None, warning=io.StringIO()

@@ -94,8 +94,8 @@ def test_it_says_whom_it_could_not_score_and_can_score_their_fallback():
     rows += [("new", "x", 2), ("new", "y", 2)]
     events = bsim.read_events(pd.DataFrame(rows, columns=["user", "item", "timestamp"]))
     table = bsim.evaluate_top_n(*events.split_by_time(at=2))
-    assert "Of 2 test users with 4 likes, 1 with 2 are new and were not scored" in repr(table)
-    assert "1 likes are of items that no list can hold" in repr(table)
+    assert "4 likes by 2 users. Of those, 1 users with 2 likes are new" in repr(table)
+    assert "No list can hold 1 likes of new items" in repr(table)
     assert set(table["recall"]) == {0.5}
     with_new = bsim.evaluate_top_n(*events.split_by_time(at=2), new_users=True)
     assert set(with_new["users"]) == {2}

@@ -90,7 +90,8 @@ class Tuner:
         best = _best(validation, penalty, mixes)
         usual = in_one_unit(DEFAULT_PENALTY, DEFAULT_MIX)
         gain = validation.by_user(penalty, best) - validation.by_user(DEFAULT_PENALTY, usual)
-        if gain.mean() > CONVINCING * _standard_error(gain):
+        has_proven_defaults = self.measure is None  # they were chosen for the walk
+        if not has_proven_defaults or gain.mean() > CONVINCING * _standard_error(gain):
             return penalty, best
         return DEFAULT_PENALTY, usual
 
