@@ -309,8 +309,8 @@ show_stored("lists")
 # %% [markdown]
 # On ratings, a well-tuned EASE is about as good. On BookCrossing, the sparsest set, it
 # is better, and so is RP3beta. What Recommender adds is that it needs no tuning from
-# you, and does well on all kinds of data. Its design was settled on inner splits of
-# these data sets, with their test scores in sight, so none is a blind test.
+# you, and that it follows time. Its design was settled on inner splits of these data
+# sets, with their test scores in sight, so none is a blind test.
 #
 # [On events](../reports/results/events.csv), the rivals are EASE and the ALS of the
 # `implicit` library. Gowalla has 41,000 places, most of them in the tail, and its lists
