@@ -38,10 +38,10 @@ def cached(decorator: Any, *signature: object, **options: object) -> Callable[[F
 
 
 def check_compiler() -> None:
-    """Refuse to search while numba is switched off."""
+    """Refuse to go on while numba is switched off."""
     if getattr(numba.config, "DISABLE_JIT", False):
         raise InputError(
-            "NUMBA_DISABLE_JIT is set, but the neighbour search only runs compiled. Unset it. "
+            "NUMBA_DISABLE_JIT is set, but this model only runs compiled. Unset it. "
             "To debug a measure of your own, call measure.in_python(bsim.pair(u, v))."
         )
 

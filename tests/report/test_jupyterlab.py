@@ -12,12 +12,19 @@ from bsim.cli import main
 from bsim.report.chapters import find_chapters
 
 SLOW_CELL = """
-import time
+import os, time
 from bsim.core.progress import progress
-for _ in progress(range(40)):
+for _ in progress(range(3000)):
     time.sleep(0.1)
+    if os.path.exists("seen"):
+        break
 print("all", "done")
 """
+# The toolbar says "idle" before there is a kernel, and a command given then is dropped.
+IS_READY = """name => {
+    const panel = window.jupyterapp?.shell.currentWidget;
+    return panel?.title.label === name && panel.sessionContext.session?.kernel?.status === "idle";
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +56,7 @@ def open_in_lab(book, tmp_path_factory):
         def open_notebook(page, name):
             page.set_viewport_size({"width": 1200, "height": 30_000})  # so that every cell is drawn
             page.goto(f"{address}/tree/notebooks/{name}?token=test&reset")
-            page.wait_for_selector(".jp-Notebook-ExecutionIndicator[data-status=idle]")
+            page.wait_for_function(IS_READY, arg=name)
 
         yield open_notebook
         lab.terminate()
@@ -100,6 +107,7 @@ def test_a_progress_bar_shows_and_leaves_nothing_behind(page, open_in_lab, book)
     open_in_lab(page, "slow.ipynb")
     page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
     page.get_by_text("block/s").wait_for()
+    (book / "notebooks/seen").touch()
     page.get_by_text("all done").wait_for()
     assert page.inner_text(".jp-OutputArea").strip() == "all done"
     assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.stored import Stored
 from ...engine import workers
-from ...engine.compiling import inlined, vectorised
+from ...engine.compiling import check_compiler, inlined, vectorised
 from ...engine.lanes import LANES, load, store
 from ...engine.products import Rows
 
@@ -66,6 +66,7 @@ def updated(
     The noise scales start as given, and are estimated `rescalings` times. All has the precision
     of `others`.
     """
+    check_compiler()
     count = len(prior.mean)
     size = others.mean.shape[1]
     dtype = others.moments.dtype
