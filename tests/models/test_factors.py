@@ -53,8 +53,11 @@ def random_beliefs(rng, rows, factors):
     return beliefs.Beliefs(mean, moments[:, a, b].copy(), rng.uniform(0.5, 2, rows))
 
 
+@pytest.mark.parametrize("ratings_per_pass", [1, 100], ids=["in passes", "at once"])
 @pytest.mark.parametrize("factors", [1, 3, 7, 8, 20])
-def test_one_turn_matches_the_formulas(factors):
+def test_one_turn_matches_the_formulas(factors, ratings_per_pass, monkeypatch):
+    monkeypatch.setattr(beliefs, "CACHED_BYTES", 1)
+    monkeypatch.setattr(beliefs, "RATINGS_PER_PASS", ratings_per_pass)
     rng = np.random.default_rng(factors)
     matrix = random_ratings(0, 12, 15, 100).matrix
     users, items = matrix.shape

@@ -6,6 +6,7 @@ of two such vectors, plus noise.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from ...engine.lanes import LANES, load, store
 from ...engine.products import Rows
 
 PRIOR_RATINGS = 40  # a noise scale is drawn towards 1 as if by this many average ratings
+CACHED_BYTES = 4_000_000  # about this much of the other side stays in the processor's cache
+RATINGS_PER_PASS = 10  # a row needs this many in each pass, to repay fetching its sums again
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,12 @@ def updated(
     of `others`.
     """
     check_compiler()
-    count = len(prior.mean)
     size = others.mean.shape[1]
-    dtype = others.moments.dtype
-    moments = np.empty((count, others.moments.shape[1]), dtype)
-    out = _Side(np.empty((count, size), dtype), moments, noise_scale.copy())
-    errors = np.empty(count)
-    given = _Side(others.mean, others.moments, others.noise_scale)
+    sums = _summed(ratings, others, threads)
+    # Each row's posterior takes the memory of its sums.
+    out = _Side(sums.pull, sums.moments, noise_scale.copy())
+    errors = np.empty(len(noise_scale))
+    counts = np.diff(ratings.start).astype(int)
     # Rows are padded to whole vectors. With these, gram and evidence are 0 in the padding.
     free = size - 1
     width = -(-free // LANES) * LANES
@@ -81,13 +83,41 @@ def updated(
     task = _Task(places(size, swapped(size)), prior.mean, precision, prior.noise, rescalings)
 
     def update(rows: slice) -> None:
-        sums = np.empty(moments.shape[1], dtype), np.empty(size, dtype)
-        work = _Work(*sums, *np.zeros((2, free, width)), *np.zeros((3, width)))
-        _update(ratings, given, task, rows.start, rows.stop, work, out, errors)
+        work = _Work(*np.zeros((2, free, width)), *np.zeros((3, width)))
+        _update(sums, counts, task, rows.start, rows.stop, work, out, errors)
 
-    cost = (np.diff(ratings.start).astype(int) + 2 * size) * (moments.shape[1] + 50)
+    cost = np.full(len(counts), 2 * size * sums.moments.shape[1])
     list(workers.run(update, workers.blocks(cost, 0), threads))
     return Beliefs(*out), errors
+
+
+class _Sums(NamedTuple):
+    """Over each row's ratings y, with w for one over the other's noise scale."""
+
+    moments: np.ndarray  # sum w E[e e']
+    pull: np.ndarray  # sum w y E[e]
+    squares: np.ndarray  # sum w y^2
+
+
+def _summed(ratings: Rows, others: Beliefs, threads: int | None) -> _Sums:
+    """Add up in passes, each over as many others as the cache holds, so that time stays linear."""
+    rows = len(ratings.start) - 1
+    other_rows, width = others.moments.shape
+    dtype = others.moments.dtype
+    pull = np.zeros((rows, others.mean.shape[1]), dtype)
+    sums = _Sums(np.zeros((rows, width), dtype), pull, np.zeros(rows))
+    given = _Side(others.mean, others.moments, others.noise_scale)
+    next_entry = ratings.start[:-1].copy()
+
+    def add_up(until: int, block: slice) -> None:
+        _add_up(ratings, next_entry, until, given, block.start, block.stop, sums)
+
+    repaid = len(ratings.value) // (RATINGS_PER_PASS * max(rows, other_rows))
+    passes = max(min(others.moments.nbytes // CACHED_BYTES, repaid), 1)
+    blocks = workers.blocks((np.diff(ratings.start) / passes + 1) * (width + 50), 0)
+    for done in range(1, passes + 1):
+        list(workers.run(partial(add_up, other_rows * done // passes), blocks, threads))
+    return sums
 
 
 class _Side(NamedTuple):
@@ -107,8 +137,6 @@ class _Task(NamedTuple):
 class _Work(NamedTuple):
     """One row's working memory. z = (factors, 1) and the bias c are those of a rated other."""
 
-    moments: np.ndarray  # sum w E[e e']
-    pull: np.ndarray  # sum w y E[e]
     gram: np.ndarray  # sum w E[z z']
     covariance: np.ndarray
     evidence: np.ndarray  # sum w E[z (y - c)]
@@ -118,8 +146,8 @@ class _Work(NamedTuple):
 
 @vectorised
 def _update(
-    ratings: Rows,
-    others: _Side,
+    sums: _Sums,
+    counts: np.ndarray,
     task: _Task,
     first: int,
     end: int,
@@ -128,8 +156,9 @@ def _update(
     errors: np.ndarray,
 ) -> None:
     for row in range(first, end):
-        count = ratings.start[row + 1] - ratings.start[row]
-        squares = _add_up(ratings, row, others, work) + _unpack(task.seen_places, work)
+        count = counts[row]
+        squares = sums.squares[row]
+        squares += _unpack(sums.moments[row], sums.pull[row], task.seen_places, work)
         for turn in range(max(task.rescalings, 1)):
             weight = 1 / (task.noise * out.noise_scale[row])
             errors[row] = squares + _solve(task.prior_mean[row], task.prior_precision, weight, work)
@@ -141,37 +170,44 @@ def _update(
 
 
 @vectorised
-def _add_up(ratings: Rows, row: int, others: _Side, work: _Work) -> float:
-    """Fill in the moments and the pull of a row's ratings, and return sum w y^2."""
-    moments = work.moments
-    pull = work.pull
-    moments.fill(0)
-    pull.fill(0)
-    squares = 0.0
-    for entry in range(ratings.start[row], ratings.start[row + 1]):
-        other = ratings.column[entry]
-        weight = moments.dtype.type(1 / others.noise_scale[other])
-        weighted_rating = moments.dtype.type(weight * ratings.value[entry])
-        squares += weighted_rating * ratings.value[entry]
-        their_moments = others.moments[other]
-        their_mean = others.mean[other]
-        for place in range(len(moments)):
-            moments[place] += weight * their_moments[place]
-        for place in range(len(pull)):
-            pull[place] += weighted_rating * their_mean[place]
-    return squares
+def _add_up(
+    ratings: Rows,
+    next_entry: np.ndarray,
+    until: int,
+    others: _Side,
+    first: int,
+    end: int,
+    sums: _Sums,
+) -> None:
+    """Go on adding each row's ratings, up to the first that is of other `until` or a later one."""
+    for row in range(first, end):
+        moments = sums.moments[row]
+        pull = sums.pull[row]
+        for entry in range(next_entry[row], ratings.start[row + 1]):
+            other = ratings.column[entry]
+            if other >= until:
+                break
+            next_entry[row] += 1
+            weight = moments.dtype.type(1 / others.noise_scale[other])
+            weighted_rating = moments.dtype.type(weight * ratings.value[entry])
+            sums.squares[row] += weighted_rating * ratings.value[entry]
+            their_moments = others.moments[other]
+            their_mean = others.mean[other]
+            for place in range(len(moments)):
+                moments[place] += weight * their_moments[place]
+            for place in range(len(pull)):
+                pull[place] += weighted_rating * their_mean[place]
 
 
 @vectorised
-def _unpack(seen_places: np.ndarray, work: _Work) -> float:
+def _unpack(moments: np.ndarray, pull: np.ndarray, seen_places: np.ndarray, work: _Work) -> float:
     """Fill in the gram matrix and the evidence, and return sum w (E[c^2] - 2 y E[c])."""
     free = len(work.gram)
     for a in range(free):
-        pull = work.pull[a if a < free - 1 else free]
-        work.evidence[a] = pull - work.moments[seen_places[a, free]]
+        work.evidence[a] = pull[a if a < free - 1 else free] - moments[seen_places[a, free]]
         for b in range(a + 1):
-            work.gram[a, b] = work.gram[b, a] = work.moments[seen_places[a, b]]
-    return work.moments[seen_places[free, free]] - 2 * work.pull[free - 1]
+            work.gram[a, b] = work.gram[b, a] = moments[seen_places[a, b]]
+    return moments[seen_places[free, free]] - 2 * pull[free - 1]
 
 
 @vectorised
