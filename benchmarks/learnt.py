@@ -11,13 +11,13 @@ import bsim
 DRAWS = 22
 
 
-def fit_time(model: object, scale: int | None = None) -> float:
+def fit_time(model: object, scale: int | None = None, fits: int = 1) -> float:
     """Fit the fold or, with a `scale`, that many times its count of generated ratings and users."""
     train, _ = movielens_fold()
     if scale:
         train = bsim.read_ratings(long_tailed(800_000 * scale, 6040 * scale, 3706 * scale))
     model.fit(train.take(train.user < 50))  # loads the kernels
-    return seconds(lambda: model.fit(train), 1)
+    return seconds(lambda: [model.fit(train) for _ in range(fits)], 1) / fits
 
 
 def myfm_time() -> float:
@@ -34,7 +34,8 @@ if __name__ == "__main__":
         "myFM": (myfm_time,),
         "Blend": (fit_time, bsim.Blend()),
         "Blend without Factors": (fit_time, bsim.Blend(factors=False)),
-        "Factors, generated": (fit_time, bsim.Factors(), 1),
+        # The mean of ten fits, which meets as much of the machine's drift as one large fit.
+        "Factors, generated": (fit_time, bsim.Factors(), 1, 10),
         "Factors, generated, ten times the size": (fit_time, bsim.Factors(), 10),
     }
     for label, entry in entries.items():

@@ -152,12 +152,16 @@ def ridge(X, Y, penalty=200, head=1000):
 # $G^2$, finds just those, so we **sharpen** the walk by subtracting it. The idea is
 # that of GF-CF (Shen et al. 2021) and BSPM (Choi et al. 2023). No items-by-items matrix
 # is ever built.
+#
+# Dividing by a tiny count has a price: one obscure item that two light users share can
+# outweigh all else. So we **smooth** the counts, by adding 30 to each. It is the idea
+# of chapter 2's prior again, as imagined ratings keep a few real ones in proportion.
 
 
 # %%
-def walk(X, Y, sharpening=0.9):
-    of_user = np.maximum(X.sum(axis=1), 0.5)[:, None] ** -0.3
-    count = np.maximum(X.sum(axis=0), 0.5)
+def walk(X, Y, sharpening=0.9, smoothing=30):
+    of_user = (X.sum(axis=1) + smoothing)[:, None] ** -0.3
+    count = X.sum(axis=0) + smoothing
     A = (X * of_user / np.sqrt(count)).tocsr()
     votes = (Y * of_user / np.sqrt(count)).T.tocsr()
     strongest = np.ones(X.shape[1])
@@ -205,15 +209,16 @@ class Steps:
 
 # %% [markdown]
 # `bsim.Recommender` is these four steps with a head of 4,000. It also gives less weight
-# to users who have very many items, and it learns the penalty, the sharpening and the
-# mix on a part of its training data.
+# to users who have very many items, and it learns the penalty, the sharpening, the
+# smoothing and the mix on a part of its training data.
 
 # %%
 steps = {
     "1: ridge": Steps(ridge, rated=(1.0, 1.0)),
     "2: ridge on likes": Steps(ridge),
-    "3: walk alone": Steps(lambda X, Y: walk(X, Y, sharpening=0)),
-    "3: sharpened walk": Steps(walk),
+    "3: walk alone": Steps(lambda X, Y: walk(X, Y, sharpening=0, smoothing=0.5)),
+    "3: sharpened": Steps(lambda X, Y: walk(X, Y, smoothing=0.5)),
+    "3: and smoothed": Steps(walk),
     "4: both": Steps(ridge, walk),
     "Recommender": bsim.Recommender(seed=seed),
 }
@@ -307,10 +312,11 @@ def show_stored(table):
 show_stored("lists")
 
 # %% [markdown]
-# On ratings, a well-tuned EASE is about as good. On BookCrossing, the sparsest set, it
-# is better, and so is RP3beta. What Recommender adds is that it needs no tuning from
-# you, and that it follows time. Its design was settled on inner splits of these data
-# sets, with their test scores in sight, so none is a blind test.
+# On ratings, a well-tuned EASE is about as good, except on Epinions, where much lies in
+# the tail. On BookCrossing, RP3beta is as good too. What Recommender adds is that it
+# needs no tuning from you, and that it follows time. Its design was settled on inner
+# splits of these data sets and of the next two, with their test scores in sight, so
+# none is a blind test.
 #
 # [On events](../reports/results/events.csv), the rivals are EASE and the ALS of the
 # `implicit` library. Gowalla has 41,000 places, most of them in the tail, and its lists
@@ -319,6 +325,11 @@ show_stored("lists")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_stored("events")
+
+# %% [markdown]
+# Here EASE covers only the 12,000 most popular items, which costs it much on Gowalla.
+# On the same split, the BARS leaderboard gives it 0.147 over all items, and LightGCN
+# 0.155. BSPM's published 0.160 is still ahead of Recommender.
 
 # %% [markdown]
 # ## Exercises

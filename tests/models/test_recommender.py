@@ -51,9 +51,9 @@ def naive_ridge(X, Y, asking):
     return scores
 
 
-def naive_walk(X, Y, asking, sharpening):
-    of_user = X.sum(axis=1).to_numpy()[:, None] ** -0.3
-    count = X.sum(axis=0).to_numpy()
+def naive_walk(X, Y, asking, smoothing, sharpening):
+    of_user = (X.sum(axis=1).to_numpy()[:, None] + smoothing) ** -0.3
+    count = X.sum(axis=0).to_numpy() + smoothing
     A = X.to_numpy() * of_user / np.sqrt(count)
     B = Y.to_numpy() * of_user / np.sqrt(count)
     largest = np.linalg.norm(A, 2) ** 2
@@ -69,11 +69,10 @@ def assert_lists_have(model, scores, X):
 
 
 def test_scores_match_a_regression_for_each_item_and_a_dense_walk(with_mix):
-    model = with_mix(Mix(0.4, 0.9, unit=2, sharpening=0.7, rarity=0.1))
+    model = with_mix(Mix(0.4, 0.9, unit=2, smoothing=2, sharpening=0.7))
     X, Y = inputs_and_targets()
-    count = (X > 0).sum(axis=0).to_numpy()
-    of_votes = 2 * np.where(np.arange(30) < HEAD, 0.4, 0.9) * (count / count.mean()) ** -0.1
-    assert_lists_have(model, 0.6 * naive_ridge(X, Y, X) + of_votes * naive_walk(X, Y, X, 0.7), X)
+    votes = 2 * np.where(np.arange(30) < HEAD, 0.4, 0.9) * naive_walk(X, Y, X, 2, 0.7)
+    assert_lists_have(model, 0.6 * naive_ridge(X, Y, X) + votes, X)
 
 
 def test_with_k_the_oracles_nearest_users_vote(with_mix):
@@ -99,7 +98,7 @@ def test_the_terms_of_time_match_their_formulas_and_still_add_up(with_mix):
     fading = np.exp(-frame.groupby("user")["timestamp"].rank(ascending=False) / 4)
     frame["fading"] = fading / fading.groupby(frame["user"]).transform("mean")
     asking = X * frame.pivot(index="user", columns="item", values="fading")[X.columns].fillna(0)
-    votes = np.where(np.arange(30) < HEAD, 0.4, 0.9) * naive_walk(X, Y, asking, 0.7)
+    votes = np.where(np.arange(30) < HEAD, 0.4, 0.9) * naive_walk(X, Y, asking, 30, 0.7)
     scores = (0.6 * naive_ridge(X, Y, asking) + votes) * trend**0.5 + 0.05 * recent / recent.max()
     assert_lists_have(model, scores, X)
     for row in model.recommend([0, 20], 3).itertuples():
@@ -154,7 +153,7 @@ def test_tuning_goes_by_the_ndcg_that_the_lists_really_get(with_mix):
     tuner = tuning.Tuner(None, 200, HEAD, seed=0, threads=1)
     is_held = tuning.in_fold(len(ratings), 0, 5, 0)
     validation = tuner._validation(ratings.matrix, None, is_held)
-    for mix in Mix(0.1, 0.1), Mix(0.5, 1.0, sharpening=0.5):
+    for mix in Mix(0.1, 0.1), Mix(0.5, 1.0, smoothing=1, sharpening=0.5):
         table = bsim.evaluate_top_n(*ratings.split(), {"mine": with_mix(mix)})
         assert validation.ndcg(PENALTY, mix) == pytest.approx(table["ndcg"].iloc[-1], abs=1e-4)
 

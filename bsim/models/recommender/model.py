@@ -84,9 +84,9 @@ class Recommender(RankingModel[RecommenderFit, Ranker]):
         learnt = self._fitted.learnt
         mix = learnt.mix
         chosen = {"penalty": learnt.penalty, "neighbours' share": mix.share}
-        chosen |= {"tail weight": mix.tail_weight, "rarity": mix.rarity}
+        chosen["tail weight"] = mix.tail_weight
         if learnt.measure is None:
-            chosen["sharpening"] = mix.sharpening
+            chosen |= {"smoothing": mix.smoothing, "sharpening": mix.sharpening}
         if learnt.uses_time:
             chosen |= {"trend": mix.trend, "memory": mix.memory, "popular": mix.popular}
         return chosen
@@ -149,7 +149,7 @@ class Recommender(RankingModel[RecommenderFit, Ranker]):
     def _build(self, train: Ratings, layout: Layout, learnt: RecommenderFit) -> Ranker:
         catalogue = Catalogue(layout, learnt.head_items)
         time = train.time if learnt.uses_time else None
-        scorer = Scorer.of(catalogue, time, learnt.measure, learnt.k)
+        scorer = Scorer.of(catalogue, time, learnt.measure, learnt.k, learnt.mix)
         return Ranker(scorer, learnt.weights, learnt.mix, scorer.item_weights(learnt.mix))
 
     def _popularity(self) -> np.ndarray:

@@ -87,7 +87,7 @@ class Ranker:
 
     def _scored(self, users: np.ndarray) -> Scored:
         batch = self.scorer.batch(users, self.mix.memory)
-        voters = self.scorer.voters(batch, self.mix.sharpening)
+        voters = self.scorer.voters(batch)
         ridge = ridge_scores(batch, self.weights)
         votes = self.scorer.voting.votes.times(voters.weight)
         return Scored(batch, voters, ridge, self.item_weights.scores(ridge, votes))
@@ -141,7 +141,7 @@ class Ranker:
             weight[counts] = self.item_weights.of_ridge[place] * from_ridge
         if isinstance(self.scorer.voting, Walk):
             counts[:] = True
-            from_walk = self.scorer.voting.weights_to(place, self.mix.sharpening)[inputs.column]
+            from_walk = self.scorer.voting.weights_to(place)[inputs.column]
             weight += self.item_weights.of_votes[place] * from_walk
 
         own = self.asking.of_user(batch.codes[0]).take(counts)

@@ -27,8 +27,8 @@ class Mix(Stored):
     share: float  # of a head item's score that comes from votes; the ridge has the rest
     tail_weight: float  # of the votes for any other item
     unit: float = 1.0  # brings the votes to the size of the ridge's scores
-    sharpening: float = 0.9  # of the walk
-    rarity: float = 0.0  # the votes are divided by an item's count to this power
+    smoothing: float = 30.0  # of the walk
+    sharpening: float = 0.9
     trend: float = 0.0  # the power of an item's recent share over its overall one
     memory: float = np.inf  # the number of later items after which one counts for 1 / e
     popular: float = 0.0  # what the most popular item of late gets on top
@@ -47,7 +47,12 @@ class Scorer:
 
     @classmethod
     def of(
-        cls, catalogue: Catalogue, time: np.ndarray | None, measure: Measure | None, k: int
+        cls,
+        catalogue: Catalogue,
+        time: np.ndarray | None,
+        measure: Measure | None,
+        k: int,
+        mix: Mix,
     ) -> Self:
         """Set the votes up: those of a walk, or with a measure those of the k nearest."""
         train = catalogue.train
@@ -59,9 +64,15 @@ class Scorer:
             )
         common = recent_counts(train, time), train, later_items
         if measure is None:
-            return cls(catalogue, Walk(catalogue), *common, None)
+            return cls(catalogue, Walk(catalogue, mix.smoothing, mix.sharpening), *common, None)
         neighbours = Neighbours(catalogue.layout, [measure], np.zeros(len(train)), by_item=False)
         return cls(catalogue, Nearest(catalogue, k), *common, neighbours)
+
+    def with_walk(self, smoothing: float, sharpening: float) -> Self:
+        """Return the same with another walk, if it has one."""
+        if isinstance(self.voting, Nearest):
+            return self
+        return replace(self, voting=Walk(self.catalogue, smoothing, sharpening))
 
     def for_newcomers(self, ratings: RatingMatrix) -> Self:
         """Return the same, for users who are not in the training data."""
@@ -79,9 +90,7 @@ class Scorer:
         """Return what each place's parts are multiplied by, and what is added."""
         is_head = np.arange(len(self.growth)) < self.catalogue.head
         trend = self.growth**mix.trend
-        count = np.maximum(self.catalogue.train.per_item[self.catalogue.item_at], 1)
         of_votes = trend * mix.unit * np.where(is_head, mix.share, mix.tail_weight)
-        of_votes *= (count / count.mean()) ** -mix.rarity
         bonus = mix.popular * self.popularity[self.catalogue.item_at] / self.popularity.max()
         columns = trend[is_head] * (1 - mix.share), of_votes, bonus
         return ItemWeights(*(column.astype(np.float32)[:, None] for column in columns))
@@ -100,9 +109,9 @@ class Scorer:
         places = self.catalogue.place_of[theirs.item].view(np.uint32)
         return Batch(users, Rows(start.astype(np.uint64), places, values.astype(np.float32)))
 
-    def voters(self, batch: Batch, sharpening: float) -> Voters:
+    def voters(self, batch: Batch) -> Voters:
         """Weigh the training users, for each user of a batch."""
-        return self.voting.voters(batch, self.neighbours, sharpening)
+        return self.voting.voters(batch, self.neighbours)
 
 
 @dataclass(frozen=True)

@@ -19,15 +19,14 @@ DEFAULT_PENALTY = 240.0
 PENALTY_STEP = 2
 DEFAULT_MIX = Mix(0.25, 0.25)
 SHARES = (0.1, 0.25, 0.5, 0.75)
-SHARPENINGS = (0.9, 1.1)
-RARITIES = (0.0, 0.1)
+WALKS = ((30.0, 0.9), (3.0, 0.9), (3.0, 1.1))  # smoothing and sharpening
 TRENDS = (0.0, 0.5, 1.0, 1.5)
 MEMORIES = (np.inf, 30.0)
 POPULAR = (0.0, 0.5, 1.5, 5.0)  # in sizes of a high score
 LARGEST_HEAD = 1500  # keeps tuning quick
 LATEST_SHARES = (0.1, 0.2, 0.4)
 ENOUGH_USERS = 100
-CONVINCING = 2  # standard errors: the best of fifty mixes often gains one by luck
+CONVINCING = 2  # standard errors: the best of forty mixes often gains one by luck
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,8 @@ class Tuner:
         if not len(likes):
             return None
         catalogue = Catalogue(Layout(rest), most_popular(rest, min(self.head, LARGEST_HEAD)))
-        scorer = Scorer.of(
-            catalogue, None if time is None else time[~is_held], self.measure, self.k
-        )
+        rest_time = None if time is None else time[~is_held]
+        scorer = Scorer.of(catalogue, rest_time, self.measure, self.k, DEFAULT_MIX)
         return Validation(scorer, likes, self.seed, self.threads)
 
     def _tune_parts(self, validation: Validation) -> tuple[float, Mix]:
@@ -78,15 +76,13 @@ class Tuner:
 
         penalty = _climb(cache(merit)) if self.head else DEFAULT_PENALTY
         mixes = []
-        for sharpening in SHARPENINGS if self.measure is None else SHARPENINGS[:1]:
-            usual = in_one_unit(penalty, replace(DEFAULT_MIX, sharpening=sharpening))
+        for smoothing, sharpening in WALKS if self.measure is None else WALKS[:1]:
+            usual = replace(DEFAULT_MIX, smoothing=smoothing, sharpening=sharpening)
+            usual = in_one_unit(penalty, usual)
             mixes.append(usual)
-            for share, rarity in product(SHARES, RARITIES):
+            for share in SHARES:
                 tail_weights = share, (1 + share) / 2, 1.0
-                mixes += [
-                    replace(usual, share=share, tail_weight=each, rarity=rarity)
-                    for each in tail_weights
-                ]
+                mixes += [replace(usual, share=share, tail_weight=each) for each in tail_weights]
         best = _best(validation, penalty, mixes)
         usual = in_one_unit(DEFAULT_PENALTY, DEFAULT_MIX)
         gain = validation.by_user(penalty, best) - validation.by_user(DEFAULT_PENALTY, usual)

@@ -49,7 +49,7 @@ class Validation:
 
     def sizes(self, penalty: float, mix: Mix) -> tuple[float, float]:
         """Return the mean of the users' highest ridge scores, and that of their highest votes."""
-        lists = self._shortlists(mix.memory, mix.sharpening)
+        lists = self._shortlists(mix.memory, mix.smoothing, mix.sharpening)
         ridges = self._ridge(penalty, mix.memory)
 
         def size(parts: list[np.ndarray]) -> float:
@@ -63,7 +63,7 @@ class Validation:
 
     def _by_user(self, penalty: float, mix: Mix) -> np.ndarray:
         weights = self._scorer.item_weights(mix)
-        lists = self._shortlists(mix.memory, mix.sharpening)
+        lists = self._shortlists(mix.memory, mix.smoothing, mix.sharpening)
         hits = []
         for shortlist, ridge in zip(lists, self._ridge(penalty, mix.memory), strict=True):
             scores = weights.at(shortlist.places).scores(ridge, shortlist.votes.copy())
@@ -78,8 +78,10 @@ class Validation:
             np.ascontiguousarray(ridge_scores(each, self._weights(penalty))) for each in batches
         ]
 
-    def _make_shortlists(self, memory: float, sharpening: float) -> list[Shortlist]:
-        scorer = self._scorer
+    def _make_shortlists(
+        self, memory: float, smoothing: float, sharpening: float
+    ) -> list[Shortlist]:
+        scorer = self._scorer.with_walk(smoothing, sharpening)
         catalogue = scorer.catalogue
         head = scorer.catalogue.head
         likes = self._likes.sparse()
@@ -88,7 +90,7 @@ class Validation:
 
         def shortlist(users: np.ndarray) -> Shortlist:
             batch = scorer.batch(users, memory)
-            votes = scorer.voting.votes.times(scorer.voters(batch, sharpening).weight)
+            votes = scorer.voting.votes.times(scorer.voters(batch).weight)
             place, column = batch.entries
             votes[place, column] = np.nan  # never among the best
             in_tail = best_places(votes[head:] * promise, SHORTLIST)

@@ -41,14 +41,18 @@ class Walk:
     With A the inputs, scaled by both counts and to norm 1, the votes are (G - sharpening x G^2)
     of a user's items, for G = A'A. The second term takes off what is merely popular around
     them. It takes four sparse products, so time and memory follow the count of events.
+
+    `smoothing` is added to every count. Without it, one obscure item that two light users share
+    would outweigh all else that is known of them.
     """
 
     k = USUAL_K  # the neighbours that are listed on request
 
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, smoothing: float, sharpening: float) -> None:
+        self._sharpening = sharpening
         inputs = catalogue.inputs
-        of_user = np.maximum(inputs.sum(axis=1), 0.5) ** -USER_POWER
-        count = np.maximum(inputs.sum(axis=0), 0.5)
+        of_user = (inputs.sum(axis=1) + smoothing) ** -USER_POWER
+        count = inputs.sum(axis=0) + smoothing
         steps = (inputs * of_user[:, None] * count**-ITEM_POWER).tocsr().astype(np.float32)
         self._to_users = Rows.of(steps)
         self._to_items = Rows.of(steps.T.tocsr())
@@ -60,24 +64,24 @@ class Walk:
         votes = catalogue.targets * (of_user / norm)[:, None] * count ** (POPULARITY - ITEM_POWER)
         self.votes = Rows.of(votes.T.tocsr().astype(np.float32))  # [place, user]
 
-    def voters(self, batch: Batch, _: Neighbours | None, sharpening: float) -> Voters:
+    def voters(self, batch: Batch, _: Neighbours | None) -> Voters:
         """Walk from some users' items to the users who have them, and then once more round."""
         place, column = batch.entries
         start = np.zeros((len(self._entering), len(batch.codes)), np.float32)
         start[place, column] = batch.inputs.value * self._entering[place]
         near = self._to_users.times(start)
-        return Voters(self._sharpened(near, sharpening), near)
+        return Voters(self._sharpened(near), near)
 
-    def weights_to(self, place: int, sharpening: float) -> np.ndarray:
+    def weights_to(self, place: int) -> np.ndarray:
         """Walk backwards from one item: what an input of 1 at each place adds to its votes."""
         entries = slice(self.votes.start[place], self.votes.start[place + 1])
         holders = np.zeros((len(self._to_users.start) - 1, 1), np.float32)
         holders[self.votes.column[entries], 0] = self.votes.value[entries]
-        return self._to_items.times(self._sharpened(holders, sharpening))[:, 0] * self._entering
+        return self._to_items.times(self._sharpened(holders))[:, 0] * self._entering
 
-    def _sharpened(self, of_users: np.ndarray, sharpening: float) -> np.ndarray:
+    def _sharpened(self, of_users: np.ndarray) -> np.ndarray:
         further = self._to_users.times(self._to_items.times(of_users))
-        further *= -sharpening
+        further *= -self._sharpening
         return np.add(further, of_users, out=further)
 
     def _norm(self) -> float:
@@ -97,7 +101,7 @@ class Nearest:
         self._users = catalogue.train.shape[0]
         self.votes = Rows.of(catalogue.targets.T.tocsr())
 
-    def voters(self, batch: Batch, neighbours: Neighbours | None, _: float) -> Voters:
+    def voters(self, batch: Batch, neighbours: Neighbours | None) -> Voters:
         """Search for some users' nearest."""
         shares = np.zeros((self._users, len(batch.codes)), np.float32)
         if neighbours is not None and self.k:
