@@ -57,6 +57,12 @@ def test_beating_all_seven_takes_each_uncorrected_test(plant, planted, mark, ver
     assert LEDGER.verdict(["✓"], ["✓", mark]) == verdict
 
 
+@pytest.mark.parametrize(("mae", "verdict"), [(0.1, "worse"), (3.0, "better")])
+def test_the_papers_test_across_k_points_the_right_way(plant, mae, verdict):
+    found = plant("curves", "measure == 'PIP'", mae=mae)
+    assert LEDGER.PaperProtocol(found["epinions"]).test("PIP") == verdict
+
+
 def test_the_overview_picks_the_planted_best_rival_of_each_group(plant):
     plant("curves", "measure == 'PIP'", mae=0.1)
     planted = ["MSD", "Bounded MSD", "Item mean"]

@@ -139,6 +139,17 @@ def test_the_tuning_of_lists_is_blind_to_the_test_set():
     assert found.code("Mine") == "Fixed(0)"
 
 
+def test_lists_for_the_future_are_tuned_on_the_latest_training_events():
+    past = clubs().drop(columns="rating").assign(timestamp=0)
+    moved = past.assign(item=(past["item"] + CLUB_SIZE) % (CLUBS * CLUB_SIZE)).sample(
+        frac=0.3, random_state=0
+    )
+    moved["timestamp"] = range(1, len(moved) + 1)  # everyone has moved on to the next club
+    train, test = bsim.read_events(pd.concat([past, moved])).split_by_time(0.1)
+    found = bsim.compare_top_n(train, {"Mine": [Fixed(0), Fixed(1)]}, test=test, rivals=[])
+    assert found.code("Mine") == "Fixed(1)"
+
+
 def test_where_there_is_nothing_personal_the_advice_is_the_popular_list():
     rng = np.random.default_rng(0)
     log = pd.DataFrame({"user": rng.integers(300, size=3000), "item": rng.geometric(0.05, 3000)})

@@ -40,6 +40,12 @@ def test_the_bootstrap_resamples_users_and_not_ratings(spread):
     assert (same.difference, same.p, same.significant) == (0, 1, False)
 
 
+def test_a_spread_is_half_the_width_of_a_scores_own_interval():
+    errors = with_t(100)
+    bootstrap = significance.Bootstrap("a", errors.reshape(1, -1, 1), np.ones((1, USERS)))
+    assert bootstrap.spread()["a"] == pytest.approx(1.96 * stats.sem(errors), rel=0.1)
+
+
 def test_an_rmse_difference_has_its_root():
     squares = pd.DataFrame({"a": [18.0, 27], "b": [8.0, 12]})
     gaps = bsim.paired_differences(squares, [2, 3], "a", root=True)
