@@ -78,13 +78,13 @@ FAMILIES = {
         RATED
         | {"reg": [0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.02, 0.03, 0.05, 0.1, 0.3]}
         | {"alpha0": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]}
-        | {"n_components": [4, 8, 16, 32, 64, 128, 256, 512]},
+        | {"n_components": [4, 8, 16, 32, 64, 128, 256, 512, 1024]},
     ),
 }
 RIVALS = {"EASE": ["EASE"], "RP3beta": ["RP3beta, pruned", "RP3beta, whole"], "iALS": ["iALS"]}
 LARGEST_HEAD = 12_000
 # One large fit of iALS takes minutes on this data set, so its search is cut short.
-CUT_SHORT = {("bookcrossing", "iALS"): {"n_components": [32, 64, 128]}}
+CUT_SHORT = {("bookcrossing", "iALS"): {"n_components": [32, 64, 128, 256, 512]}}
 
 
 def ladders_of(data: str, family: str) -> Ladders:

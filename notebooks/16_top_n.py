@@ -286,7 +286,8 @@ if run.has_ratings and lists is not None:
 # %% [markdown]
 # An interval that holds 0 means that the data cannot tell the two apart. BS looks at
 # how two users rate the items that they share. For lists it matters more *which* items
-# they share, and the cosine sees that.
+# they share, and the cosine sees that. Beside the ridge, though, neither has much to
+# add on the sample.
 #
 # ## Against the established models
 #
@@ -312,11 +313,13 @@ def show_stored(table):
 show_stored("lists")
 
 # %% [markdown]
-# On ratings, a well-tuned EASE is about as good, except on Epinions, where much lies in
-# the tail. On BookCrossing, RP3beta is as good too. What Recommender adds is that it
-# needs no tuning from you, and that it follows time. Its design was settled on inner
-# splits of these data sets and of the next two, with their test scores in sight, so
-# none is a blind test.
+# On ratings, a well-tuned EASE is about as good. It trails a little on MovieLens 1M,
+# and clearly only on Epinions. On BookCrossing, RP3beta is as good too, and iALS might
+# catch up: it was still gaining at 512 factors, the most that we tried there.
+#
+# What Recommender adds is that it needs no tuning from you, and that it follows time.
+# Its design was settled on inner splits of these data sets and of the next two, with
+# their test scores in sight, so none is a blind test.
 #
 # [On events](../reports/results/events.csv), the rivals are EASE and the ALS of the
 # `implicit` library. Gowalla has 41,000 places, most of them in the tail, and its lists
