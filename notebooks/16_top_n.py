@@ -154,8 +154,8 @@ def ridge(X, Y, penalty=200, head=1000):
 # is ever built.
 #
 # Dividing by a tiny count has a price: one obscure item that two light users share can
-# outweigh all else. So we **smooth** the counts, by adding 30 to each. It is the idea
-# of chapter 2's prior again, as imagined ratings keep a few real ones in proportion.
+# outweigh all else. So we **smooth** the counts, by adding 30 to each. Like chapter
+# 2's prior, those 30 imagined ratings keep a few real ones from counting for too much.
 
 
 # %%

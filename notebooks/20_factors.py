@@ -307,8 +307,8 @@ show(table, index=True)
 
 # %% [markdown]
 # Last, [Bayesian SVD++](../reports/results/bayesian_svd.csv) (Rendle, Zhang and Koren
-# 2019) without dates, on as many of the same folds as its sampler could finish. It is
-# too slow for the two sparse sets. The verdicts are about `Blend`.
+# 2019) without dates, on as many of the same folds as its sampler could finish. We did
+# not run it on the two sparse sets. The verdicts are about `Blend`.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 stored = pd.read_csv(STORED_RESULTS / "bayesian_svd.csv", index_col="dataset").rename(

@@ -112,11 +112,14 @@ def _summed(ratings: Rows, others: Beliefs, threads: int | None) -> _Sums:
     def add_up(until: int, block: slice) -> None:
         _add_up(ratings, next_entry, until, given, block.start, block.stop, sums)
 
-    repaid = len(ratings.value) // (RATINGS_PER_PASS * max(rows, other_rows))
-    passes = max(min(others.moments.nbytes // CACHED_BYTES, repaid), 1)
-    blocks = workers.blocks((np.diff(ratings.start) / passes + 1) * (width + 50), 0)
-    for done in range(1, passes + 1):
-        list(workers.run(partial(add_up, other_rows * done // passes), blocks, threads))
+    passes_for_the_cache = others.moments.nbytes // CACHED_BYTES
+    passes_that_pay = len(ratings.value) // (RATINGS_PER_PASS * max(rows, other_rows))
+    passes = max(min(passes_for_the_cache, passes_that_pay), 1)
+    ratings_in_a_pass = np.diff(ratings.start) / passes
+    blocks = workers.blocks((ratings_in_a_pass + 1) * (width + 50), 0)
+    for number in range(1, passes + 1):
+        until = other_rows * number // passes
+        list(workers.run(partial(add_up, until), blocks, threads))
     return sums
 
 
@@ -179,7 +182,10 @@ def _add_up(
     end: int,
     sums: _Sums,
 ) -> None:
-    """Go on adding each row's ratings, up to the first that is of other `until` or a later one."""
+    """Do one pass: add each row's ratings of the others whose codes are below `until`.
+
+    `next_entry` keeps each row's place, so that the next pass goes on from there.
+    """
     for row in range(first, end):
         moments = sums.moments[row]
         pull = sums.pull[row]
