@@ -1,58 +1,51 @@
 """Stored formats, and the way from each old one to today's. Nothing else knows of an old format.
 
 Pickles
-    Format 2 is a call of `restore(2, name, state)` for each `Stored` object.
-    Format 1 (commit 6b97342) did that for ratings, measures and models, with other states. It
+    Format 3 is a call of `restore(3, name, state)` for each object. The name is a public one,
+    and the state holds plain values, arrays, tables and other such objects.
+    Format 2 (commit 6e19550) did the same for private classes too. Those open as plain dicts.
+    Format 1 (commit 6b97342) did it for ratings, measures and models, with other states. It
     pickled results *bare*: by their module, class and attributes.
     Unversioned pickles (commit eb8c67b) are bare throughout.
 Result tables
-    `run.json` format 1, beside CSV files. Those of eb8c67b have no verdicts.
+    `run.json` format 1, beside CSV files. Those of eb8c67b have no verdicts, and up to 6e19550
+    the choices have no complexity.
 Reports
     `.report.json` lists a report's files, and its pages in `.work`. In format 1 those held their
     HTML, where format 2 keeps the notebook. A report of eb8c67b has no record at all.
 
-`import bsim` loads this file, so it imports the rest only when something is opened.
+This file knows the rest of the package by its public names alone, which load at their first use.
 """
 
 from __future__ import annotations
 
 import html
 import re
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from .core.errors import InputError
-from .core.stored import State, Stored
+import bsim
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .core.ratings import Ratings
-    from .measures import Measure
+State = dict[str, Any]
 
-PICKLE_FORMAT = 2
+PICKLE_FORMAT = 3
 TABLES_FORMAT = 1
 REPORT_FORMAT = 2
 FIRST_RELEASE = "earlier"  # the folder in a report
 
 
-def install() -> None:
-    """Make `Stored` objects pickle in today's format, and old pickles find their classes."""
-    Stored._to_pickle = _as_call_of_restore
-    Stored._from_bare_pickle = _fill_from_bare
-    sys.meta_path.append(_GoneModules())
-
-
 def check_format(what: object, found: object, newest: int) -> None:
     """Refuse what a later release wrote."""
     if not isinstance(found, int) or found > newest:
-        raise InputError(
+        raise bsim.InputError(
             f"{what} is in format {found}, and this bsim reads up to {newest}. Upgrade bsim."
         )
 
@@ -60,39 +53,51 @@ def check_format(what: object, found: object, newest: int) -> None:
 # Pickles of today.
 
 
-def _as_call_of_restore(stored: Stored) -> tuple[Any, ...]:
-    kind = type(stored)
-    is_ours = kind.__module__.startswith("bsim.")
-    # Ours go by name, so that they can move. A user's subclass goes as it is.
-    return restore, (PICKLE_FORMAT, kind.__name__ if is_ours else kind, stored._state())
+class Stored:
+    """The base of everything that users may pickle: it goes to a state, and comes back from it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind = type(self)
+        is_ours = kind.__module__.startswith("bsim.")
+        # Ours go by name, so that they can move. A user's subclass goes as it is.
+        return restore, (PICKLE_FORMAT, kind.__name__ if is_ours else kind, self._state())
+
+    def __setstate__(self, attributes: State) -> None:
+        vars(self).update(vars(_from_bare(type(self), attributes)))
+
+    def _state(self) -> State:
+        """Return a dataclass's fields. Other classes say what they keep."""
+        return plain(self)
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        return cls(**state)
 
 
-def restore(version: int, kind: str | type[Stored], state: State) -> Stored:
+def plain(record: Any) -> State:
+    """Return a dataclass's fields, without copying their values."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}
+
+
+def restore(version: int, kind: str | type[Stored], state: State) -> Any:
     """Rebuild a pickled object. Pickles name this function, so it stays here."""
     check_format("This pickle", version, PICKLE_FORMAT)
-    if kind == "Plain":  # format 1's name for both
-        kind = "ListedMeasure" if "name" in state else "FunctionMeasure"
-    stored_class = _classes()[kind] if isinstance(kind, str) else kind
-    if version == 1:
-        state = _upgraded(stored_class, state, _FROM_FORMAT_1)
-    return stored_class._from_state(state)
+    if kind in ("FunctionMeasure", "ListedMeasure", "Plain"):  # the last two are old names
+        if "name" in state:  # one of the field guide's
+            return bsim.MEASURES[state["name"]](**state["values"])
+        kind = "FunctionMeasure"
+    found = _public(kind) if isinstance(kind, str) else kind
+    if found is None:
+        return state
+    for steps in [_FROM_FORMAT_1, _FROM_FORMAT_2][version - 1 :]:
+        state = _upgraded(found, state, steps)
+    return found._from_state(state)
 
 
-@cache
-def _classes() -> dict[str, Any]:
-    """Return our `Stored` classes by name."""
-    from .evaluation import contest, list_comparison, result  # noqa: F401, they import the others
-
-    def descendants(kind: type[Stored]) -> Iterator[type[Stored]]:
-        for child in kind.__subclasses__():
-            yield child
-            yield from descendants(child)
-
-    return {k.__name__: k for k in descendants(Stored) if k.__module__.startswith("bsim.")}
-
-
-def _new(kind: str, /, **state: Any) -> Any:
-    return _classes()[kind]._from_state(state)
+def _public(name: str) -> Any:
+    """Return the stored class with this public name, or None."""
+    found = getattr(bsim, name, None) or getattr(bsim.measures, name, None)
+    return found if isinstance(found, type) and issubclass(found, Stored) else None
 
 
 def _upgraded(kind: type, state: State, steps: dict[str, Callable[[State], State]]) -> State:
@@ -103,7 +108,68 @@ def _upgraded(kind: type, state: State, steps: dict[str, Callable[[State], State
     return state
 
 
-# Format 1.
+# From format 2.
+
+# The attribute of each thing that a model's fit held, where that is not just its name and "_".
+_RENAMED = {"trait_weights": "bias_weights", "sides": "side_settings", "errors": "error_model"}
+_RENAMED |= {"tastes": "latent", "tastes_weight": "factors_weight"}
+
+
+def _ratings_2(old: State) -> State:
+    """Make a log of the merged pairs, which are all that was kept."""
+    state = {
+        name: old[name] for name in old if name not in ("matrix", "source_row", "time", "weights")
+    }
+    state["log"] = old["matrix"] | {"position": old["source_row"], "time": old["time"]}
+    if old.get("weights"):
+        state["reading"] = {"events": True, "weights": old["weights"]}
+    return state
+
+
+def _model_2(old: State, inside: str | None = None) -> State:
+    """Turn what a model learnt into its attributes, or into the one that is named `inside`."""
+    if "fit" not in old:
+        return old["attributes"]
+    fit = old["fit"]
+    learnt = {inside: fit["learnt"]} if inside else fit["learnt"]
+    attributes = {f"{_RENAMED.get(name, name)}_": value for name, value in learnt.items()}
+    return (
+        old["attributes"] | attributes | {"train_": fit["train"], "fitted_with_": fit["settings"]}
+    )
+
+
+def _result_2(old: State) -> State:
+    setup = old["_setup"]
+    few = setup["few"]["cold"], setup["few"]["niche"]
+    return setup | {"few": few, "totals": old["_totals"]}
+
+
+def _comparison_2(old: State) -> State:
+    """Key the models by label and fold, where they went by their code."""
+    choices = old["choices"]
+    by_code = old.get("models") or {}
+    models = {}
+    for fold, label, text in choices[["fold", "measure", "model"]].itertuples(index=False):
+        code, _, comment = text.partition("  # ")
+        if code in by_code:
+            settings = {"rank_by": "votes"} if "votes" in comment else {}
+            models[label, fold] = by_code[code]._unfitted(**settings)
+    # The way of ranking was only a comment, and so was lost from the model and from its code.
+    votes = choices["model"].str.replace(')  # with rank_by="votes"', ", rank_by='votes')")
+    choices = choices.assign(model=votes.str.replace("(, ", "("))
+    return old | {"choices": choices, "models": models if by_code else None}
+
+
+_FROM_FORMAT_2: dict[str, Callable[[State], State]] = {
+    "Ratings": _ratings_2,
+    "Factors": lambda old: _model_2(old, inside="latent"),
+    "Model": _model_2,
+    "Result": _result_2,
+    "Comparison": _comparison_2,
+}
+
+
+# From format 1, to format 2.
 
 
 def _ratings(state: State) -> State:
@@ -112,12 +178,12 @@ def _ratings(state: State) -> State:
     items = state["items"]
     scale = state["scale"]
     if isinstance(users, list):
-        users = _new("Ids", given=users)
-        items = _new("Ids", given=items)
-        scale = _classes()["Scale"](*scale)
+        users = bsim.Ids._from_state({"given": users})
+        items = bsim.Ids._from_state({"given": items})
+        scale = bsim.Scale(*scale)
     arrays = {name: state[name] for name in ("user", "item", "level")}
     shape = len(users), len(items)
-    matrix = _new("RatingMatrix", **arrays, scale=scale, shape=shape, printed_c=state["c"])
+    matrix = arrays | {"scale": scale, "shape": shape, "printed_c": state["c"]}
     unchanged = {name: state[name] for name in ("titles", "name", "notes", "dataset")}
     return unchanged | {
         "users": users,
@@ -129,70 +195,59 @@ def _ratings(state: State) -> State:
     }
 
 
-def _with_old_c(given: Any, ratings: Ratings, by_item: bool = False) -> Measure | Any:
+def _with_old_c(given: Any, ratings: Any, by_item: bool = False) -> Any:
     """Spell out BS's old default. Without Table III's value, c followed the rule and was not 0."""
-    from .measures import Bayesian
-
-    measure = Bayesian() if isinstance(given, str) and given.lower() == "bs" else given
+    measure = bsim.Bayesian() if isinstance(given, str) and given.lower() == "bs" else given
     had_printed_c = ratings.matrix.printed_c is not None and not by_item
-    if isinstance(measure, Bayesian) and measure.c is None and not had_printed_c:
+    if isinstance(measure, bsim.Bayesian) and measure.c is None and not had_printed_c:
         return measure(c="rule")
     return given
 
 
-def _model(state: State, record: Callable[[State, Ratings], Any], **then: Any) -> State:
+def _model(state: State, record: Callable[[State, Any], State], **then: Any) -> State:
     """Turn what a model learnt into its record. `then` has later settings, as they were."""
     attributes = state["settings"] | then
     if "ratings" not in state:
         return {"attributes": attributes}
     train = state["ratings"]
     learnt = record(state["learnt"], train)
-    if hasattr(learnt, "measure") and attributes["measure"] is not None:
+    if "measure" in learnt and attributes["measure"] is not None:
         by_item = attributes.get("by") == "item"
         attributes = attributes | {"measure": _with_old_c(attributes["measure"], train, by_item)}
     fit = {"train": train, "settings": dict(attributes), "learnt": learnt}
     return {"attributes": attributes, "fit": fit}
 
 
-def _baseline_fit(learnt: State, _: Ratings) -> Stored:
-    return _new("BaselineFit", kind=learnt["kind"], penalties=tuple(learnt["penalties"]))
+def _baseline_fit(learnt: State, _: Any) -> State:
+    return {"kind": learnt["kind"], "penalties": tuple(learnt["penalties"])}
 
 
-def _knn_fit(learnt: State, train: Ratings) -> Stored:
+def _knn_fit(learnt: State, train: Any) -> State:
     measure = _with_old_c(learnt["measure"], train, learnt["by"] == "item")
     settings = {name: learnt[name] for name in ("by", "predictor", "damping")}
-    return _new("KNNFit", measure=measure, k=min(learnt["k"], 2**31), **settings)
+    return settings | {"measure": measure, "k": min(learnt["k"], 2**31), "penalties": None}
 
 
-def _blend_fit(learnt: State, train: Ratings) -> Stored:
+def _blend_fit(learnt: State, train: Any) -> State:
     sides = [
-        _new(
-            "SideFit",
-            measure=_with_old_c(measure, train, by_item),
-            by_item=by_item,
-            ks=learnt["ks"],
-            dampings=dampings,
-            weights=weights,
-        )
+        {"measure": _with_old_c(measure, train, by_item), "by_item": by_item, "ks": learnt["ks"]}
+        | {"dampings": dampings, "weights": weights}
         for measure, by_item, dampings, weights in learnt["sides"]
     ]
     errors = {name: learnt[name] for name in ("size_weights", "least_size", "scaled_errors")}
     unchanged = {name: learnt[name] for name in ("penalties", "trait_weights", "unit")}
-    return _new("BlendFit", **unchanged, sides=sides, errors=_new("ErrorModel", **errors))
+    return unchanged | {"sides": sides, "errors": errors, "tastes": None, "tastes_weight": 0.0}
 
 
-def _recommender_fit(learnt: State, train: Ratings) -> Stored:
+def _recommender_fit(learnt: State, train: Any) -> State:
     """Its nearest users voted, it ignored times, and its head was the most rated items."""
-    head_items = (-train.per_item).argsort(kind="stable")[: len(learnt["weights"])]
-    return _new(
-        "RecommenderFit",
-        measure=_with_old_c(learnt["measure"], train),
-        uses_time=False,
-        mix=_classes()["Mix"](*learnt["mix"]),
-        head_items=head_items,
-        solved_on=len(train),
-        **{name: learnt[name] for name in ("k", "penalty", "weights")},
-    )
+    return {name: learnt[name] for name in ("k", "penalty", "weights")} | {
+        "measure": _with_old_c(learnt["measure"], train),
+        "uses_time": False,
+        "mix": dict(zip(("share", "tail_weight", "unit"), learnt["mix"], strict=False)),
+        "head_items": (-train.per_item).argsort(kind="stable")[: len(learnt["weights"])],
+        "solved_on": len(train),
+    }
 
 
 _FROM_FORMAT_1: dict[str, Callable[[State], State]] = {
@@ -203,34 +258,27 @@ _FROM_FORMAT_1: dict[str, Callable[[State], State]] = {
     "Recommender": lambda state: _model(state, _recommender_fit, recent=False),
 }
 
+# From bare pickles, to format 2.
 
-# Bare pickles.
 
-
-def _fill_from_bare(blank: Stored, attributes: State) -> None:
-    """Make an object that pickle has only allocated into what its old attributes describe."""
-    from .measures import Custom
-    from .models import Model
-
-    kind = type(blank)
-    if isinstance(blank, Model):
-        vars(blank).update(vars(_unversioned_model(kind, attributes)))
-    elif isinstance(blank, Custom):
-        vars(blank).update(vars(Custom(attributes["terms"], attributes["combine"])))
-    else:
-        vars(blank).update(vars(kind._from_state(_upgraded(kind, attributes, _FROM_BARE))))
+def _from_bare(kind: Any, attributes: State) -> Any:
+    if hasattr(kind, "fit"):
+        return _unversioned_model(kind, attributes)
+    if issubclass(kind, bsim.Custom):
+        return bsim.Custom(attributes["terms"], attributes["combine"])
+    return restore(2, kind, _upgraded(kind, attributes, _FROM_BARE))
 
 
 def _unversioned_model(kind: Any, attributes: State) -> Any:
     """Fit the model again, to the ratings inside its old fit."""
     settings = {name: value for name, value in attributes.items() if not name.endswith("_")}
-    if issubclass(kind, _classes()["Blend"]):
+    if issubclass(kind, bsim.Blend):
         settings["factors"] = False
-    model = kind._from_state({"attributes": settings})
+    model = kind._from_state(settings)
     if "fitted_" not in attributes:
         return model
     train = attributes["fitted_"].train
-    if isinstance(model, _classes()["KNN"]):
+    if isinstance(model, bsim.KNN):
         model.measure = _with_old_c(model.measure, train, model.by == "item")
     elif not isinstance(settings.get("measure", ""), str | None):  # a Blend of one measure
         model.measure = _with_old_c(model.measure, train, by_item=True)
@@ -239,13 +287,13 @@ def _unversioned_model(kind: Any, attributes: State) -> Any:
 
 def _result(old: State) -> State:
     makers = old["_folds"] if "_folds" in old else old["_exams"]  # partials of a Fold's methods
-    splits = [_classes()["Split"](*maker.args) for maker in makers]
+    splits = [dict(zip(("ratings", "test", "hidden"), each.args, strict=False)) for each in makers]
     for model in old["_models"].values():
-        if isinstance(model, _classes()["KNN"]):  # it runs again, for predictions and differences
-            model.measure = _with_old_c(model.measure, splits[0].ratings, model.by == "item")
-    few = _classes()["Thresholds"](*old.get("_few", ()))
+        if isinstance(model, bsim.KNN):  # it runs again, for predictions and differences
+            model.measure = _with_old_c(model.measure, splits[0]["ratings"], model.by == "item")
+    few = dict(zip(("cold", "niche"), old.get("_few", (5, 5)), strict=True))
     models = {"models": old["_models"], "ks": old["_ks"], "own_k": old.get("_own_k", {})}
-    return {"_setup": _new("Setup", splits=splits, few=few, **models), "_totals": old["_totals"]}
+    return {"_setup": {"splits": splits, "few": few, **models}, "_totals": old["_totals"]}
 
 
 _FROM_BARE: dict[str, Callable[[State], State]] = {
@@ -260,24 +308,31 @@ _FROM_BARE: dict[str, Callable[[State], State]] = {
 
 
 class _Discarded:
-    """Stands in for a part of an old fit that is worked out again."""
+    """Stands in for a private part of a bare pickle, which is worked out again."""
+
+    of_masks = of_split = staticmethod(tuple)  # a result's folds name these
 
     def __new__(cls, *_: object) -> Self:
         return super().__new__(cls)
 
 
-class _GoneModules(MetaPathFinder, Loader):
+class GoneModules(MetaPathFinder, Loader):
     """Answers for the gone modules that bare pickles name, with those classes alone."""
 
-    CLASSES = {  # noqa: RUF012
+    CLASSES: ClassVar[dict[str, list[str]]] = {
         "bsim.biases": ["Biases"],
+        "bsim.engine.layout": ["Layout"],
         "bsim.evaluation.exams": ["Exam"],
+        "bsim.evaluation.folds": ["Fold"],
         "bsim.evaluation.ranking": ["TopN"],
+        "bsim.evaluation.result": ["Result"],
         "bsim.ids": ["Ids"],
         "bsim.measures.centred": ["CentredCosine", "PearsonBaseline"],
         "bsim.measures.classic": ["Cosine", "MSD", "PIP", "Pearson", "SM"],
+        "bsim.measures.custom": ["Custom"],
+        "bsim.measures.tracing": ["Trace"],
         "bsim.models.fitted": ["Fitted", "Side"],
-        "bsim.models.knn": ["Baseline", "KNN"],
+        "bsim.models.means": ["Means"],
         "bsim.models.neighbourhood": ["Neighbourhood"],
         "bsim.models.spread": ["Spread"],
         "bsim.models.standing": ["Standing"],
@@ -289,29 +344,35 @@ class _GoneModules(MetaPathFinder, Loader):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        """Take on one of those modules."""
         return ModuleSpec(name, self) if name in self.CLASSES else None
 
     def exec_module(self, module: ModuleType) -> None:
-        from .evaluation.folds import Fold
-
+        """Give it its classes."""
         for name in self.CLASSES[module.__name__]:
-            found = Fold if name == "Exam" else _classes().get(name, _Discarded)
-            setattr(module, name, found)
+            setattr(module, name, _public(name) or _Discarded)
 
 
 # Result tables and reports.
 
 
 def upgraded_table(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Give the differences of eb8c67b their verdicts."""
-    from .evaluation.significance import verdicts
+    """Give old differences their verdicts, and old choices their complexity."""
+    if name == "differences" and "verdict" not in table and "p" in table:
+        sides = table["difference"].lt(0).map({True: "better", False: "worse"})
+        verdict = sides.where(table["p_holm"] < 0.05, "tie")
+        return table.assign(verdict=verdict, verdict_alone=sides.where(table["p"] < 0.05, "tie"))
+    if name == "choices" and "complexity" not in table and "model" in table:
+        return table.assign(complexity=table["model"].map(_complexity_of), edges="")
+    return table
 
-    if name != "differences" or "verdict" in table:
-        return table
-    return table.assign(
-        verdict=verdicts(table["difference"], table["p_holm"]),
-        verdict_alone=verdicts(table["difference"], table["p"]),
-    )
+
+def _complexity_of(code: str) -> int:
+    if code.startswith("bsim.Baseline("):
+        return 0 if "'global_mean'" in code else 1 if "_mean'" in code else 2
+    if code.startswith("bsim.KNN("):
+        return 4 if "predictor='residual'" in code else 3
+    return 0 if code.startswith("bsim.Popular(") else 6 if code.startswith("bsim.Blend(") else 5
 
 
 def upgraded_page(fields: State) -> State:

@@ -3,7 +3,6 @@ import pytest
 from helpers import NASTY, random_frame
 
 from bsim.notebook import display
-from bsim.notebook.cells import FOLDER_VARIABLE
 
 
 @pytest.fixture
@@ -33,7 +32,7 @@ def execute(shown, monkeypatch):
     """Run a chapter in this process, with other parameters. Return its names and its findings."""
 
     def run(chapter, edit=str, **parameters):
-        monkeypatch.setenv(FOLDER_VARIABLE, str(chapter.path.parent))
+        monkeypatch.setenv("BSIM_NOTEBOOKS", str(chapter.path.parent))
         shown.clear()
         names = {}
         for cell in chapter.read().cells:

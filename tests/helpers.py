@@ -1,16 +1,21 @@
 """Generated data, and the bridges from bsim's objects to the oracle's."""
 
+import os
 import re
+from ast import literal_eval
 from pathlib import Path
 
 import naive
 import numpy as np
 import pandas as pd
 import pytest
+from internals import is_at_hand
 
 import bsim
-from bsim.reading import datasets
 
+WORKBOOK = Path(__file__).resolve().parents[1]
+PACKAGE = WORKBOOK / "bsim"
+NOTEBOOKS = WORKBOOK / "notebooks"
 CASES = Path(__file__).with_name("cases")
 BUILT_IN = [name for name in bsim.MEASURES if name not in bsim.measures.CATALOGUE]
 NASTY = '=1+1 <script>alert(1)</script> $x_{$ *a* {{ 7 }} "q"'
@@ -23,6 +28,9 @@ SCALES = {
 }
 CLUBS = 8
 CLUB_SIZE = 25  # in items
+
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows lacks POSIX signals and links")
 
 
 def random_frame(seed=0, users=40, items=30, size=500, scale=(1, 5, 1)):
@@ -67,10 +75,16 @@ def seasons(users=600, days=100):
     return frame.sort_values("timestamp").drop_duplicates(["user", "item"], ignore_index=True)
 
 
-def all_pairs(ratings, measure):
-    """Return the engine's similarity of every two users, before anything is cut at 0."""
-    search = bsim.KNN(measure).fit(ratings).fitted_.core.sides[0].neighbours.search
-    return np.array([search.similarities(row, search.members) for row in range(len(ratings.users))])
+def assert_similarities(ratings, measure, wanted, atol=1e-9):
+    """Check the engine against a table [user, user]: every neighbour, and some that are none."""
+    wanted = np.array(wanted)
+    found = bsim.KNN(measure, len(wanted)).fit(ratings).neighbour_matrix().toarray()
+    others = ~np.eye(len(wanted), dtype=bool)
+    np.testing.assert_allclose(found[others], np.fmax(wanted, 0)[others], rtol=1e-9, atol=atol)
+    ids = ratings.users.given
+    for u, v in np.argwhere(others & ~(wanted > 0))[::7]:
+        similarity = bsim.similarity(ids[u], ids[v], measure, ratings=ratings)
+        assert np.nan_to_num(similarity) == pytest.approx(np.nan_to_num(wanted[u, v]), abs=atol)
 
 
 def oracle(ratings):
@@ -79,10 +93,30 @@ def oracle(ratings):
 
 
 def real(name):
-    if not datasets.locate(name):
+    if not is_at_hand(name):
         pytest.skip(f"{name} is not in $BSIM_DATA")
     return bsim.load_dataset(name)
 
 
+def shared_file(name):
+    path = Path(os.environ.get("BSIM_DATA", "data"), name)
+    if not path.exists():
+        pytest.skip(f"{name} is not in $BSIM_DATA")
+    return path
+
+
 def python_blocks(text):
     return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+
+def following_the_advice(source, read=bsim.read_ratings, **options):
+    """Read a source, each time with the options that the last refusal spelt out."""
+    for _ in range(3):
+        try:
+            return read(source, **options)
+        except bsim.InputError as error:
+            advice = re.findall(r"(\w+)=([^\s)]+) \(--", str(error))
+            if not advice:
+                raise
+            options |= {name: literal_eval(value) for name, value in reversed(advice)}
+    raise AssertionError(f"The advice goes round in circles: {options}")

@@ -134,10 +134,15 @@ def bs(
     prior="empirical",
     chance=True,
     singularity="user",
+    posterior=True,
 ):
     c = automatic_c(data) if c == "rule" else c
     alpha = prior_counts(data, prior)
     gamma = evidence(data, u, v, beta1, beta2, c, singularity)
+    logs = [g * math.log(max(a / sum(alpha), 1e-300)) for a, g in zip(alpha, gamma, strict=True)]
+    by_chance = math.exp(min(sum(logs), 700)) if chance else 0
+    if not posterior:
+        return max(1 - by_chance - delta, 0.0) if data.common(u, v) else 0.0
     total = sum(alpha) + sum(gamma)
     if total <= 1e-9:
         return 0.0
@@ -145,8 +150,6 @@ def bs(
     if sum(w) < 1e-12:
         return 0.0
     distance = sum(weight * steps * data.step for steps, weight in enumerate(w)) / sum(w)
-    logs = [g * math.log(max(a / sum(alpha), 1e-300)) for a, g in zip(alpha, gamma, strict=True)]
-    by_chance = math.exp(min(sum(logs), 700)) if chance else 0
     return max(1 - distance / data.span - by_chance - delta, 0.0)
 
 

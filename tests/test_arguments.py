@@ -8,10 +8,10 @@ from functools import cache, partial
 import pandas as pd
 import pytest
 from helpers import random_frame
+from internals import READING_OPTIONS
 
 import bsim
 from bsim.notebook import Run
-from bsim.reading.options import Options
 
 FRAME = random_frame(0, 12, 10, 90)
 FRAME["timestamp"] = FRAME.index
@@ -34,7 +34,9 @@ ANY_ID = {"negative", "fraction", "nan", "text", "list", "object", "dict"}
 SENSIBLE = {
     "user users item items exclude": ANY_ID,  # an unknown one gets the fallback
     "low unrated liked stranger": {"negative", "fraction"},
-    "c rho shrinkage significance damping strength overlap sharpness caution at": {"fraction"},
+    "c rho shrinkage significance damping strength overlap sharpness caution at penalty": {
+        "fraction"
+    },
     "sep encoding sheet member workspace": {"text"},
 }
 # Any text could be an address, and trying it would leave this machine.
@@ -97,7 +99,7 @@ def function(call, good=None, names=None):
     return Case(lambda: call, good, names)
 
 
-READING = ["source", *names_of(Options)]
+READING = ["source", *READING_OPTIONS]
 CASES = {
     "read_ratings": function(bsim.read_ratings, {"source": FRAME}, READING),
     "read_events": function(bsim.read_events, {"source": FRAME}, READING),
@@ -114,6 +116,11 @@ CASES = {
     "compare": function(bsim.compare, {"ratings": RATINGS, "folds": 2, "rivals": ["BS"]}),
     "evaluate_top_n": function(bsim.evaluate_top_n, {"train": RATINGS, "measures": "pcc"}),
     "compare_top_n": function(bsim.compare_top_n, {"ratings": RATINGS, "folds": 2}),
+    "ablate": function(
+        partial(bsim.ablate, folds=2),
+        {"ratings": RATINGS, "measure": "pcc", "variants": {"Squared": {"rho": 2}}},
+        ["ratings", "measure", "variants", "metric"],
+    ),
     "paired_differences": function(
         bsim.paired_differences, {"sums": pd.DataFrame([[1, 2]]), "count": [1], "reference": 0}
     ),
@@ -122,7 +129,15 @@ for name in "similarity", "trace", "pair":
     CASES[name] = function(getattr(bsim, name), VECTORS)
 for name in "split", "split_by_time", "rolling_splits", "fold_numbers":
     CASES[f"Ratings.{name}"] = function(getattr(RATINGS, name))
-for kind in bsim.KNN, bsim.Baseline, bsim.Blend, bsim.Factors, bsim.Recommender, bsim.Popular:
+for kind in (
+    bsim.KNN,
+    bsim.Baseline,
+    bsim.Blend,
+    bsim.Factors,
+    bsim.Recommender,
+    bsim.Popular,
+    bsim.EASE,
+):
     CASES[kind.__name__] = function(partial(use_model, kind), names=names_of(kind))
 for name in "Bayesian", "Pearson", "Cosine", "MSD", "PearsonBaseline", "Posterior":
     kind = getattr(bsim, name)
@@ -143,7 +158,7 @@ METHODS = {
 }
 for kind in bsim.KNN, bsim.Blend, bsim.Factors, bsim.Recommender:
     for name, good in METHODS.items():
-        if hasattr(kind, name) and (kind, name) != (bsim.Factors, "trace"):
+        if hasattr(kind, name):
             CASES[f"{kind.__name__}.{name}"] = Case(method_of(partial(fitted, kind), name), good)
 
 OF_A_COMPARISON = {
@@ -182,5 +197,25 @@ def test_a_function_that_checks_nothing_is_caught():
 
 def test_the_cases_cover_every_public_name():
     others = {"CentredCosine", "LikedCosine", "MEASURES", "measures", "beta_grid", "Trace"}
-    others |= {"Events", "InputError", "InputWarning"}
+    others |= {"Events", "InputError", "InputWarning", "Ids", "Unknown", "Unscored", "UserErrors"}
     assert set(bsim.__all__) - {name.partition(".")[0] for name in CASES} == others
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: bsim.Factors(factors=2000).fit(RATINGS),
+        lambda: bsim.evaluate_top_n(RATINGS, n=10**10),
+        lambda: bsim.compare_top_n(RATINGS, n=10**10),
+        lambda: bsim.evaluate(RATINGS, k=range(1, 10**12)),
+        lambda: bsim.evaluate(RATINGS, folds=10**6),
+        lambda: bsim.evaluate(RATINGS, threads=10**6),
+        lambda: bsim.compare(RATINGS, repeats=10**9),
+        lambda: RATINGS.rolling_splits(10**9),
+        lambda: RATINGS.rolling_splits(range(10**9)),
+        lambda: bsim.read_ratings(FRAME, levels=10**12),
+    ],
+)
+def test_an_absurd_count_is_refused_at_once(call):
+    with pytest.raises(bsim.InputError, match="limit"):
+        call()

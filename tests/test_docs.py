@@ -3,17 +3,15 @@
 import doctest
 import inspect
 import re
-from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import python_blocks, seasons
+from helpers import NOTEBOOKS, WORKBOOK, python_blocks, seasons
+from internals import READING_OPTIONS
 from links import dead_links
 
 import bsim
-from bsim.core.paths import NOTEBOOKS, WORKBOOK
-from bsim.reading.options import Options
 
 PUBLIC = {name: getattr(bsim, name) for name in bsim.__all__}
 PUBLIC |= {name: getattr(bsim.notebook, name) for name in bsim.notebook.__all__}
@@ -58,7 +56,7 @@ def test_the_nightly_job_and_the_web_process_run(tmp_path, monkeypatch):
     log.query("timestamp == 99").to_csv("today.csv", index=False)
     names = run_examples("docs/serving.md")
     bought = log.query("user == 8")["item"].astype(str).tolist()
-    assert len(names["model"].fitted_.train) == len(log)
+    assert len(names["model"].train_) == len(log)
     assert not set(names["home_page"](8)) & set(bought)
     assert set(names["buy_again"](8, bought)) <= set(bought)
     assert {int(item) // 25 for item in names["beside_the_cart"]([50, 51])} == {2}
@@ -101,7 +99,7 @@ def test_the_reference_has_every_public_name_as_code():
     kinds += [bsim.ListComparison, bsim.KNN, bsim.Blend, bsim.Factors, bsim.Recommender]
     wanted = {*PUBLIC, *(name for kind in kinds for name in members(kind))}
     assert wanted - names_in_code("docs/reference.md") == set()
-    assert {option.name for option in fields(Options)} <= names_in_code("docs/reading.md")
+    assert set(READING_OPTIONS) <= names_in_code("docs/reading.md")
     assert set(bsim.MEASURES) - {"bs"} <= names_in_code("docs/method.md")
 
 

@@ -2,19 +2,21 @@
 
 import ast
 import re
+import shutil
 import sys
 import tomllib
+import zipfile
 from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from importlib.util import resolve_name
 
 import jedi
 import pytest
+from helpers import PACKAGE, WORKBOOK
 
 import bsim
-from bsim.core.paths import PACKAGE, WORKBOOK
 
-ROWS = ["core", "reading", "engine", "measures", "models", "evaluation", "storage", "notebook"]
+ROWS = ["storage", "core", "reading", "engine", "measures", "models", "evaluation", "notebook"]
 ROWS += ["report", "cli", "__main__"]
 OPTIONAL = {"distributed", "scikit-learn"}
 TREES = {
@@ -39,6 +41,10 @@ GRAPH = {
     for module in TREES
     if module != "bsim.__init__"
 }
+# These run long after importing: `from_frame` reads, and stored files and workers name `bsim`.
+GRAPH["bsim.core.ratings"].remove("bsim.reading.read")
+GRAPH["bsim.storage"].remove("bsim")
+GRAPH["bsim.engine.cluster"].remove("bsim")
 
 
 def row(module):
@@ -75,3 +81,38 @@ def test_an_editor_finds_a_public_name_and_its_docstring(name):
 def test_the_package_says_that_it_is_typed_and_cites_its_version():
     assert (PACKAGE / "py.typed").exists()
     assert f"version: {bsim.__version__}" in (WORKBOOK / "CITATION.cff").read_text("utf-8")
+
+
+def test_the_equations_of_bs_import_nothing_from_the_engine():
+    assert not [name for name in GRAPH["bsim.measures.bayesian"] if "engine" in name]
+
+
+def test_one_file_of_the_tests_imports_private_modules():
+    private = re.compile(r"^(from|import) bsim\.(?!(measures|notebook|cli)\b(?!\.))", re.MULTILINE)
+    files = [path for path in (WORKBOOK / "tests").rglob("*.py") if path.name != "make.py"]
+    assert [path.name for path in files if private.search(path.read_text("utf-8"))] == [
+        "internals.py"
+    ]
+
+
+def test_the_wheel_packs_the_workbook_and_nothing_of_a_users(tmp_path):
+    from hatchling.builders.wheel import WheelBuilder
+
+    for name in "bsim", "notebooks", "docs", "data/sample", "data/published", "reports/results":
+        shutil.copytree(
+            WORKBOOK / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    for name in "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(WORKBOOK / name, tmp_path)
+    strays = ["notebooks/mine.csv", "notebooks/21_mine.py", "notebooks/01_why-Copy1.ipynb"]
+    strays += ["notebooks/.ipynb_checkpoints/01_why-checkpoint.ipynb", "docs/mine.csv"]
+    strays += ["reports/results/mine-123456/curves.csv", "data/filmtrust/mine.txt"]
+    for stray in strays:
+        (tmp_path / stray).parent.mkdir(exist_ok=True)
+        (tmp_path / stray).write_text("private")
+    (wheel,) = WheelBuilder(str(tmp_path)).build(directory=str(tmp_path), versions=["standard"])
+    packed = {name.removeprefix("bsim/workbook/") for name in zipfile.ZipFile(wheel).namelist()}
+    assert not packed & set(strays)
+    wanted = [*WORKBOOK.glob("notebooks/[0-9][0-9]_*.*"), *WORKBOOK.glob("docs/*.*")]
+    wanted += [*WORKBOOK.glob("reports/results/**/*.*"), *PACKAGE.rglob("*.py")]
+    assert packed >= {path.relative_to(WORKBOOK).as_posix() for path in wanted}

@@ -3,9 +3,8 @@
 import re
 
 import pandas as pd
-from helpers import python_blocks, random_frame
+from helpers import WORKBOOK, python_blocks, random_frame
 
-from bsim.core.paths import WORKBOOK
 from bsim.notebook import PAPER_SETS, STORED_RESULTS, definitions, gather
 
 README = (WORKBOOK / "README.md").read_text("utf-8")

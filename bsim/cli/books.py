@@ -8,11 +8,11 @@ from typing import Any
 
 import nbformat
 
-from ..core.errors import InputError
+from ..core.checks import InputError
 from ..core.paths import NOTEBOOKS, WORKBOOK
 from ..reading import datasets
 from ..report.chapters import find_chapters
-from ..report.runner import Order, write_report
+from ..report.run import Order, write_report
 
 # What `bsim init` copies: the chapters, and the files that they link to.
 COPIED = [
@@ -34,8 +34,8 @@ def report(args: Namespace) -> None:
 
 def study(args: Namespace) -> None:
     """Run the workbook on every named data set at hand, and compute all that is stored."""
-    missing = [name for name in datasets.SOURCES if not _is_at_hand(name, args.download)]
-    at_hand = [name for name in datasets.SOURCES if name not in missing]
+    missing = [name for name in datasets.DATASETS if not _is_at_hand(name, args.download)]
+    at_hand = [name for name in datasets.DATASETS if name not in missing]
     print(write_report(_order(args, at_hand, recompute=at_hand, missing=missing), args.out))
 
 
@@ -73,6 +73,7 @@ def _order(args: Namespace, data: list[str], **more: Any) -> Order:
         folds=args.folds,
         seed=args.seed,
         repeats=args.repeats,
+        metric=args.metric,
         measures=args.measure,
         scheduler=args.scheduler,
         **more,

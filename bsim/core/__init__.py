@@ -1,1 +1,3 @@
-"""What every other part builds on: errors, scales, ids, ratings and splits."""
+"""What every other part builds on: checks, scales, ids, logs and ratings."""
+
+VERSION = "0.4.0"

@@ -6,10 +6,10 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .stored import State, Stored
+from ..storage import State, Stored
 
 UNKNOWN = -1  # the code of an id that the ratings do not have
-FEW = 50
+SHORT_LIST = 50  # of ids: these are looked up one by one
 
 IdList: TypeAlias = Sequence[Hashable] | np.ndarray | pd.Series | pd.Index
 
@@ -40,7 +40,7 @@ class Ids(Stored):
 
         Codes follow the ids' lengths and then their text, so that 2 precedes 10.
         """
-        seen_as, distinct = pd.factorize(pd.Series(column))
+        inverse, distinct = pd.factorize(pd.Series(column))
         if isinstance(distinct, pd.CategoricalIndex):
             distinct = distinct.categories[distinct.codes]
         distinct = distinct.infer_objects()
@@ -48,20 +48,20 @@ class Ids(Stored):
         by_length = np.argsort(texts.str.len().to_numpy(), kind="stable")
         code = np.argsort(by_length)[rank]
         _, first_with_code = np.unique(code, return_index=True)
-        return cls(distinct[first_with_code]), code.astype(np.int32)[seen_as]
+        return cls(distinct[first_with_code]), code.astype(np.int32)[inverse]
 
     def codes(self, ids: IdList) -> np.ndarray:
         """Return the code of each of the `ids`, and -1 for one that is not among these."""
-        if isinstance(ids, list) and len(ids) <= FEW:
+        if isinstance(ids, list) and len(ids) <= SHORT_LIST:
             return np.array([self._code(each) for each in ids], np.int32)
         dtype = object if isinstance(ids, list | tuple) else None  # or 7 and 7.5 turn into floats
-        seen_as, distinct = pd.factorize(pd.Series(ids, dtype=dtype))
+        inverse, distinct = pd.factorize(pd.Series(ids, dtype=dtype))
         texts = _as_texts(distinct)
         codes = self.text.get_indexer(texts)
         missing = codes == UNKNOWN
         if missing.any():  # reading turns the id "196.0" into "196"
             codes[missing] = self.text.get_indexer(texts[missing].str.removesuffix(".0"))
-        return np.append(codes, UNKNOWN).astype(np.int32)[seen_as]
+        return np.append(codes, UNKNOWN).astype(np.int32)[inverse]
 
     def _code(self, given: object) -> int:
         """Do the same for one id, without the cost of setting up a column."""

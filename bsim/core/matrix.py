@@ -1,23 +1,26 @@
 """`RatingMatrix`: ratings without their ids, in the order that the engine works in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from .checks import MOST_RUNS, InputError, check_count
 from .scale import Scale
-from .splits import in_fold
-from .stored import Stored
 
 if TYPE_CHECKING:
     from scipy import sparse
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 LIKED = 0.75  # a liked rating is at least this far up the scale
 
 
 @dataclass(frozen=True, eq=False)
-class RatingMatrix(Stored):
+class RatingMatrix:
     """The filled cells of a users-by-items table, sorted by user and then by item.
 
     That order does not depend on the order of the source's rows, and so no result does.
@@ -83,6 +86,27 @@ class RatingMatrix(Stored):
         """Each level's number of ratings."""
         return np.bincount(self.level, minlength=len(self.scale))
 
+    @cached_property
+    def item_counts(self) -> np.ndarray:
+        """The number of ratings, as [item, level]."""
+        return self.level_counts(self.item, self.shape[1])
+
+    def level_counts(self, owner: np.ndarray, owners: int) -> np.ndarray:
+        """Count the ratings as [owner, level], where `owner` is `user` or `item`."""
+        levels = len(self.scale)
+        counts = np.zeros(owners * levels, np.int32)
+        np.add.at(counts, owner * np.int64(levels) + self.level, np.int32(1))
+        return counts.reshape(owners, levels)
+
+    @cached_property
+    def co_ratings_per_user(self) -> np.ndarray:
+        """The co-ratings that each user's walk visits."""
+        count = np.zeros(self.shape[0], np.int64)
+        has_ratings = self.per_user > 0
+        raters = self.per_item.take(self.item)
+        count[has_ratings] = np.add.reduceat(raters, self.user_start[:-1][has_ratings])
+        return count
+
     @property
     def n_users(self) -> int:
         """The number of users with a rating."""
@@ -109,10 +133,26 @@ class RatingMatrix(Stored):
         """Return one user's ratings."""
         return self.take(slice(self.user_start[user], self.user_start[user + 1]))
 
+    def entries_of(self, users: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions of some users' ratings, and of each one's user among them."""
+        counts = self.per_user[users]
+        owner = np.arange(len(users)).repeat(counts)
+        shift = self.user_start[users] - (counts.cumsum() - counts)
+        return np.arange(len(owner)) + shift[owner], owner
+
     def split(self, fold: int, folds: int, seed: int) -> tuple[Self, Self]:
         """Return the training set and the test set of one fold."""
         tested = in_fold(len(self), fold, folds, seed)
         return self.take(~tested), self.take(tested)
+
+    def holds(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Tell which pairs of codes have a rating. A code of -1 has none."""
+        if not len(self):
+            return np.zeros(len(user), bool)
+        rated = self.user.astype(np.int64) * self.shape[1] + self.item  # ascending
+        asked = user.astype(np.int64) * self.shape[1] + item
+        is_found = rated.take(rated.searchsorted(asked), mode="clip") == asked
+        return is_found & (user >= 0) & (item >= 0)
 
     def order_by_item(self) -> np.ndarray:
         """Return the positions of the ratings, sorted by item and then by user."""
@@ -132,3 +172,39 @@ class RatingMatrix(Stored):
             values = np.ones(len(self), bool)
         start = self.user_start.astype(np.int32)  # or SciPy would widen the items too
         return sparse.csr_array((values, self.item, start), self.shape)
+
+
+def fold_numbers(count: int, folds: int, seed: int) -> np.ndarray:
+    """Deal `count` ratings into folds of equal size, and return each rating's fold."""
+    check_count("folds", folds, 2, MOST_RUNS)
+    check_count("seed", seed, 0)
+    if count < folds:
+        raise InputError(f"{count} ratings are too few for {folds} folds.")
+    in_turn = np.resize(np.arange(folds, dtype=np.min_scalar_type(folds)), count)
+    return np.random.default_rng(seed).permutation(in_turn)
+
+
+def in_fold(count: int, fold: int, folds: int, seed: int) -> np.ndarray:
+    """Tell which of `count` ratings one fold tests."""
+    numbers = fold_numbers(count, folds, seed)
+    check_count("fold", fold, 0)
+    if fold >= folds:
+        raise InputError(f"fold must be from 0 to {folds - 1}, not {fold!r}.")
+    return numbers == fold
+
+
+def per_ratings(method: Method) -> Method:
+    """Keep a method's result for as long as its one argument exists.
+
+    What a model works out about its training users then stays, and a new user's goes with the
+    query.
+    """
+
+    @wraps(method)
+    def remembering(owner: object, ratings: object) -> object:
+        results = vars(owner).setdefault(f"_{method.__name__}_results", WeakKeyDictionary())
+        if ratings not in results:
+            results[ratings] = method(owner, ratings)
+        return results[ratings]
+
+    return cast(Method, remembering)

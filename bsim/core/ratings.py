@@ -1,25 +1,26 @@
-"""`Ratings`: clean ratings on a scale, with their ids, times and titles."""
+"""`Ratings` and `Events`: a log with its ids and titles, and the ways to split it."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from . import splits
-from .checks import check_count, check_flag, check_number
-from .errors import InputError
+from ..storage import State, Stored, plain
+from .checks import MOST_RUNS, InputError, as_few, check_count, check_flag, check_number
 from .ids import Ids
-from .matrix import RatingMatrix
+from .log import Log
+from .matrix import RatingMatrix, fold_numbers, in_fold
 from .scale import Scale
-from .stored import Stored
 
 AnyRatings = TypeVar("AnyRatings", bound="Ratings")
+
+# Every pair stands on this scale's upper level, and so counts as liked.
+HAS_IT = Scale(0, 1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,10 +34,8 @@ class Ratings(Stored):
     ----------
     users, items : Ids
         `users.given[code]` is an id, and `users.codes(ids)` goes back.
-    matrix : RatingMatrix
-        The same ratings, sorted for the engine.
-    source_row, time : numpy.ndarray
-        For each rating of `matrix`: its place in the source, and its time if there are any.
+    log : Log
+        Every row that was read, repeats included.
     titles : numpy.ndarray or None
         The title of each item code.
     name : str
@@ -47,6 +46,10 @@ class Ratings(Stored):
         The notes that were also given as warnings.
     dataset : str or None
         The name that `load_dataset` was given.
+    reading : dict
+        How the source was read, so that later files are read alike.
+    zones : tuple of str
+        The time zones that the source's times had. They are kept in UTC.
 
     Examples
     --------
@@ -60,19 +63,17 @@ class Ratings(Stored):
 
     users: Ids
     items: Ids
-    matrix: RatingMatrix
-    source_row: np.ndarray
-    time: np.ndarray | None = None
+    log: Log
     titles: np.ndarray | None = None
     name: str = "ratings"
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     dataset: str | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
+    zones: tuple[str, ...] = ()
 
-    _reader: ClassVar[Callable[..., "Ratings"]]  # `bsim.reading` puts `read_ratings` here
-
-    @staticmethod
-    def from_frame(frame: pd.DataFrame, **options: Any) -> "Ratings":
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, **options: Any) -> "Ratings":
         """Read a DataFrame with a row for each rating.
 
         Parameters
@@ -81,10 +82,12 @@ class Ratings(Stored):
         **options
             As for `read_ratings`.
         """
-        return Ratings._reader(frame, **options)
+        from ..reading.read import read_events, read_ratings  # which import this file
 
-    @staticmethod
-    def from_sparse(matrix: object, **options: Any) -> "Ratings":
+        return (read_events if issubclass(cls, Events) else read_ratings)(frame, **options)
+
+    @classmethod
+    def from_sparse(cls, matrix: object, **options: Any) -> "Ratings":
         """Read a users-by-items matrix. Every stored entry is a rating, even a zero.
 
         Parameters
@@ -93,7 +96,7 @@ class Ratings(Stored):
         **options
             As for `read_ratings`.
         """
-        return Ratings._reader(matrix, **options)
+        return cls.from_frame(matrix, **options)
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -103,6 +106,11 @@ class Ratings(Stored):
             f"Ratings({self.name!r}: {len(self):,} ratings, {self.n_users:,} users, "
             f"{self.n_items:,} items, scale {self.scale})"
         )
+
+    @property
+    def matrix(self) -> RatingMatrix:
+        """One rating for each pair, sorted for the engine."""
+        return self.log.matrix
 
     @property
     def scale(self) -> Scale:
@@ -132,7 +140,8 @@ class Ratings(Stored):
     @property
     def timestamp(self) -> np.ndarray | None:
         """The time of each rating, or None without times."""
-        return None if self.time is None else self.time[self._row_order]
+        time = self.log.pair_time
+        return None if time is None else time[self._row_order]
 
     @property
     def per_user(self) -> np.ndarray:
@@ -185,24 +194,17 @@ class Ratings(Stored):
                 "rating": self.rating,
             }
         )
-        if self.time is not None:
+        if self.log.time is not None:
             frame["timestamp"] = self.timestamp
         if self.titles is not None:
             frame["title"] = self.titles[self.item]
         return frame
 
     def transpose(self) -> Self:
-        """Exchange users and items."""
-        order = self.matrix.order_by_item()
-        return replace(
-            self,
-            users=self.items,
-            items=self.users,
-            matrix=self.matrix.transpose(),
-            source_row=self.source_row[order],
-            time=None if self.time is None else self.time[order],
-            titles=None,
-        )
+        """Exchange users and items. Table III's c was chosen for users, and stays behind."""
+        log = self.log
+        turned = replace(log, user=log.item, item=log.user, shape=log.shape[::-1], printed_c=None)
+        return replace(self, users=self.items, items=self.users, log=turned.sorted(), titles=None)
 
     def take(self, rows: ArrayLike) -> Self:
         """Return some of the ratings. Codes stay as they are, so some may have no rating.
@@ -215,7 +217,7 @@ class Ratings(Stored):
         """
         kept = np.zeros(len(self), bool)
         kept[self._row_order] = _as_mask(rows, len(self))
-        return take_from_matrix(self, kept)
+        return self._take_pairs(kept)
 
     def fold_numbers(self, folds: int = 5, seed: int = 0) -> np.ndarray:
         """Return the fold in which each rating is tested.
@@ -227,7 +229,7 @@ class Ratings(Stored):
         seed : int
             The seed that deals the ratings.
         """
-        return splits.fold_numbers(len(self), folds, seed)[self._row_order]
+        return fold_numbers(len(self), folds, seed)[self._row_order]
 
     def split(self, fold: int = 0, folds: int = 5, seed: int = 0) -> tuple[Self, Self]:
         """Return (train, test) for one fold of the cross-validation that `evaluate` runs.
@@ -239,38 +241,39 @@ class Ratings(Stored):
         folds, seed : int
             As for `fold_numbers`.
         """
-        tested = splits.in_fold(len(self), fold, folds, seed)
-        return take_from_matrix(self, ~tested), take_from_matrix(self, tested)
+        tested = in_fold(len(self), fold, folds, seed)
+        return self._take_pairs(~tested), self._take_pairs(tested)
 
     def split_by_time(
         self, share: float = 0.2, *, per_user: bool = False, at: Any = None
     ) -> tuple[Self, Self]:
         """Return (train, test), with the latest ratings as the test set.
 
-        Ratings with one timestamp stay on one side, so that training is strictly earlier.
-        The earliest always train, so a user with one rating is not tested.
+        The rows are cut before a pair's repeats are merged. So training keeps the rating that
+        stood at the cut, and a later one of that pair is not tested. Rows with one timestamp
+        stay on one side. The earliest always train, so a user with one rating is not tested.
 
         Parameters
         ----------
         share : float
-            The share of the ratings to test.
+            The share of the rows to test.
         per_user : bool
-            Test the latest share of each user's ratings, and not of all.
+            Test the latest share of each user's rows, and not of all.
         at : date, its text, or a number like the timestamps
-            Test the ratings from this moment on, in place of a share.
+            Test the rows from this moment on, in place of a share. A date is in the data's zone.
         """
         check_number("share", share, 0, 1)
         check_flag("per_user", per_user)
+        log = self._timed_log()
         if at is None:
-            group = self.matrix.user if per_user else np.zeros(len(self))
-            tested = splits.is_latest(self._times(), group, share)
+            tested = log.is_latest(share, per_user)
             if not tested.any():
                 raise InputError(f"The timestamps of {self.name} are too much alike to split by.")
         elif per_user:
             raise InputError("at= is one moment for everyone, so it takes no per_user.")
         else:
-            tested = splits.is_from(self._times(), at)
-        return take_from_matrix(self, ~tested), take_from_matrix(self, tested)
+            tested = log.is_from(at, self.zones)
+        return self._cut(~tested, tested)
 
     def rolling_splits(self, at: Any = 3, share: float = 0.1) -> list[tuple[Self, Self]]:
         """Return (train, test) for several cut-offs. Each test set ends at the next cut-off.
@@ -282,47 +285,99 @@ class Ratings(Stored):
         at : int, or list of moments
             The cut-offs, each as for `split_by_time`; or how many there are.
         share : float
-            For a number of cut-offs: the share of all ratings that each one tests.
+            For a number of cut-offs: the share of all rows that each one tests.
         """
         check_number("share", share, 0, 1)
-        time = self._times()
+        log = self._timed_log()
         if pd.api.types.is_list_like(at) and len(at):
-            later = [splits.is_from(time, moment) for moment in at]
+            later = [log.is_from(moment, self.zones) for moment in as_few("at", at)]
         else:
-            check_count("at", at)
-            everyone = np.zeros(len(self))
-            later = [splits.is_latest(time, everyone, share * n) for n in range(1, at + 1)]
+            check_count("at", at, 1, MOST_RUNS)
+            later = [log.is_latest(share * n) for n in range(1, at + 1)]
         later.sort(key=np.count_nonzero, reverse=True)
-        later.append(np.zeros(len(self), bool))
+        later.append(np.zeros(len(log), bool))
         tested = [one & ~next_one for one, next_one in pairwise(later)]
         if not all(mask.any() for mask in tested):
             raise InputError(f"{self.name} has nothing to test between two of these cut-offs.")
         return [
-            (take_from_matrix(self, ~is_later), take_from_matrix(self, is_tested))
+            self._cut(~is_later, is_tested)
             for is_later, is_tested in zip(later, tested, strict=False)
         ]
 
-    def _times(self) -> np.ndarray:
-        if self.time is None:
+    def _take_pairs(self, mask: np.ndarray) -> Self:
+        """Return the ratings under a mask that follows the order of `matrix`."""
+        return replace(self, log=self.log.take_pairs(mask))
+
+    def _cut(self, trained: np.ndarray, tested: np.ndarray) -> tuple[Self, Self]:
+        """Split by two masks of the log's rows. A pair's second rating is too easy a test."""
+        train = replace(self, log=self.log.take(trained))
+        if self.log.repeats:
+            tested = tested & ~train.matrix.holds(self.log.user, self.log.item)
+        return train, replace(self, log=self.log.take(tested))
+
+    def _timed_log(self) -> Log:
+        if self.log.time is None:
             reasons = [note for note in self.notes if note.startswith("The times")]
             raise InputError(" ".join([f"{self.name} has no timestamps to split by.", *reasons]))
-        return self.time
+        return self.log
 
     @cached_property
     def _row_order(self) -> np.ndarray:
         """For each row of the source, its position in `matrix`."""
-        return np.argsort(self.source_row).astype(np.int32)
+        return np.argsort(self.log.position[self.log.latest]).astype(np.int32)
+
+    def _state(self) -> State:
+        return super()._state() | {"log": plain(self.log)}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        log = Log(**state.pop("log"))
+        return cls(log=log, **state)
 
 
-def take_from_matrix(ratings: AnyRatings, mask: np.ndarray) -> AnyRatings:
-    """Return the ratings under a mask that follows the order of `ratings.matrix`."""
-    kept = np.flatnonzero(mask)  # five arrays are indexed, and positions are faster than a mask
-    return replace(
-        ratings,
-        matrix=ratings.matrix.take(kept),
-        source_row=ratings.source_row[kept],
-        time=None if ratings.time is None else ratings.time[kept],
-    )
+@dataclass(frozen=True, eq=False, repr=False)
+class Events(Ratings):
+    """Clicks, plays or purchases, as `read_events` returns them: a row for each (user, item).
+
+    It has the counts, splits and ids of `Ratings`. A pair's time is that of its latest event.
+
+    The events themselves are kept, so that a split by time or an update sees each of them.
+    """
+
+    def __repr__(self) -> str:
+        return (
+            f"Events({self.name!r}: {len(self):,} pairs, {self.n_users:,} users, "
+            f"{self.n_items:,} items)"
+        )
+
+    @property
+    def weights(self) -> dict[str, float] | None:
+        """The weight of each kind of event, as it was read."""
+        return self.reading.get("weights")
+
+    @property
+    def strength(self) -> np.ndarray:
+        """Each pair's largest weight, times log2(1 + its total amount) if there are amounts."""
+        assert self.matrix.strength is not None
+        return self.matrix.strength[self._row_order]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the columns user, item and strength, and timestamp and title if there are any."""
+        frame = super().to_frame().rename(columns={"rating": "strength"})
+        return frame.assign(strength=self.strength)
+
+    def _cut(self, trained: np.ndarray, tested: np.ndarray) -> tuple[Self, Self]:
+        """Keep repeats in the test set: an evaluation decides whether they count."""
+        return replace(self, log=self.log.take(trained)), replace(self, log=self.log.take(tested))
+
+
+def refuse_events(data: Ratings, what: str) -> None:
+    """Refuse events where ratings are needed."""
+    if isinstance(data, Events):
+        raise InputError(
+            f"{what} needs ratings, and {data.name} has events without any. For lists of items, "
+            "use bsim.Recommender, and score them with evaluate_top_n."
+        )
 
 
 def _as_mask(rows: ArrayLike, count: int) -> np.ndarray:

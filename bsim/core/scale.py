@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import as_list, check_number
-from .errors import InputError
-from .stored import Stored
+from ..storage import Stored
+from .checks import InputError, as_list, check_number
 
 MAX_LEVELS = 256  # a level is stored in one byte
 TOLERANCE = 1e-4  # in steps; wide enough for ratings that were stored as float32

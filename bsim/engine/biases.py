@@ -1,7 +1,6 @@
-"""Regularised biases: rating = mean + the user's bias + the item's bias."""
+"""Regularised biases, which the residual predictor and the measures of residuals start from."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,43 +11,47 @@ PENALTIES = (3.0, 8.0)
 SWEEPS = 15
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Biases:
-    """A bias for each code. The code -1, a stranger, has none."""
+    """Regularised biases: rating = mean + the user's bias + the item's. A code of -1 has none."""
 
+    train: RatingMatrix
     mean: float
     user: np.ndarray
     item: np.ndarray
     penalties: tuple[float, float]
 
-    def for_newcomers(self, ratings: RatingMatrix) -> Self:
-        """Give other users their biases, with those of the items held still."""
+    def of_users(self, ratings: RatingMatrix) -> np.ndarray:
+        """Return the biases of these ratings' users. New ones leave the items' as they are."""
+        if ratings is self.train:
+            return self.user
         user_penalty, _ = self.penalties
         unexplained = ratings.rating - self.mean - self.item[ratings.item]
         total = np.bincount(ratings.user, unexplained, ratings.shape[0])
-        return replace(self, user=total / (ratings.per_user + user_penalty))
+        return total / (ratings.per_user + user_penalty)
 
-    def predict(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
-        """Predict pairs of codes, without clipping."""
-        user_bias = np.where(user < 0, 0, self.user[user])
-        item_bias = np.where(item < 0, 0, self.item[item])
-        return self.mean + user_bias + item_bias
-
-    def terms(self, user: int, item: int) -> dict[str, float]:
-        """Name the parts of one prediction."""
+    def terms(
+        self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Name the parts of the predictions of some pairs of codes."""
         return {
-            "global mean": self.mean,
-            "user bias": self.user[user] if user >= 0 else 0.0,
-            "item bias": self.item[item] if item >= 0 else 0.0,
+            "global mean": np.full(len(user), self.mean),
+            "user bias": np.where(user < 0, 0, self.of_users(ratings)[user]),
+            "item bias": np.where(item < 0, 0, self.item[item]),
         }
 
-    def source(self, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+    def predict(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Predict pairs of codes, without clipping. `ratings` are those of the users."""
+        constant, user_bias, item_bias = self.terms(ratings, user, item).values()
+        return constant + user_bias + item_bias
+
+    def source(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         """Name what each prediction comes from."""
         return np.full(len(user), "biases")
 
     def residuals(self, ratings: RatingMatrix) -> np.ndarray:
         """Return what the biases miss of each rating."""
-        user_bias = self.user.take(ratings.user)
+        user_bias = self.of_users(ratings).take(ratings.user)
         return ratings.rating - self.mean - user_bias - self.item.take(ratings.item)
 
 
@@ -66,4 +69,4 @@ def fit_biases(ratings: RatingMatrix, penalties: tuple[float, float] = PENALTIES
     for _ in range(SWEEPS):
         item = (item_total - rated_by @ user) / (ratings.per_item + item_penalty)
         user = (user_total - rated @ item) / (ratings.per_user + user_penalty)
-    return Biases(ratings.mean, user, item, penalties)
+    return Biases(ratings, ratings.mean, user, item, penalties)

@@ -2,12 +2,13 @@
 
 import uuid
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TypeVar, cast
 
 from distributed import Client, WorkerPlugin, get_worker
 
-from ..core.errors import InputError
+from ..core import VERSION
+from ..core.checks import InputError
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -27,8 +28,10 @@ def on_cluster(
     name = f"bsim-{uuid.uuid4().hex}"
     with ExitStack() as cleanup:
         client = _client(given, cleanup)
+        _check_workers(client)
+        # The scheduler keeps a plugin even if sending it fails, and it would kill later workers.
+        cleanup.callback(_withdraw, client, name)
         client.register_plugin(Delivery(job), name=name)
-        cleanup.callback(client.unregister_worker_plugin, name)
         # The priorities keep the tasks in order, so that a worker prepares each fold once.
         futures = [
             client.submit(_run_delivered, name, task, key=f"{name}-{number}", priority=-number)
@@ -37,6 +40,27 @@ def on_cluster(
         cleanup.callback(client.cancel, futures)
         for future in futures:
             yield cast("Outcome", future.result())
+
+
+def _check_workers(client: Client) -> None:
+    def installed() -> str:  # a local function travels as code, and so runs without bsim too
+        try:
+            import bsim
+        except ImportError:
+            return "not installed"
+        return bsim.__version__
+
+    for worker, version in client.run(installed).items():
+        if version != VERSION:
+            raise InputError(
+                f"bsim is {VERSION} here, and {version} on the worker {worker}. "
+                "Install the same on every worker."
+            )
+
+
+def _withdraw(client: Client, name: str) -> None:
+    with suppress(Exception):  # a worker that never got the plugin cannot remove it
+        client.unregister_worker_plugin(name)
 
 
 def _client(given: object, cleanup: ExitStack) -> Client:

@@ -6,15 +6,24 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from .compiling import compiled, inlined, pasted, plain_int
-from .ranking import Candidates, position_of, rank_lists
-from .records import Profiles, Raters
-from .roster import DENSE, EMPTY, clear, enrol_marked, find_marked, mark
-from .selection import Sums, Tables, sum_nearest
-from .walk import Recipe, Scratch, fill_with_zeros, score_user
+from .compile import compiled, inlined, pasted, plain_int
+from .index import Profiles, Raters
+from .select import Candidates, Sums, Tables, position_of, rank_lists, sum_nearest
+from .walk import (
+    DENSE,
+    EMPTY,
+    Recipe,
+    Scratch,
+    activate_marked,
+    clear,
+    fill_with_zeros,
+    find_marked,
+    mark,
+    score_user,
+)
 
 
-class Nearest(NamedTuple):
+class NearestTable(NamedTuple):
     """[user, rank]: the most similar users, best first, and then zeros."""
 
     neighbour: np.ndarray
@@ -51,25 +60,25 @@ def sum_for_pairs(
         if co_ratings == 0 or candidates == 0:
             continue
 
-        # Only a rater of an asked item can be a neighbour. Where those are few, they get a roster.
-        places = plain_int(DENSE)
+        # Only a rater of an asked item can be a neighbour. Where those are few, they are active.
+        slots = plain_int(DENSE)
         if candidates + co_ratings // 4 < len(scratch.picked.value):
             for pair in range(first, end):
-                mark(lists.place, lists.begin[pair], lists.end[pair], scratch.roster.marks)
-            places = enrol_marked(scratch.roster) if recipe.scores_strangers else EMPTY
-        places = score_user(
-            terms, finish, recipe, profiles, user, raters, places, scratch, tables.similarity
+                mark(lists.slot, lists.begin[pair], lists.end[pair], scratch.active.marks)
+            slots = activate_marked(scratch.active) if recipe.scores_strangers else EMPTY
+        slots = score_user(
+            terms, finish, recipe, profiles, user, raters, slots, scratch, tables.similarity
         )
-        if profiles.are_members:
-            _leave_out(user, places, scratch, tables.similarity)
+        if profiles.are_training_users:
+            _leave_out(user, slots, scratch, tables.similarity)
 
         scored = len(raters.user_statistics)
         scored_lists = lists
-        if places != DENSE:
-            scored = places
-            scored_lists = _only_on_roster(lists, first, end, places, scratch)
+        if slots != DENSE:
+            scored = slots
+            scored_lists = _only_active(lists, first, end, slots, scratch)
         sum_nearest(scored_lists, first, end, scored, ks, tables, out)
-        clear(scratch.roster, places)
+        clear(scratch.active, slots)
 
 
 @compiled
@@ -83,36 +92,34 @@ def find_nearest(
     everyone: Candidates,
     scratch: Scratch,
     tables: Tables,
-    out: Nearest,
+    out: NearestTable,
 ) -> None:
-    """List each user's nearest under the first measure. `everyone` is one list of all places."""
+    """List each user's nearest under the first measure. `everyone` is one list of all slots."""
     similarity = tables.similarity[0]
     k = out.neighbour.shape[1]
     all_users = len(raters.user_statistics)
     for row in range(len(users)):
         user = plain_int(users[row])
-        places = plain_int(DENSE)
+        slots = plain_int(DENSE)
         if not recipe.scores_strangers and 4 * _co_ratings(profiles, user, raters) < all_users:
-            _mark_co_raters(profiles, user, raters, scratch.roster.marks)
-            places = enrol_marked(scratch.roster)
-        score_user(
-            terms, finish, recipe, profiles, user, raters, places, scratch, tables.similarity
-        )
-        if profiles.are_members:
-            _leave_out(user, places, scratch, tables.similarity)
-        if places != DENSE:
-            similarity[0] = 0.0  # nobody's place
+            _mark_co_raters(profiles, user, raters, scratch.active.marks)
+            slots = activate_marked(scratch.active)
+        score_user(terms, finish, recipe, profiles, user, raters, slots, scratch, tables.similarity)
+        if profiles.are_training_users:
+            _leave_out(user, slots, scratch, tables.similarity)
+        if slots != DENSE:
+            similarity[0] = 0.0  # nobody's slot
 
-        everyone.end[0] = all_users if places == DENSE else places
-        rank_lists(similarity, everyone, plain_int(0), plain_int(1), k, tables.board)
+        everyone.end[0] = all_users if slots == DENSE else slots
+        rank_lists(similarity, everyone, plain_int(0), plain_int(1), k, tables.buffer)
         for rank in range(k):
-            key = tables.board.ranked[rank, 0]
+            key = tables.buffer.ranked[rank, 0]
             if key == 0:
                 break
-            place = position_of(key)
-            out.neighbour[row, rank] = place if places == DENSE else scratch.roster.user_at[place]
-            out.similarity[row, rank] = similarity[place]
-        clear(scratch.roster, places)
+            slot = position_of(key)
+            out.neighbour[row, rank] = slot if slots == DENSE else scratch.active.user_at[slot]
+            out.similarity[row, rank] = similarity[slot]
+        clear(scratch.active, slots)
 
 
 @inlined
@@ -132,31 +139,31 @@ def _mark_co_raters(profiles: Profiles, user: int, raters: Raters, marks: np.nda
 
 
 @pasted
-def _leave_out(user: int, places: int, scratch: Scratch, similarity: np.ndarray) -> None:
+def _leave_out(user: int, slots: int, scratch: Scratch, similarity: np.ndarray) -> None:
     """Keep a user from being their own neighbour."""
-    place = user if places == DENSE else scratch.roster.place_of[user]
+    slot = user if slots == DENSE else scratch.active.slot_of[user]
     for measure in range(len(similarity)):
-        similarity[measure, place] = 0.0
+        similarity[measure, slot] = 0.0
 
 
 @pasted
-def _only_on_roster(
-    lists: Candidates, first: int, end: int, places: int, scratch: Scratch
+def _only_active(
+    lists: Candidates, first: int, end: int, slots: int, scratch: Scratch
 ) -> Candidates:
-    """Shorten the lists first:end to the raters who were scored, and give those their places."""
-    roster = scratch.roster
+    """Shorten the lists first:end to the raters who were scored, and give those their slots."""
+    active = scratch.active
     picked = scratch.picked
-    fill_with_zeros(roster.marks)
-    mark(roster.user_at, plain_int(EMPTY), places, roster.marks)
+    fill_with_zeros(active.marks)
+    mark(active.user_at, plain_int(EMPTY), slots, active.marks)
     kept = 0
     for pair in range(first, end):
         begin = lists.begin[pair]
-        count = find_marked(lists.place, begin, lists.end[pair], roster.marks, picked.position)
+        count = find_marked(lists.slot, begin, lists.end[pair], active.marks, picked.position)
         for number in range(uint64(count)):
             position = picked.position[number]
-            picked.place[uint64(kept) + number] = roster.place_of[lists.place[position]]
+            picked.slot[uint64(kept) + number] = active.slot_of[lists.slot[position]]
             picked.value[uint64(kept) + number] = lists.deviation[position]
         lists.begin[pair] = kept
         kept += count
         lists.end[pair] = kept
-    return Candidates(picked.place, picked.value, lists.begin, lists.end)
+    return Candidates(picked.slot, picked.value, lists.begin, lists.end)

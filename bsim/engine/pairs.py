@@ -1,11 +1,29 @@
-"""`Pair`: two users, as a measure that is one plain function sees them."""
+"""`Pair`, and the search for a measure that is one plain function of it.
 
-from typing import NamedTuple
+One user's co-ratings with another are dealt to where the other's own ratings start, so all of
+them fit in one array as long as the ratings. Each is packed into 32 bits: its position in this
+user's profile, and the other's level.
+"""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numba
 import numpy as np
+from numba import uint64
 
-from .layout import Layout
-from .records import Profiles
+from ..core.checks import InputError
+from ..core.matrix import RatingMatrix
+from .compile import compiled
+from .index import Profiles, Raters, RatingIndex, profiles_of, statistics_of
+from .search import Search
+from .select import Candidates, Sums, Tables, sum_nearest
+from .simd import borrowed
+
+LEVEL_BITS = 8
+LEVEL_MASK = 2**LEVEL_BITS - 1
 
 
 class Profile(NamedTuple):
@@ -40,15 +58,20 @@ class Pair(NamedTuple):
     data: Data
 
 
-def data_of(layout: Layout) -> Data:
+Profile.__module__ = Data.__module__ = Pair.__module__ = "bsim.measures"  # as pickles name them
+Summary = Callable[[Profile, Data], np.ndarray]
+
+
+def data_of(train: RatingMatrix) -> Data:
     """Describe the training ratings."""
+    statistics = statistics_of(train.item_counts, train.scale)
     return Data(
-        levels=layout.scale.values,
-        level_counts=layout.ratings.per_level,
-        item_mean=layout.item_statistics["mean"].copy(),
-        item_sd=layout.item_statistics["sd"].copy(),
-        item_counts=layout.item_counts.astype(int),
-        users=layout.ratings.n_users,
+        levels=train.scale.values,
+        level_counts=train.per_level,
+        item_mean=statistics["mean"].copy(),
+        item_sd=statistics["sd"].copy(),
+        item_counts=train.item_counts.astype(int),
+        users=train.n_users,
     )
 
 
@@ -62,10 +85,234 @@ def profile_of(profiles: Profiles, user: int, levels: np.ndarray) -> Profile:
     )
 
 
-def pair_of(layout: Layout, profiles: Profiles, user: int, other: int) -> Pair:
-    """Describe one of `profiles` beside a training user."""
-    data = data_of(layout)
-    u = profile_of(profiles, user, data.levels)
-    v = profile_of(layout.profiles(layout.ratings), other, data.levels)
+def pair_of(train: RatingMatrix, ratings: RatingMatrix, user: int, other: int) -> Pair:
+    """Describe a user of `ratings` beside one of `train`."""
+    data = data_of(train)
+    u = profile_of(profiles_of(ratings.of_user(user)), user, data.levels)
+    v = profile_of(profiles_of(train.of_user(other)), other, data.levels)
     items, in_u, in_v = np.intersect1d(u.items, v.items, return_indices=True)
     return Pair(u.ratings[in_u], v.ratings[in_v], items, u, v, data)
+
+
+class TrainingUsers(NamedTuple):
+    """The training users. User u has the entries start[u]:start[u + 1]."""
+
+    start: np.ndarray
+    item: np.ndarray
+    rating: np.ndarray
+    statistics: np.ndarray
+    summary: np.ndarray  # a row for each user
+
+
+class Dealt(NamedTuple):
+    """One user's co-ratings with the others, and room for those of one pair."""
+
+    next_free: np.ndarray  # for each other user; 0, a spare entry, if they are not asked about
+    packed: np.ndarray
+    a: np.ndarray
+    b: np.ndarray
+    items: np.ndarray
+
+
+def loop_around(function: Callable[..., float], scores_strangers: bool) -> Callable[..., None]:
+    """Compile the loop over one user's pairs. The function's exceptions reach the caller."""
+
+    def loop(
+        settings: tuple,
+        user: Profile,
+        others: np.ndarray,
+        training_users: TrainingUsers,
+        data: Data,
+        dealt: Dealt,
+        out: np.ndarray,
+    ) -> None:
+        # Counting the references to a pair's arrays would cost more than most measures.
+        levels = borrowed(data.levels)
+        lent_data = Data(
+            levels,
+            borrowed(data.level_counts),
+            borrowed(data.item_mean),
+            borrowed(data.item_sd),
+            borrowed(data.item_counts),
+            data.users,
+        )
+        u = Profile(
+            borrowed(user.items), borrowed(user.ratings), user.mean, user.sd, borrowed(user.summary)
+        )
+        item = borrowed(training_users.item)
+        rating = borrowed(training_users.rating)
+        summary = borrowed(training_users.summary)
+        a = borrowed(dealt.a)
+        b = borrowed(dealt.b)
+        items = borrowed(dealt.items)
+
+        for other in others:
+            first = training_users.start[other]
+            end = training_users.start[other + 1]
+            n = dealt.next_free[other] - first - 1
+            out[other] = np.nan
+            if n == 0 and not (scores_strangers and end > first):
+                continue
+            for j in range(uint64(n)):
+                packed = dealt.packed[uint64(first + 1) + j]
+                position = uint64(packed >> LEVEL_BITS)
+                dealt.a[j] = u.ratings[position]
+                dealt.b[j] = levels[uint64(packed & LEVEL_MASK)]
+                dealt.items[j] = u.items[position]
+            theirs = training_users.statistics[other]
+            v = Profile(
+                item[first:end], rating[first:end], theirs["mean"], theirs["sd"], summary[other]
+            )
+            out[other] = function(Pair(a[:n], b[:n], items[:n], u, v, lent_data), *settings)
+            if out[other] == np.inf:
+                raise ArithmeticError("a similarity is infinite, and so cannot weigh a neighbour")
+
+    return numba.njit(nogil=True, no_cfunc_wrapper=True)(loop)  # type: ignore[call-overload]
+
+
+class PairSearch(Search):
+    """Runs one function, with each of some settings, on every pair that is asked about."""
+
+    def __init__(
+        self,
+        index: RatingIndex,
+        measures: Sequence[Any],
+        name: str,
+        loop: Callable[..., None],
+        settings: Sequence[tuple],
+        scores_strangers: bool,
+        summary: Summary | None,
+    ) -> None:
+        self._name = name
+        self._loop = loop
+        self._settings = settings
+        self._summary = summary
+        self._data = data_of(index.ratings)
+        super().__init__(index, measures, scores_strangers)
+        ratings = index.ratings
+        self._everyone = TrainingUsers(
+            ratings.user_start,
+            ratings.item,
+            ratings.rating,
+            index.user_statistics,
+            self.training_users.value,
+        )
+
+    def profiles(self, ratings: RatingMatrix) -> Profiles:
+        """Prepare users. Here `value` has a row for each: the measure's summary of them."""
+        profiles = self.index.profiles(ratings)
+        if self._summary is None:
+            return profiles._replace(value=np.empty((ratings.shape[0], 0)))
+        users = np.flatnonzero(ratings.per_user).tolist()
+        described = (profile_of(profiles, user, self._data.levels) for user in users)
+        with self._blaming_the_measure():
+            rows = np.vstack([self._summary(profile, self._data) for profile in described])
+        summaries = np.zeros((ratings.shape[0], rows.shape[1]))
+        summaries[users] = rows
+        return profiles._replace(value=summaries)
+
+    def similarities(self, user: int, profiles: Profiles) -> np.ndarray:
+        """Score one user against every training user."""
+        out = np.zeros((len(self.measures), self.index.users))
+        everyone = np.arange(self.index.users, dtype=np.uint32)
+        self._score(profiles, int(user), everyone, self._room_to_deal(), out)
+        return out[0]
+
+    def _fill_sums(
+        self,
+        profiles: Profiles,
+        users: np.ndarray,
+        lists: Candidates,
+        ks: np.ndarray,
+        tables: Tables,
+        out: Sums,
+    ) -> None:
+        dealt = self._room_to_deal()
+        raters = np.empty(self.index.users + 1, np.uint32)
+        firsts = np.flatnonzero(np.diff(users, prepend=-2)).tolist()
+        for first, end in pairwise([*firsts, len(users)]):
+            user = int(users[first])
+            if user >= 0 and profiles.start[user] < profiles.start[user + 1]:
+                count = _distinct_raters(lists, first, end, dealt.next_free, raters)
+                self._score(profiles, user, raters[:count], dealt, tables.similarity)
+                sum_nearest(lists, first, end, 0, ks, tables, out)
+
+    def _score(
+        self, profiles: Profiles, user: int, others: np.ndarray, dealt: Dealt, out: np.ndarray
+    ) -> None:
+        _deal_co_ratings(
+            profiles, user, self.index.raters, self.training_users.start, others, dealt
+        )
+        profile = profile_of(profiles, user, self._data.levels)
+        profile = profile._replace(summary=profiles.value[user])
+        scored = others
+        if profiles.are_training_users:
+            scored = others[others != user]
+            out[:, user] = np.nan
+        with self._blaming_the_measure():
+            for settings, row in zip(self._settings, out, strict=True):
+                self._loop(settings, profile, scored, self._everyone, self._data, dealt, row)
+        dealt.next_free[others] = 0
+
+    def _room_to_deal(self) -> Dealt:
+        ratings = self.index.ratings
+        longest = ratings.per_user.max()
+        return Dealt(
+            next_free=np.zeros(self.index.users, np.uint32),
+            packed=np.empty(len(ratings) + 2, np.uint32),
+            a=np.empty(longest),
+            b=np.empty(longest),
+            items=np.empty(longest, np.int32),
+        )
+
+    @contextmanager
+    def _blaming_the_measure(self) -> Iterator[None]:
+        try:
+            yield
+        except numba.core.errors.NumbaError as error:
+            raise InputError(
+                f"The measure {self._name} does not compile. It may use arithmetic, math, the "
+                "NumPy that numba supports and helpers of the same kind, and must return one "
+                f"number. numba says: {error}"
+            ) from None
+        except Exception as error:  # whatever a user's code raises
+            raise InputError(
+                f"The measure {self._name} failed: {type(error).__name__}: {error}"
+            ) from error
+
+
+@compiled
+def _distinct_raters(
+    lists: Candidates, first: int, end: int, seen: np.ndarray, out: np.ndarray
+) -> int:
+    count = 0
+    for pair in range(first, end):
+        for rater in lists.slot[lists.begin[pair] : lists.end[pair]]:
+            out[count] = rater
+            count += seen[rater] == 0
+            seen[rater] = 1
+    return count
+
+
+@compiled
+def _deal_co_ratings(
+    profiles: Profiles,
+    user: int,
+    raters: Raters,
+    start: np.ndarray,
+    others: np.ndarray,
+    dealt: Dealt,
+) -> None:
+    for other in others:
+        dealt.next_free[other] = start[other] + 1
+    for entry in range(profiles.start[user], profiles.start[user + 1]):
+        item = profiles.item[entry]
+        for group in range(raters.first_group[item], raters.first_group[item + 1]):
+            packed = (entry - profiles.start[user]) << LEVEL_BITS | raters.group_level[group]
+            begin = uint64(raters.group_start[group])
+            end = uint64(raters.group_start[group + 1])
+            for position in range(begin, end):
+                rater = raters.user[position]
+                free = dealt.next_free[rater]
+                dealt.packed[free] = packed
+                dealt.next_free[rater] = free + (free > 0)

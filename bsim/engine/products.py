@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from . import workers
-from .compiling import compiled, vectorised
+from . import parallel
+from .compile import compiled, vectorised
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -15,7 +15,7 @@ SPARE = 0.2  # it follows this share more directions than are asked for
 NEGLIGIBLE = 1e-6  # of the largest eigenvalue
 
 
-class Rows(NamedTuple):
+class SparseRows(NamedTuple):
     """A sparse table. Row r has the entries start[r]:start[r + 1]."""
 
     start: np.ndarray
@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     value: np.ndarray
 
     @classmethod
-    def of(cls, table: "sparse.csr_array") -> "Rows":
+    def of(cls, table: "sparse.csr_array") -> "SparseRows":
         """Take a SciPy table's arrays. Unsigned indices spare a test for negative ones."""
         column = table.indices.astype(np.int32, copy=False).view(np.uint32)
         return cls(table.indptr.astype(np.uint64), column, table.data)
@@ -43,7 +43,7 @@ class Rows(NamedTuple):
         def multiply(rows: slice) -> None:
             _add_product(self, dense, rows.start, rows.stop, out)
 
-        list(workers.run(multiply, workers.blocks(cost, 0), threads))
+        list(parallel.run(multiply, parallel.blocks(cost), threads))
         return out
 
 
@@ -55,8 +55,8 @@ def top_directions(
     It is randomised subspace iteration (Halko et al. 2011), on the table's shorter side.
     """
     table = table.astype(np.float32)
-    rows = Rows.of(table)
-    columns = Rows.of(table.T.tocsr())
+    rows = SparseRows.of(table)
+    columns = SparseRows.of(table.T.tocsr())
     is_wide = table.shape[0] < table.shape[1]
     there, back = (columns, rows) if is_wide else (rows, columns)
     followed = min(round(rank * (1 + SPARE)) + 2, *table.shape)
@@ -78,7 +78,7 @@ def _strongest(columns: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @compiled
-def _fill_product(left: Rows, vector: np.ndarray, out: np.ndarray) -> None:
+def _fill_product(left: SparseRows, vector: np.ndarray, out: np.ndarray) -> None:
     one = np.uint64(1)  # keeps `entry` unsigned
     for row in range(len(out)):
         entry = left.start[row]
@@ -94,7 +94,9 @@ def _fill_product(left: Rows, vector: np.ndarray, out: np.ndarray) -> None:
 
 
 @vectorised
-def _add_product(left: Rows, right: np.ndarray, first: int, end: int, out: np.ndarray) -> None:
+def _add_product(
+    left: SparseRows, right: np.ndarray, first: int, end: int, out: np.ndarray
+) -> None:
     for row in range(first, end):
         sums = out[row]
         for entry in range(left.start[row], left.start[row + 1]):

@@ -3,20 +3,82 @@
 A built-in measure is two small functions. `terms` says what one co-rating adds to a pair's sums,
 and `finish` turns the sums into a similarity. They arrive as pointers, so that this file
 compiles once for all measures.
+
+A walk is *dense* if it keeps sums for every user, each in the *slot* of their code. On sparse
+data nearly all of those would stay 0. There only the users who matter are made *active*, and
+each gets a slot, from 1 on. Indices are unsigned, which spares a test for negative ones.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import from_dtype, types, uint64
 
-from .compiling import compiled, inlined, pasted
-from .lanes import load, prefetch, store
-from .records import Profiles, Raters, Terms, Tile
-from .roster import DENSE, Roster, find_marked
+from .compile import compiled, inlined, inner, pasted
+from .index import Profiles, Raters
+from .simd import load, lowest_bit, prefetch, store
 
 TILE_PADDING = 8  # keeps the rows of a tile off each other's cache sets
+DENSE = 0  # as a count of slots: every user has one
+EMPTY = 1  # the same, when nobody is active yet
+
+
+class CoRating(NamedTuple):
+    """Two ratings of one item, as a measure's `terms` sees them."""
+
+    a: float
+    b: float
+    steps: float  # |a - b| in levels
+    x: float  # the measure's number for the rating a; that for b is called y
+    item_value: float
+    item_mean: float
+    item_sd: float
+    item_count: float
+    low: float
+    high: float
+    step: float
+
+
+class Terms(NamedTuple):
+    """What a co-rating adds to sum j of a pair: constant[j] + y linear[j] + y^2 square[j].
+
+    A measure may keep several sets of sums, each in its *plane*.
+    """
+
+    constant: np.ndarray
+    linear: np.ndarray
+    square: np.ndarray
+    plane: int
+
+
+class Tile(NamedTuple):
+    """One user's pairs with some hundreds of others, as a measure's `finish` sees them."""
+
+    sums: np.ndarray  # [sum, pair]; plane after plane, and then the measure's spare rows
+    rated: float  # the user's number of ratings
+    others_rated: np.ndarray
+    settings: np.ndarray
+    table: np.ndarray  # settings that are too many to name
+
+
+MOST_SUMS = 8  # in one plane
+CO_RATING = np.dtype([(name, float) for name in CoRating._fields], align=True)
+TERMS = np.dtype(
+    [*((name, float, MOST_SUMS) for name in ("constant", "linear", "square")), ("plane", np.int64)],
+    align=True,
+)
+
+_numbers = types.float64[::1]
+_table = types.float64[:, ::1]
+_tile = types.NamedTuple([_table, types.float64, _numbers, _numbers, _table], Tile)
+# terms(co_rating, settings, out: Terms)
+TERMS_SIGNATURE = types.void(
+    from_dtype(CO_RATING), types.CPointer(types.float64), from_dtype(TERMS)
+)
+# finish(tile, out) writes a similarity for each pair. It may work in whole vectors, and so write
+# a few numbers past the end of `out`.
+FINISH_SIGNATURE = types.void(_tile, _numbers)
 
 
 class Recipe(NamedTuple):
@@ -30,19 +92,33 @@ class Recipe(NamedTuple):
     scores_strangers: bool  # two users with nothing in common can be neighbours
 
 
+class ActiveUsers(NamedTuple):
+    """The few users who matter for one walk. `marks` and `slot_of` are all zero between walks."""
+
+    marks: np.ndarray  # a bit for each user: unlike `slot_of`, they stay in the cache
+    slot_of: np.ndarray
+    user_at: np.ndarray
+
+    @classmethod
+    def for_users(cls, users: int) -> "ActiveUsers":
+        """Start with nobody active."""
+        marks = np.zeros(users // 64 + 1, np.uint64)
+        return cls(marks, np.zeros(users, np.uint32), np.zeros(users + 1, np.uint32))
+
+
 class Picked(NamedTuple):
-    """Room for the raters on the roster, picked out of a longer list."""
+    """Room for the active raters, picked out of a longer list."""
 
     position: np.ndarray  # in that list
-    place: np.ndarray
+    slot: np.ndarray
     value: np.ndarray
 
 
 class Scratch(NamedTuple):
     """One task's working memory. `sums` is all zero between walks."""
 
-    sums: np.ndarray  # [plane, place and sum]: a group of raters stays within one small plane
-    roster: Roster
+    sums: np.ndarray  # [plane, slot and sum]: a group of raters stays within one small plane
+    active: ActiveUsers
     picked: Picked
     co_rating: np.ndarray  # of one CO_RATING
     terms: np.ndarray  # of one TERMS
@@ -58,20 +134,20 @@ def score_user(
     profiles: Profiles,
     user: int,
     raters: Raters,
-    places: int,
+    slots: int,
     scratch: Scratch,
     similarity: np.ndarray,
 ) -> int:
-    """Fill similarity[measure, place] for one user, and return the roster's count of places."""
-    places = walk(terms, recipe, profiles, user, raters, places, scratch)
+    """Fill similarity[measure, slot] for one user, and return the count of slots."""
+    slots = walk(terms, recipe, profiles, user, raters, slots, scratch)
     rated = profiles.statistics[user]["count"]
-    count = len(raters.user_statistics) if places == DENSE else places
+    count = len(raters.user_statistics) if slots == DENSE else slots
     tile_size = scratch.tile_sums.shape[1] - TILE_PADDING
     for first in range(0, count, tile_size):
         size = min(tile_size, count - first)
         _move_into_tile(scratch, recipe, first, size)
         for pair in range(min(size, len(scratch.others_rated))):
-            other = first + pair if places == DENSE else scratch.roster.user_at[first + pair]
+            other = first + pair if slots == DENSE else scratch.active.user_at[first + pair]
             scratch.others_rated[pair] = raters.user_statistics[other]["count"]
         for measure in range(len(recipe.settings)):
             next_row = (measure + 1) * similarity.shape[1] + first
@@ -81,7 +157,7 @@ def score_user(
             table = recipe.tables[measure]
             tile = Tile(scratch.tile_sums, rated, scratch.others_rated, settings, table)
             finish(tile, similarity[measure][first : first + size])
-    return places
+    return slots
 
 
 @pasted
@@ -91,7 +167,7 @@ def walk(
     profiles: Profiles,
     user: int,
     raters: Raters,
-    places: int,
+    slots: int,
     scratch: Scratch,
 ) -> int:
     """For each item that the user rated, add the measure's terms to the sums of its raters."""
@@ -117,13 +193,13 @@ def walk(
             end = raters.group_start[group + 1]
             others = raters.user[begin:end]
             y = raters.value[begin:end]
-            if places != DENSE:  # only the marked raters count, each at their place
+            if slots != DENSE:  # only the marked raters count, each at their slot
                 picked = scratch.picked
-                count = find_marked(raters.user, begin, end, scratch.roster.marks, picked.position)
+                count = find_marked(raters.user, begin, end, scratch.active.marks, picked.position)
                 if count == 0:
                     continue
-                places = _enrol(raters, count, picked, scratch.roster, places)
-                others = picked.place[:count]
+                slots = _activate(raters, count, picked, scratch.active, slots)
+                others = picked.slot[:count]
                 y = picked.value[: min(count, len(y))]
 
             other_level = np.int64(raters.group_level[group])
@@ -132,7 +208,7 @@ def walk(
             added = scratch.terms[0]
             terms(co_rating, recipe.walk_settings.ctypes, added)
             _add(scratch.sums[uint64(added.plane)], recipe.sums_per_plane, added, others, y)
-    return places
+    return slots
 
 
 @pasted
@@ -145,20 +221,20 @@ def _fetch_next_items(items: np.ndarray, entry: int, last_entry: int, raters: Ra
 
 
 @pasted
-def _enrol(raters: Raters, count: int, picked: Picked, roster: Roster, places: int) -> int:
-    """Look up the picked raters' places and values. A rater without a place gets the next."""
+def _activate(raters: Raters, count: int, picked: Picked, active: ActiveUsers, slots: int) -> int:
+    """Look up the picked raters' slots and values. A rater without a slot gets the next."""
     for number in range(uint64(count)):
         position = picked.position[number]
         other = raters.user[position]
         if len(raters.value):
             picked.value[number] = raters.value[position]
-        is_new = roster.place_of[other] == 0  # used as a number: a branch would be mispredicted
-        place = uint64(roster.place_of[other] + is_new * places)
-        roster.place_of[other] = place
-        roster.user_at[place] = other
-        picked.place[number] = place
-        places += is_new
-    return places
+        is_new = active.slot_of[other] == 0  # used as a number: a branch would be mispredicted
+        slot = uint64(active.slot_of[other] + is_new * slots)
+        active.slot_of[other] = slot
+        active.user_at[slot] = other
+        picked.slot[number] = slot
+        slots += is_new
+    return slots
 
 
 @inlined
@@ -203,7 +279,7 @@ def _add_to_one_sum(sums: np.ndarray, terms: Terms, others: np.ndarray, y: np.nd
 
 @pasted
 def _move_into_tile(scratch: Scratch, recipe: Recipe, first: int, size: int) -> None:
-    """Give each sum of `size` places a row of the tile, and leave zeros behind."""
+    """Give each sum of `size` slots a row of the tile, and leave zeros behind."""
     width = recipe.sums_per_plane
     for plane in range(recipe.planes):
         sums = scratch.sums[plane][width * first : width * (first + size)]
@@ -222,3 +298,46 @@ def fill_with_zeros(values: np.ndarray) -> None:
     """Do `values[:] = 0`, which numba compiles to much more code."""
     for position in range(uint64(len(values))):
         values[position] = 0
+
+
+@inlined
+def mark(users: np.ndarray, begin: int, end: int, marks: np.ndarray) -> None:
+    """Mark users[begin:end]."""
+    for position in range(uint64(begin), uint64(end)):
+        user = users[position]
+        marks[user >> uint64(6)] |= uint64(1) << (user & uint64(63))
+
+
+@inlined
+def find_marked(users: np.ndarray, begin: int, end: int, marks: np.ndarray, out: np.ndarray) -> int:
+    """Write the positions of the marked among users[begin:end], and return how many there are."""
+    count = uint64(0)
+    for position in range(uint64(begin), uint64(end)):
+        user = users[position]
+        out[count] = position  # always: a branch would often be mispredicted
+        count += (marks[user >> uint64(6)] >> (user & uint64(63))) & uint64(1)
+    return int(np.int64(count))
+
+
+@inner
+def activate_marked(active: ActiveUsers) -> int:
+    """Give every marked user a slot, in the order of their codes. Return the count of slots."""
+    slots = EMPTY
+    for word_number in range(len(active.marks)):
+        word = active.marks[word_number]
+        while word:
+            user = 64 * word_number + lowest_bit(word)
+            active.slot_of[user] = slots
+            active.user_at[slots] = user
+            slots += 1
+            word &= word - uint64(1)
+    return slots
+
+
+@pasted
+def clear(active: ActiveUsers, slots: int) -> None:
+    """Make everyone inactive, and remove their marks."""
+    for slot in range(EMPTY, slots):
+        user = active.user_at[slot]
+        active.slot_of[user] = 0
+        active.marks[user >> 6] = 0

@@ -1,4 +1,5 @@
-"""Scores on held-out ratings.
+"""Scores on held-out data.
 
-`result` scores the settings that it is given, `contest` tunes them first, and `top_n` scores lists.
+`evaluate` scores predictions with the settings that it is given, and `top_n` scores lists.
+`compare` tunes either first, and its `comparison` gives the advice.
 """

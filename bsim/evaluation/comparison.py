@@ -1,23 +1,55 @@
-"""`Comparison`: what `compare` found, and the advice that follows from it."""
+"""`Comparison`: what a comparison found, and the advice that follows from it."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
-from ..core.checks import check_choice, check_flag
-from ..core.errors import InputError
-from ..core.stored import Stored
-from ..models import RatingModel
-from .advice import Lead, sensitivity, simplest_good_enough
-from .code import COMMENT, by_most_folds, complexity, in_a_sentence
-from .folds import VIEWS, Unknown
-from .grids import NO_NEIGHBOURS, OTHER_MODEL, VARIANT
-from .methods import as_rating_model
-from .significance import METRICS, UserErrors
+from ..core.checks import InputError, as_list, check_choice, check_flag
+from ..models.base import Model
+from ..storage import State, Stored, upgraded_table
+from .grids import NO_NEIGHBOURS, OTHER_MODEL, VARIANT, YOURS
+from .methods import Label
+from .ranking_fold import BASELINES
+from .significance import ERROR_METRICS, TOO_FEW, Bootstrap, UserErrors
+from .splits import VIEWS, Unknown
+from .top_n import LIST_VIEWS, TopN
 
+COMMENT = "  # "
 RARELY = 0.5  # with less coverage than this, most predictions are the fallback
+
+
+class Lead(NamedTuple):
+    """By how much one row is better than another."""
+
+    size: float
+    low: float
+    high: float
+    is_significant: bool
+    verdict: str
+
+    @classmethod
+    def of(cls, row: pd.Series, sign: int) -> Self:
+        """Take it from a row of paired differences, whose sign -1 turns round."""
+        low, high = sorted([sign * row["low"], sign * row["high"]])
+        return cls(sign * row["difference"], low, high, bool(row["significant"]), row["verdict"])
+
+    @property
+    def is_a_win(self) -> bool:
+        """Whether both the corrected test and the interval say so."""
+        return self.is_significant and self.low > 0
+
+    def __str__(self) -> str:
+        if self.verdict == TOO_FEW:
+            return f"{self.size:z.4f} ({TOO_FEW} for an interval)"
+        text = f"{self.size:z.4f} (95% interval {self.low:z.4f} to {self.high:z.4f})"
+        return f"{text}, though not on every split" if self.verdict == "unsettled" else text
 
 
 class Question(NamedTuple):
@@ -38,7 +70,8 @@ class Comparison(Stored):
     scores : pandas.DataFrame
         Each row's errors in each view. `mae_common` is on the ratings that all measures cover.
     choices : pandas.DataFrame
-        What each fold's tuning picked, as code. With repeats, the folds are numbered on.
+        What each fold's tuning picked: as code, with its complexity and the settings that lie
+        at `edges` of their grids. With repeats, the folds are numbered on.
     differences : pandas.DataFrame
         `against` for BS, Posterior, and the rows that the advice rests on.
         A comparison that is built from these three tables can answer for those alone.
@@ -47,9 +80,11 @@ class Comparison(Stored):
     unknown : Unknown or None
         How many test ratings have a user or an item that their training set does not.
     validation : pandas.DataFrame or None
-        Each candidate's settings, and its MAE inside each fold's training ratings.
+        Each candidate's settings, and its score inside each fold's training ratings.
     models : dict or None
-        The model behind each code in `choices`.
+        {(label, fold): the model that was scored}.
+    metric : str
+        What the models were tuned by, and what the advice goes by.
     """
 
     scores: pd.DataFrame
@@ -58,24 +93,33 @@ class Comparison(Stored):
     errors: UserErrors | None = None
     unknown: Unknown | None = None
     validation: pd.DataFrame | None = None
-    models: dict[str, RatingModel] | None = None
+    models: dict[tuple[Label, int], Any] | None = None
+    metric: str = "mae"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "choices", upgraded_table("choices", self.choices))
 
     @property
     def best(self) -> str:
-        """The similarity measure with the lowest MAE."""
-        return self._measures()[0]
+        """The similarity measure with the lowest error or, if there is none, the best row."""
+        return (self._measures() or self._ranked())[0]
 
-    @property
+    @cached_property
     def choice(self) -> str:
-        """The row to use: the simplest that the most accurate does not beat significantly.
+        """The row to use: the simplest that the best does not beat significantly.
 
-        A model with neighbours must also beat the best predictor without.
+        Unless it is a baseline, it must also beat the best of those.
         """
-        return simplest_good_enough(
-            ranked=self.table()["measure"].tolist(),
-            baselines=self._baselines(),
-            beats=self._beats,
-            complexity=lambda label: complexity(self.code(label)),
+        ranked = self._ranked()
+        baselines = self._baselines()
+        unbeaten = [
+            label for label in ranked if label == ranked[0] or not self._beats(ranked[0], label)
+        ]
+        worthwhile = [one for one in unbeaten if one in baselines or self._beats(one, baselines[0])]
+        complexity = self.choices.set_index(["measure", "fold"])["complexity"]
+        return min(
+            worthwhile or baselines[:1],
+            key=lambda one: complexity[one, self._choice_of(one, None)[0]],
         )
 
     def table(self, view: str = "all") -> pd.DataFrame:
@@ -87,40 +131,61 @@ class Comparison(Stored):
         """
         check_choice("view", view, VIEWS)
         rows = self.scores[(self.scores["view"] == view) & (self.scores["kind"] != VARIANT)]
-        return rows.drop(columns="view").sort_values("mae", kind="stable", ignore_index=True)
+        is_error = self.metric in ERROR_METRICS
+        rows = rows.sort_values(self.metric, ascending=is_error, kind="stable", ignore_index=True)
+        return rows.drop(columns="view")
 
     def against(
-        self, reference: str, view: str = "all", metric: str = "mae", variants: bool = False
+        self,
+        reference: str,
+        view: str = "all",
+        metric: str | None = None,
+        variants: bool = False,
+        *,
+        among: Sequence[str] | None = None,
     ) -> pd.DataFrame:
-        """Set one row's error against that of every other row of `table`.
+        """Set one row's score against that of every other row of `table`.
 
         Parameters
         ----------
         reference : str
         view : {"all", "cold_users", "niche_items"}
-        metric : {"mae", "rmse"}
+        metric : str, optional
+            By default the one that was tuned by.
         variants : bool
             Set it against the variants of BS instead.
+        among : list of labels, optional
+            Set it against these rows alone, which are then Holm's family.
 
         Returns
         -------
         pandas.DataFrame
-            As from `paired_differences`. Below 0, the reference is better. A verdict is
-            "unsettled" where the repeats disagree.
+            As from `paired_differences`. The reference is better below 0 for an error, and above
+            0 for a score of lists. A verdict is "unsettled" where the repeats disagree.
         """
-        kinds = self.scores.drop_duplicates("measure").set_index("measure")["kind"]
+        kinds = self._kinds
         check_choice("measure", reference, kinds.index)
         check_choice("view", view, VIEWS)
-        check_choice("metric", metric, METRICS)
         check_flag("variants", variants)
-        if self.errors is None:
+        others = (
+            kinds.index[(kinds == VARIANT) == variants].tolist()
+            if among is None
+            else as_list(among)
+        )
+        for label in others:
+            check_choice("measure", label, kinds.index)
+        metric = self.metric if metric is None else metric
+        is_error = self.metric in ERROR_METRICS
+        bootstrap = self._bootstrap(view, metric)
+        if bootstrap is not None:
+            rows = bootstrap.differences(reference, others, lower_is_better=is_error)
+        elif among is None:
             rows = self._stored_differences(Question(reference, view, metric, variants))
         else:
-            others = kinds.index[(kinds == VARIANT) == variants].tolist()
-            rows = self.errors.differences(reference, others, view, metric)
-        return rows.sort_values("difference", ascending=False, kind="stable")
+            raise InputError("This comparison has only its tables, so it takes no among=.")
+        return rows.sort_values("difference", ascending=not is_error, kind="stable")
 
-    def spread(self, view: str = "all", metric: str = "mae") -> pd.Series:
+    def spread(self, view: str = "all", metric: str | None = None) -> pd.Series:
         """Return half the width of each score's 95% interval over users.
 
         A paired difference is far more precise than two such intervals suggest.
@@ -131,38 +196,39 @@ class Comparison(Stored):
             As for `against`.
         """
         labels = self.table(view)["measure"]
-        if self.errors is None:
-            return pd.Series(float("nan"), labels)
-        return self.errors.bootstrap(view, metric).spread()[labels]
+        bootstrap = self._bootstrap(view, self.metric if metric is None else metric)
+        return pd.Series(np.nan, labels) if bootstrap is None else bootstrap.spread()[labels]
 
-    def code(self, measure: str) -> str:
-        """Return one expression that builds a row's model, with the settings that most folds chose.
-
-        If the folds disagreed, a comment at its end says so.
+    def code(self, measure: str, fold: int | None = None) -> str:
+        """Return one expression that builds a row's model.
 
         Parameters
         ----------
         measure : str
             The row's label.
+        fold : int, optional
+            With the settings that this fold chose. By default they are those that most folds
+            chose, and if the folds disagreed, a comment at the end says so.
         """
-        check_choice("measure", measure, self.choices["measure"].unique())
-        return by_most_folds(self.choices.loc[self.choices["measure"] == measure, "model"])
+        _, code, remark = self._choice_of(measure, fold)
+        return code + remark
 
-    def model(self, measure: str) -> RatingModel:
-        """Return the unfitted model that `code` builds.
+    def model(self, measure: str, fold: int | None = None) -> Any:
+        """Return the model that was scored, unfitted.
 
         Parameters
         ----------
-        measure : str
-            The row's label.
+        measure, fold
+            As for `code`.
         """
-        code, _, _ = self.code(measure).partition(COMMENT)
-        if self.models is None:
+        fold, code, _ = self._choice_of(measure, fold)
+        if (measure, fold) not in (self.models or {}):
             raise InputError(f"This comparison has only its tables. The model is {code}.")
-        return as_rating_model(self.models[code])
+        model = (self.models or {})[measure, fold]
+        return model._unfitted() if isinstance(model, Model) else deepcopy(model)
 
     def sensitivity(self, measure: str) -> pd.DataFrame:
-        """Return each candidate's MAE inside the training ratings, at its best K.
+        """Return each candidate's score inside the training data; for ratings, at its best K.
 
         Parameters
         ----------
@@ -172,23 +238,44 @@ class Comparison(Stored):
         Returns
         -------
         pandas.DataFrame
-            fold, candidate, a column for each setting in which the candidates differ, and mae.
+            fold, candidate, each setting in which the candidates differ, and the metric.
         """
-        return sensitivity(self.validation, measure)
+        validation = (
+            pd.DataFrame(columns=["measure"]) if self.validation is None else self.validation
+        )
+        check_choice("tuned measure", measure, validation["measure"].unique())
+        rows = validation[validation["measure"] == measure].reset_index(drop=True)
+        settings = pd.DataFrame(rows.pop("settings").tolist())
+        in_first_fold = settings[rows["fold"] == 0].astype(str)
+        varied = settings.loc[:, in_first_fold.nunique(dropna=False) > 1]
+        return pd.concat([rows[["fold", "candidate"]], varied, rows[self.metric]], axis=1)
+
+    def edges(self) -> pd.DataFrame:
+        """List the chosen settings that lie at the edge of their grid.
+
+        Returns
+        -------
+        pandas.DataFrame
+            measure, setting, and the number of folds that chose it.
+        """
+        settings = self.choices["edges"].fillna("").astype(str).str.split("; ")
+        rows = self.choices.assign(setting=settings).explode("setting").query("setting != ''")
+        return rows.groupby(["measure", "setting"], sort=False).size().reset_index(name="folds")
 
     def advice(self) -> str:
         """Say what to use, whether neighbours help, and which measure is best."""
-        on_the_choice = [*self._advice_on_the_choice(), self._advice_on_neighbours()]
-        return " ".join([*on_the_choice, *self._advice_on_the_measures()])
+        on_the_choice = [*self._advice_on_the_choice(), self._advice_on_the_baselines()]
+        return " ".join([*on_the_choice, *self._advice_on_the_measures(), *self._advice_on_edges()])
 
     def with_differences(self) -> Self:
         """Return this comparison with its table of `differences` filled in."""
-        ranked = self.table()["measure"].tolist()
+        ranked = self._ranked()
         in_every_view = [label for label in ("BS", "Posterior") if label in ranked]
-        questions = [Question(*each) for each in product(in_every_view, VIEWS, METRICS)]
+        questions = [Question(*each) for each in product(in_every_view, VIEWS, ERROR_METRICS)]
         if VARIANT in set(self.scores["kind"]):
-            questions += [Question("BS", metric=metric, variants=True) for metric in METRICS]
-        questions += map(Question, [self.best, ranked[0], self.choice, self._baselines()[0]])
+            questions += [Question("BS", metric=metric, variants=True) for metric in ERROR_METRICS]
+        telling = self.best, ranked[0], self.choice, self._baselines()[0]
+        questions += [Question(label, metric=self.metric) for label in telling]
         tables = [
             self.against(*question).sort_index().assign(**question._asdict())
             for question in dict.fromkeys(questions)
@@ -199,13 +286,37 @@ class Comparison(Stored):
         text = f"{self.advice()}\n\n{self.table().round(4).to_string(index=False)}"
         return f"{text}\n{self.unknown}" if self.unknown else text
 
+    @cached_property
+    def _kinds(self) -> pd.Series:
+        return self.scores.drop_duplicates("measure").set_index("measure")["kind"]
+
+    def _ranked(self) -> list[str]:
+        return self.table()["measure"].tolist()
+
     def _measures(self) -> list[str]:
-        table = self.table()
-        return table.loc[~table["kind"].isin([NO_NEIGHBOURS, OTHER_MODEL]), "measure"].tolist()
+        return [
+            label
+            for label in self._ranked()
+            if self._kinds[label] not in (NO_NEIGHBOURS, OTHER_MODEL)
+        ]
 
     def _baselines(self) -> list[str]:
-        table = self.table()
-        return table.loc[table["kind"] == NO_NEIGHBOURS, "measure"].tolist()
+        return [label for label in self._ranked() if self._kinds[label] == NO_NEIGHBOURS]
+
+    def _bootstrap(self, view: str, metric: str) -> Bootstrap | None:
+        check_choice("metric", metric, ERROR_METRICS)
+        return None if self.errors is None else self.errors.bootstrap(view, metric)
+
+    def _choice_of(self, label: str, fold: int | None) -> tuple[int, str, str]:
+        """Return a fold and its code. By default it is the first to choose what most did."""
+        check_choice("measure", label, self.choices["measure"].unique())
+        codes = self.choices[self.choices["measure"] == label].set_index("fold")["model"]
+        if fold is not None:
+            check_choice("fold", fold, codes.index)
+            return fold, codes[fold], ""
+        ((code, count),) = Counter(codes).most_common(1)
+        remark = f"{COMMENT}chosen in {count} of {len(codes)} folds" if count < len(codes) else ""
+        return (codes == code).idxmax(), code, remark
 
     def _stored_differences(self, question: Question) -> pd.DataFrame:
         wanted = pd.Series(question._asdict())
@@ -223,52 +334,76 @@ class Comparison(Stored):
     def _lead(self, one: str, other: str) -> Lead:
         """Leads over the best baseline all come from its own table, so Holm's family is one."""
         from_other = other == self._baselines()[0] or not self._has_differences(one)
+        sign = 1 if self.metric in ERROR_METRICS else -1
         if from_other and self._has_differences(other):
-            return Lead.of(self.against(other).set_index("other").loc[one], 1)
-        return Lead.of(self.against(one).set_index("other").loc[other], -1)
+            return Lead.of(self.against(other).set_index("other").loc[one], sign)
+        return Lead.of(self.against(one).set_index("other").loc[other], -sign)
 
     def _beats(self, one: str, other: str) -> bool:
         is_known = self._has_differences(one) or self._has_differences(other)
         return is_known and self._lead(one, other).is_a_win
 
     def _advice_on_the_choice(self) -> list[str]:
-        mae = self.table().set_index("measure")["mae"]
+        return self._what_to_use("To predict ratings", self.metric.upper(), "lowest")
+
+    def _what_to_use(self, purpose: str, name: str, extreme: str) -> list[str]:
+        scores = self.table().set_index("measure")[self.metric]
         choice = self.choice
-        top = mae.index[0]
-        what = f"To predict ratings, use {choice}: {in_a_sentence(self.code(choice))}."
+        top = scores.index[0]
+        what = f"{purpose}, use {choice}: {in_a_sentence(self.code(choice))}."
         if choice == top:
-            return [what, f"Its MAE is {mae[choice]:.4f}, the lowest of all."]
+            return [what, f"Its {name} is {scores[choice]:.4f}, the {extreme} of all."]
         return [
             what,
-            f"Its MAE is {mae[choice]:.4f}; {top} has {mae[top]:.4f}, but the data cannot tell "
-            f"the two apart, and {choice} is simpler.",
+            f"Its {name} is {scores[choice]:.4f}; {top} has {scores[top]:.4f}, but the data cannot "
+            f"tell the two apart, and {choice} is simpler.",
         ]
 
-    def _advice_on_neighbours(self) -> str:
+    def _best_baseline_and_rival(self) -> tuple[str, str]:
+        """Return the best baseline, and the choice or else the best row that is no baseline."""
         baselines = self._baselines()
-        choice = self.choice
-        if choice not in baselines:
-            lead = self._lead(choice, baselines[0])
-            return f"It beats the best predictor without neighbours, {baselines[0]}, by {lead}."
-        rival = next(label for label in self.table()["measure"] if label not in baselines)
+        others = [label for label in self._ranked() if label not in baselines]
+        return baselines[0], self.choice if self.choice in others else (others or baselines[1:])[0]
+
+    def _advice_on_the_baselines(self) -> str:
+        baseline, rival = self._best_baseline_and_rival()
+        lead = self._lead(rival, baseline)
+        if rival == self.choice and self._kinds[rival] != NO_NEIGHBOURS:
+            return f"It beats the best predictor without neighbours, {baseline}, by {lead}."
+        if not self._measures():
+            return f"The margin of {rival} over {baseline} is {lead}."
         return (
-            f"No similarity measure helps here: the margin of the best model with neighbours, "
-            f"{rival}, over the best without, {baselines[0]}, is {self._lead(rival, baselines[0])}."
+            f"No similarity measure helps here: the margin of the best other model, {rival}, over "
+            f"the best predictor without neighbours, {baseline}, is {lead}."
         )
 
+    def _advice_on_edges(self) -> list[str]:
+        """Speak of the rows that matter most, where most folds agree."""
+        edges = self.edges()
+        own = [label for label, kind in self._kinds.items() if kind.startswith(YOURS)]
+        matters = edges["measure"].isin([*own, self.best, self.choice])
+        edges = edges[matters & (2 * edges["folds"] > self.choices["fold"].nunique())]
+        return [
+            f"{label} chose {' and '.join(settings)}: at that edge, a wider grid may do better."
+            for label, settings in edges.groupby("measure", sort=False)["setting"]
+        ]
+
     def _advice_on_the_measures(self) -> list[str]:
+        if not self._measures():
+            return []
         table = self.table().set_index("measure")
         best, *others = self._measures()
-        mae, coverage = table.loc[best, ["mae", "coverage"]]
+        error, coverage = table.loc[best, [self.metric, "coverage"]]
+        name = self.metric.upper()
         sentences = []
         if coverage < RARELY:
             sentences.append(
                 f"Neighbours are rarely found: {best} has one for {coverage:.0%} of the ratings."
             )
         if table["kind"][self.choice] == NO_NEIGHBOURS or coverage < RARELY:
-            sentences.append(f"Among the measures, {best} has the lowest MAE, {mae:.4f}.")
+            sentences.append(f"Among the measures, {best} has the lowest {name}, {error:.4f}.")
         else:
-            sentences.append(f"The best measure is {best}, with an MAE of {mae:.4f}.")
+            sentences.append(f"The best measure is {best}, with an {name} of {error:.4f}.")
 
         tied = [str(other) for other in others if not self._beats(best, other)]
         if tied:
@@ -281,3 +416,77 @@ class Comparison(Stored):
         if self.choice != baseline and self._beats(baseline, best):
             sentences.append(f"On its own, though, it loses to {baseline}.")
         return sentences
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class ListComparison(Comparison):
+    """The result of `compare_top_n`. It is a `Comparison` in which higher scores are better.
+
+    Attributes
+    ----------
+    lists : TopN
+        The tuned models' scores on the test data.
+    """
+
+    lists: TopN = field(kw_only=True)
+
+    def __init__(self, lists: TopN, metric: str, **tables: Any) -> None:
+        views = [pd.DataFrame(lists.view(view)).assign(view=view) for view in LIST_VIEWS]
+        scores = pd.concat(views, ignore_index=True).drop(columns="rank_by")
+        scores["kind"] = np.where(scores["measure"].isin(list(BASELINES)), NO_NEIGHBOURS, YOURS)
+        super().__init__(
+            scores, differences=pd.DataFrame(), unknown=lists.unknown, metric=metric, **tables
+        )
+        object.__setattr__(self, "lists", lists)
+
+    @property
+    def best(self) -> str:
+        """The row with the highest score."""
+        return self.table()["measure"][0]
+
+    def table(self, view: str = "all") -> pd.DataFrame:
+        """Return a row of scores for each label, best first.
+
+        Parameters
+        ----------
+        view : {"all", "cold_users"}
+        """
+        check_choice("view", view, LIST_VIEWS)
+        return super().table(view).drop(columns="kind")
+
+    def __repr__(self) -> str:
+        table = self.table().round(4).to_string(index=False)
+        return f"{self.advice()}\n\n{table}\n{self.lists.unscored}"
+
+    def _bootstrap(self, view: str, metric: str) -> Bootstrap | None:
+        return self.lists.view(view)._bootstrap(metric)
+
+    def _has_differences(self, reference: str) -> bool:
+        return True
+
+    def _advice_on_the_choice(self) -> list[str]:
+        score = f"{self.metric.upper()}@{self.lists['n'].max()}"
+        return self._what_to_use("For lists", score, "highest")
+
+    def _advice_on_the_baselines(self) -> str:
+        baseline, rival = self._best_baseline_and_rival()
+        lead = self._lead(rival, baseline)
+        if rival == self.choice:
+            return f"It beats one list for everyone, {baseline}, by {lead}."
+        return (
+            f"No personal list is shown to do better: the margin of the best of them, {rival}, "
+            f"over {baseline} is {lead}."
+        )
+
+    def _advice_on_the_measures(self) -> list[str]:
+        return []
+
+    def _state(self) -> State:
+        names = "lists", "metric", "choices", "validation", "models"
+        return {name: getattr(self, name) for name in names}
+
+
+def in_a_sentence(code: str) -> str:
+    """Put the comment of `by_most_folds` in brackets."""
+    expression, _, comment = code.partition(COMMENT)
+    return f"{expression} ({comment.replace(COMMENT, '; ')})" if comment else expression

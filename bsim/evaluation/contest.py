@@ -1,210 +1,148 @@
-"""`compare`: every measure tuned inside the training folds, and scored on the same test ratings."""
+"""`Contest`: the one way in which candidates are chosen, for ratings and for lists alike."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.checks import check_choice, check_count, check_flag
-from ..core.errors import InputError
-from ..measures import as_measure
-from ..models import KNN, Blend, RatingModel
-from ..reading.training import as_training
-from .code import as_code
-from .comparison import Comparison
-from .entrants import checked_variants, entrants
-from .folds import FEW, VIEWS, Split, Thresholds, Unknown, inner_splits
-from .grids import OTHER_MODEL, VARIANT
-from .methods import Label, as_rating_model
-from .significance import UserErrors
-from .tasks import Predictions, Workers, predict_folds
-from .test_sets import are_splits, make_splits
-from .tuning import Choice, Tuner
+from ..core.checks import InputError
+from ..measures.base import Measure
+from ..measures.own import Custom, FunctionMeasure
+from ..models.base import USUAL_COMPLEXITY, Model
+from ..models.baseline import Baseline
+from .methods import NO_LIMIT, Label, as_code, settings_of
+from .significance import ERROR_METRICS
 
-MOST_HELD_OUT = 40_000  # ratings in an inner fold
-# The scores, and how each is pooled over the folds.
-SCORES = {"mae": "mean", "rmse": "mean", "coverage": "mean", "n": "sum"}
-SCORES |= {"mae_common": "mean", "n_common": "sum"}
-
-
-def compare(
-    ratings: Any,
-    extra: Any = None,
-    folds: int = 5,
-    seed: int = 0,
-    *,
-    rivals: Sequence[str] | None = None,
-    by: str = "user",
-    variants: Mapping[str, Mapping[str, Any]] | None = None,
-    predictor: str = "mean",
-    repeats: int = 1,
-    test: Any = None,
-    blend: bool = True,
-    cold: int = FEW,
-    niche: int = FEW,
-    threads: int | None = None,
-    client: Any = None,
-) -> Comparison:
-    """Tune the built-in measures, the predictors without neighbours and yours, and score them.
-
-    Every setting, and K, is chosen inside each fold's training ratings.
-
-    Parameters
-    ----------
-    ratings : as for `evaluate`
-    extra : list of measures, or {label: a measure or a list of candidates}, optional
-        More to compare. "all" adds the field guide's measures.
-    folds, seed : int
-        As for `evaluate`.
-    rivals : list of str, optional
-        The built-in measures that take part, by label or by name; by default 15.
-        The predictors without neighbours always do.
-    by : {"user", "item", "both"}
-        Whose neighbours are used. Under "both", a label such as "BS, by item" is the second.
-    variants : {label: {setting: value}}, optional
-        Changes to make to the BS that each fold chose.
-    predictor : {"mean", "residual"}
-        For every measure. Under "mean", the best one is also tried under the other.
-    repeats : int
-        Cross-validate with this many seeds, from `seed` on.
-    blend : bool
-        Also score `Blend`.
-    test, cold, niche, threads, client
-        As for `evaluate`.
-
-    Returns
-    -------
-    Comparison
-
-    Examples
-    --------
-    >>> train, test = bsim.load_dataset("sample").split()
-    >>> found = bsim.compare(train, test=test, rivals=["BS", "PCC"])
-    >>> found.code(found.choice)
-    'bsim.Blend()'
-    """
-    few = Thresholds(cold, niche)
-    check_choice("predictor", predictor, ["mean", "residual"])
-    check_flag("blend", blend)
-    variants = checked_variants(variants)
-    kinds, candidates = entrants(extra, rivals, by, list(variants), threads)
-    outer, inner = _splits(ratings, test, folds, seed, repeats)
-    workers = Workers(threads, client)
-    tuner = Tuner(inner, candidates["Biases"], workers)
-    contest = Contest(outer, repeats, few, workers)
-
-    choices = tuner.choose_settings(candidates, predictor)
-    choices = [choice | _variants_of_bs(choice, variants) for choice in choices]
-    choices = tuner.choose_neighbourhoods(choices, predictor)
-    contest.enter(choices, kinds | dict.fromkeys(variants, VARIANT))
-
-    best = contest.comparison().best
-    others: list[Choice] = [{} for _ in outer]
-    if predictor == "mean" and all(isinstance(model, KNN) for model in candidates[best]):
-        others = tuner.choose_settings({f"{best}, residual": candidates[best]}, "residual")
-        others = tuner.choose_neighbourhoods(others, "residual")
-    if blend:
-        others = [choice | {"Blend": Blend(seed=seed, threads=threads)} for choice in others]
-    contest.enter(others, dict.fromkeys(others[0], OTHER_MODEL))
-    unknown = Unknown.among(outer[: len(outer) // repeats])
-    found = replace(contest.comparison(), unknown=unknown, validation=tuner.validation())
-    return found.with_differences()
-
-
-def _splits(
-    source: Any, test: Any, folds: int, seed: int, repeats: int
-) -> tuple[list[Split], list[Split]]:
-    """Return the splits to score on, and inside each of them one to tune on."""
-    check_count("repeats", repeats)
-    check_count("seed", seed, 0)
-    if (test is not None or are_splits(source)) and repeats > 1:
-        raise InputError("test= is one fixed split, so it cannot be repeated.")
-    ratings = source if are_splits(source) else as_training(source)
-    outer = []
-    inner = []
-    for own_seed in range(seed, seed + repeats):
-        splits = make_splits(ratings, test, folds, own_seed)
-        outer += splits
-        inner += inner_splits(splits, own_seed, MOST_HELD_OUT)
-    return outer, inner
-
-
-def _variants_of_bs(choice: Choice, variants: Mapping[str, Mapping[str, Any]]) -> Choice:
-    changed: Choice = {}
-    for label, changes in variants.items():
-        model = as_rating_model(choice["BS"])
-        measure = as_measure(model.get_params()["measure"])
-        changed[label] = model.set_params(measure=measure(**changes))
-    return changed
+# It takes each fold's models, and returns their scores inside that fold's training data.
+Trial = Callable[[list[list[Any]]], np.ndarray]
 
 
 class Contest:
-    """The tuned models' errors on the test ratings. Models may enter in several rounds."""
+    """Each fold's choice for each label, and how it came about."""
 
-    def __init__(
-        self, splits: list[Split], repeats: int, few: Thresholds, workers: Workers
-    ) -> None:
-        self._splits = splits
-        self._repeats = repeats
-        self._few = few
-        self._workers = workers
-        self._entered: set[Label] = set()
-        self._scores: list[dict[str, Any]] = []
-        self._choices: list[tuple[int, Label, str]] = []
-        self._models: dict[str, RatingModel] = {}  # by their code
-        self._errors: UserErrors | None = None
-        self._is_common: list[np.ndarray] = []  # by fold: the first round's measures all cover it
+    def __init__(self, folds: int, metric: str, extra: object) -> None:
+        self.metric = metric
+        self.chosen: list[dict[Label, Any]] = [{} for _ in range(folds)]
+        self._validation: dict[tuple[int, Label], list[tuple[dict[str, Any], float]]] = defaultdict(
+            list
+        )
+        self._edges: dict[tuple[int, Label], list[str]] = defaultdict(list)
+        self._names = _names_of_namesakes(extra)
 
-    def enter(self, choices: Sequence[Choice], kinds: Mapping[Label, str]) -> None:
-        """Score each fold's choice of the labels in `kinds` that have not entered yet."""
-        kinds = {label: kind for label, kind in kinds.items() if label not in self._entered}
-        models = [[choice[label] for label in kinds] for choice in choices]
-        users = len(self._splits[0].fold().test.users)
-        errors = UserErrors.zeros(list(kinds), users, self._repeats)
-        for number, found in enumerate(predict_folds(self._splits, models, self._workers)):
-            fold = found.fold
-            if not self._entered:
-                is_no_variant = [kind != VARIANT for kind in kinds.values()]
-                self._is_common.append(np.logical_and.reduce(found.is_covered[is_no_variant]))
-            repeat = number * self._repeats // len(self._splits)
-            views = fold.views(self._few)
-            errors.add(repeat, fold.test.matrix.user, found.rating - fold.truth, views)
-            self._add_scores(found, kinds, views, self._is_common[number])
-            for label, model in zip(kinds, models[number], strict=True):
-                code = as_code(model, max(fold.train.matrix.shape))
-                self._choices.append((number, label, code))
-                self._models[code] = model
-        self._entered.update(kinds)
-        self._errors = errors if self._errors is None else self._errors.joined(errors)
+    def choose(self, by_fold: Sequence[Mapping[Label, Sequence[Any]]], trial: Trial) -> None:
+        """Pick each label's best candidate in each fold. Of equals, the first wins."""
+        for chosen, candidates in zip(self.chosen, by_fold, strict=True):
+            chosen |= {label: models[0] for label, models in candidates.items()}
+        contested = [label for label, models in by_fold[0].items() if len(models) > 1]
+        if not contested:
+            return
+        scores = trial(
+            [[model for label in contested for model in each[label]] for each in by_fold]
+        )
+        ends = np.cumsum([len(by_fold[0][label]) for label in contested])[:-1]
+        for fold, candidates in enumerate(by_fold):
+            for label, own in zip(contested, np.split(scores[fold], ends), strict=True):
+                models = candidates[label]
+                losses = own if self.metric in ERROR_METRICS else -own
+                best = models[np.nan_to_num(losses).argmin()]
+                self.chosen[fold][label] = best
+                for model, score in zip(models, own, strict=True):
+                    self.record(fold, label, model, score)
+                self.note_edges(fold, label, [_numbers_of(model) for model in models])
 
-    def comparison(self) -> Comparison:
-        """Pool the folds of all that has entered."""
-        by_fold = pd.DataFrame(self._scores).sort_values("view", kind="stable")
-        scores = by_fold.groupby(["view", "measure", "kind"], sort=False).agg(SCORES).reset_index()
-        scores[["n", "n_common"]] //= self._repeats
-        choices = pd.DataFrame(self._choices, columns=["fold", "measure", "model"])
-        choices = choices.sort_values("fold", kind="stable", ignore_index=True)
-        return Comparison(scores, choices, pd.DataFrame(), self._errors, models=self._models)
+    def record(self, fold: int, label: Label, model: object, score: float) -> None:
+        """Keep a candidate's score. For ratings it is that at its best K, so K is no setting."""
+        settings = settings_of(model, with_k=self.metric not in ERROR_METRICS)
+        self._validation[fold, label].append((settings, score))
 
-    def _add_scores(
-        self,
-        found: Predictions,
-        kinds: Mapping[Label, str],
-        views: list[np.ndarray],
-        is_common: np.ndarray,
-    ) -> None:
-        absolute = abs(found.rating - found.fold.truth)
-        for view, in_view in zip(VIEWS, views, strict=True):
-            for model, (label, kind) in enumerate(kinds.items()):
-                errors = absolute[model, in_view]
-                common = absolute[model, in_view & is_common]
-                row = {"view": view, "measure": label, "kind": kind}
-                row |= {"mae": _mean(errors), "rmse": _mean(errors**2) ** 0.5}
-                row |= {"coverage": _mean(found.is_covered[model, in_view]), "n": len(errors)}
-                self._scores.append(row | {"mae_common": _mean(common), "n_common": len(common)})
+    def has_scores(self, fold: int, label: Label) -> bool:
+        """Tell whether some candidate of a label was scored."""
+        return (fold, label) in self._validation
+
+    def note_edges(self, fold: int, label: Label, tried: Sequence[Mapping[str, float]]) -> None:
+        """Note each chosen setting that is the lowest or highest tried, and could go further."""
+        model = self.chosen[fold][label]
+        for name, value in _numbers_of(model).items():
+            values = {settings[name] for settings in tried if name in settings}
+            for side, end, step in ("lowest", min, -1), ("highest", max, 1):
+                if len(values) > 1 and value == end(values) and _can_move(model, name, step):
+                    self._edges[fold, label].append(f"{name} = {value:g}, the {side} tried")
+
+    def tables(self, most_neighbours: int) -> dict[str, Any]:
+        """Return the `choices`, `validation` and `models` of a comparison."""
+        models = {
+            (label, fold): model
+            for fold, chosen in enumerate(self.chosen)
+            for label, model in chosen.items()
+        }
+        choices = [
+            {
+                "fold": fold,
+                "measure": label,
+                "model": as_code(model, most_neighbours, self._names),
+                "complexity": getattr(model, "_complexity", USUAL_COMPLEXITY),
+                "edges": "; ".join(self._edges[fold, label]),
+            }
+            for (label, fold), model in models.items()
+        ]
+        validation = [
+            (fold, label, number, settings, score)
+            for (fold, label), rows in self._validation.items()
+            for number, (settings, score) in enumerate(rows)
+        ]
+        columns = ["fold", "measure", "candidate", "settings", self.metric]
+        tables = {
+            "choices": pd.DataFrame(choices),
+            "validation": pd.DataFrame(validation, None, columns),
+        }
+        return tables | {"models": models}
 
 
-def _mean(values: np.ndarray) -> float:
-    return values.mean() if len(values) else np.nan
+def _numbers_of(model: object) -> dict[str, float]:
+    """Return the settings that are numbers."""
+    settings: dict[str, Any] = settings_of(model, with_k=True)
+    penalties = getattr(model, "penalties", None)
+    if isinstance(model, Baseline) and penalties:
+        settings |= dict(zip(("user penalty", "item penalty"), penalties, strict=True))
+    return {
+        name: float(value)
+        for name, value in settings.items()
+        if isinstance(value, Real) and not isinstance(value, bool)
+    }
+
+
+def _can_move(model: object, name: str, step: int) -> bool:
+    """Tell whether a setting may go further. A beta of 0, or a K without limit, is no edge."""
+    if not isinstance(model, Model):
+        return True
+    params = model.get_params()
+    key = f"measure__{name}" if f"measure__{name}" in params else name
+    if key not in params:
+        return True
+    value = params[key]
+    try:
+        is_count = key == name and isinstance(value, Integral)
+        model._unfitted(**{key: value + step * (1 if is_count else 1e-6)})._check()
+    except InputError:
+        return False
+    return not (key == "k" and value == NO_LIMIT)
+
+
+def _names_of_namesakes(extra: object) -> dict[Measure, str]:
+    """Name measures by their place in `extra`, where one factory gave them one name."""
+    places: dict[Measure, str] = {}
+    functions = defaultdict(set)
+    for label, given in extra.items() if isinstance(extra, Mapping) else []:
+        is_list = isinstance(given, list | tuple)
+        for number, method in enumerate(given if is_list else [given]):
+            measure = getattr(method, "measure", method)
+            if isinstance(measure, FunctionMeasure | Custom):
+                place = f"extra[{label!r}]" + f"[{number}]" * is_list
+                places[measure] = place + ".measure" * (measure is not method)
+                functions[repr(measure)].add(measure)
+    return {
+        measure: place for measure, place in places.items() if len(functions[repr(measure)]) > 1
+    }

@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..core.checks import check_choice, check_count, check_flag
-from ..core.errors import InputError
-from ..core.stored import State, Stored
-from .folds import VIEWS
+from ..core.checks import InputError, check_choice, check_count, check_flag
+from ..storage import State, Stored
+from .splits import VIEWS
 
 ALPHA = 0.05
 RESAMPLES = 1000
 RESAMPLES_AT_ONCE = 20  # to spare memory
-METRICS = ("mae", "rmse")
+ERROR_METRICS = ("mae", "rmse")
 POOLED = 0  # among the repeats
 FEWEST_USERS = 5  # resampling fewer would give an interval that is far too narrow
 TOO_FEW = "too few users"
@@ -187,6 +186,18 @@ def paired_differences(
     return bootstrap.differences(reference)
 
 
+def totals_by(owner: np.ndarray, errors: np.ndarray, owners: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each owner's count, and their errors[method, rating] as [metric, owner, method].
+
+    This is the one sum by user: of absolute errors, and of squared ones.
+    """
+    sums = np.zeros((len(ERROR_METRICS), owners, len(errors)))
+    for method, error in enumerate(errors):
+        sums[0, :, method] = np.bincount(owner, abs(error), owners)
+        sums[1, :, method] = np.bincount(owner, error**2, owners)
+    return np.bincount(owner, minlength=owners), sums
+
+
 @dataclass(eq=False)
 class UserErrors(Stored):
     """Each user's errors in each view, added up a fold at a time: all that a paired test needs."""
@@ -199,42 +210,45 @@ class UserErrors(Stored):
     @classmethod
     def zeros(cls, labels: Sequence[Hashable], users: int, repeats: int = 1) -> Self:
         """Start with no errors."""
-        sums = np.zeros((len(VIEWS), len(METRICS), repeats, users, len(labels)))
+        sums = np.zeros((len(VIEWS), len(ERROR_METRICS), repeats, users, len(labels)))
         return cls(list(labels), sums, np.zeros((len(VIEWS), repeats, users)))
 
     def add(
         self, repeat: int, user: np.ndarray, errors: np.ndarray, views: Sequence[np.ndarray]
     ) -> None:
         """Add errors[method, rating], with a mask of the ratings for each view."""
-        users = self.count.shape[-1]
         for view, in_view in enumerate(views):
-            owner = user[in_view]
-            self.count[view, repeat] += np.bincount(owner, minlength=users)
-            absolute, squared = self.sums[view, :, repeat]
-            for method, error in enumerate(errors[:, in_view]):
-                absolute[:, method] += np.bincount(owner, abs(error), users)
-                squared[:, method] += np.bincount(owner, error**2, users)
+            count, sums = totals_by(user[in_view], errors[:, in_view], self.count.shape[-1])
+            self.count[view, repeat] += count
+            self.sums[view, :, repeat] += sums
 
     def joined(self, other: "UserErrors") -> "UserErrors":
         """Return these errors beside those of other methods, on the same ratings."""
         sums = np.concatenate([self.sums, other.sums], axis=-1)
         return UserErrors(self.labels + other.labels, sums, self.count)
 
-    def differences(
-        self, reference: Hashable, others: Sequence[Hashable] | None, view: str, metric: str
-    ) -> pd.DataFrame:
-        """Return the table that `paired_differences` describes."""
-        return self.bootstrap(view, metric).differences(reference, others)
-
     def bootstrap(self, view: str, metric: str) -> Bootstrap:
         """Return the resamples of one metric in one view."""
         check_choice("view", view, VIEWS)
-        check_choice("metric", metric, METRICS)
+        check_choice("metric", metric, ERROR_METRICS)
         if (view, metric) not in self._bootstraps:
-            sums = self.sums[VIEWS.index(view), METRICS.index(metric)]
+            sums = self.sums[VIEWS.index(view), ERROR_METRICS.index(metric)]
             count = self.count[VIEWS.index(view)]
             self._bootstraps[view, metric] = Bootstrap(self.labels, sums, count, metric == "rmse")
         return self._bootstraps[view, metric]
 
     def _state(self) -> State:
         return {"labels": self.labels, "sums": self.sums, "count": self.count}
+
+
+def turned_round(gaps: pd.DataFrame) -> pd.DataFrame:
+    """Make each row of some paired differences speak of itself, and not of the reference.
+
+    Parameters
+    ----------
+    gaps : pandas.DataFrame
+        As from `paired_differences`.
+    """
+    turned = gaps.assign(difference=-gaps["difference"], low=-gaps["high"], high=-gaps["low"])
+    opposites = {"better": "worse", "worse": "better"}
+    return turned.replace({"verdict": opposites, "verdict_alone": opposites})

@@ -4,26 +4,23 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..engine import workers
-from ..engine.biases import Biases
-from ..engine.layout import walk_cost
-from ..engine.selection import Sums
-from ..models import KNN, RatingModel
-from ..models.knn_model import LARGEST_K, KNNFit, spelt_out
-from ..models.means import Means
-from ..models.neighbours import Neighbours
-from .folds import Fold, Split
-from .methods import as_rating_model
+from ..core.checks import InputError
+from ..engine import parallel
+from ..engine.compile import vectorised
+from ..engine.search import search_blocks
+from ..engine.select import TINY, Sums
+from ..models.knn import KNN, LARGEST_K, Neighbourhood
+from .methods import is_plain_knn
+from .splits import Fold, Split
 
-Summary = TypeVar("Summary")
+Digest = TypeVar("Digest")
 Value = TypeVar("Value")
 
-MOST_SUMS = 2_000_000  # in one block, over its models, pairs and Ks
-LEAST_PAIR_COST = 100  # in co-ratings
+COUNT, ABSOLUTE, SQUARED = range(3)  # the totals of some errors
 
 
 class Workers(NamedTuple):
@@ -49,12 +46,12 @@ class Block(NamedTuple):
     baseline: np.ndarray
     sums: Sums
     damping: np.ndarray
+    ends: tuple[float, float]  # that predictions are clipped to
 
     def predictions(self) -> np.ndarray:
         """Return the predictions as [model, pair, K]."""
-        scale = self.fold.train.scale
         offsets = self.sums.offset(self.damping[:, None, None])
-        return (self.baseline[:, None] + offsets).clip(scale.low, scale.high)
+        return (self.baseline[:, None] + offsets).clip(*self.ends)
 
 
 class Predictions(NamedTuple):
@@ -71,14 +68,14 @@ class Evaluation:
     def __init__(
         self,
         splits: Sequence[Split],
-        models: Sequence[Sequence[RatingModel]],
+        models: Sequence[Sequence[Any]],
         ks: Sequence[int] | None = None,
     ) -> None:
         self._splits = splits
         self._models = models
         self._ks = ks
         self._folds = _LastTwo[Fold]()
-        self._walks = _LastTwo[tuple[Means | Biases, Neighbours]]()
+        self._walks = _LastTwo[Neighbourhood]()
 
     def __reduce__(self) -> tuple:
         return Evaluation, (self._splits, self._models, self._ks)  # for a cluster's workers
@@ -88,8 +85,8 @@ class Evaluation:
         return self._folds.get(number, self._splits[number].fold)
 
     def run(
-        self, summarise: Callable[[Block], Summary], where: Workers
-    ) -> Iterator[tuple[Task, Summary]]:
+        self, summarise: Callable[[Block], Digest], where: Workers
+    ) -> Iterator[tuple[Task, Digest]]:
         """Yield each task with a summary of its block, which is made where the task ran."""
         tasks = [task for number in range(len(self._splits)) for task in self._tasks(number)]
         job = partial(self._do, summarise)
@@ -98,7 +95,7 @@ class Evaluation:
         in_turn = [task for task in tasks if self._has_own_threads(task)]
         for group, threads in (in_parallel, where.threads), (in_turn, 1):
             if group:
-                yield from zip(group, workers.run(job, group, threads, where.client), strict=True)
+                yield from zip(group, parallel.run(job, group, threads, where.client), strict=True)
 
     def add_up(self, summarise: Callable[[Block], np.ndarray], where: Workers) -> np.ndarray:
         """Add up the blocks' summaries, which are [model, ...], to [fold, model, ...]."""
@@ -115,60 +112,90 @@ class Evaluation:
     def _tasks(self, number: int) -> Iterator[Task]:
         sharing_a_walk: dict[Hashable, list[int]] = defaultdict(list)
         for position, model in enumerate(self._models[number]):
-            if isinstance(model, KNN):
-                knn = spelt_out(model)
-                own_k = knn.k if self._ks is None else None
-                baseline = knn.by, knn.predictor, knn.penalties
-                sharing_a_walk[baseline, knn.measure.walk_key(), own_k].append(position)
+            if is_plain_knn(model):
+                knn = _resolved(model)
+                own_k = knn.k_ if self._ks is None else None
+                baseline = knn.by_, knn.predictor_, knn.penalties_
+                sharing_a_walk[baseline, knn.measure_.walk_key(), own_k].append(position)
             else:
                 yield Task(number, (position,), None)
-
-        pair_cost = max(workers.BLOCK_COST * len(self._ks or [1]) // MOST_SUMS, LEAST_PAIR_COST)
-        costs: dict[str, _Costs] = {}
         for positions in sharing_a_walk.values():
-            by = self._knn(number, positions[0]).by
-            if by not in costs:
-                costs[by] = _Costs.of(self.fold(number), by)
-            walks, raters, subjects = costs[by]
-            cost = walks + len(positions) * (raters + pair_cost)
-            for block in workers.blocks(cost, subjects, may_start=walks > 0):
+            fold = self.fold(number)
+            train, subject, asked = fold.train.matrix, fold.user, fold.item
+            if self._models[number][positions[0]].by == "item":
+                train = fold.index.transposed.ratings
+                subject, asked = fold.item[fold.order_by_item], fold.user[fold.order_by_item]
+            size = len(positions), len(self._ks or [1])
+            for block in search_blocks(
+                train.co_ratings_per_user, subject, train.per_item[asked], *size
+            ):
                 yield Task(number, tuple(positions), block)
 
-    def _knn(self, number: int, position: int) -> KNNFit:
-        model = self._models[number][position]
-        assert isinstance(model, KNN)
-        return spelt_out(model)
-
-    def _do(self, summarise: Callable[[Block], Summary], task: Task) -> Summary:
+    def _do(self, summarise: Callable[[Block], Digest], task: Task) -> Digest:
         if task.block is None:
             return summarise(self._whole_fold(task))
         fold = self.fold(task.fold)
-        knns = [self._knn(task.fold, position) for position in task.models]
-        baseline, neighbours = self._walks.get((task.fold, task.models), lambda: _fit(fold, knns))
-        if neighbours.by_item:
-            pairs = fold.order_by_item[task.block]
-        else:
-            pairs = np.arange(task.block.start, task.block.stop)
+        train = fold.train.matrix
+        knns = [_resolved(self._models[task.fold][position]) for position in task.models]
+
+        def set_up() -> Neighbourhood:
+            shared = knns[0]._neighbourhood(fold.index, [knn.measure_ for knn in knns])
+            shared.deviations(train)  # once, and not by each thread
+            return shared
+
+        shared = self._walks.get((task.fold, task.models), set_up)
+        pairs = np.arange(task.block.start, task.block.stop)
+        if shared.search.by_item:
+            pairs = fold.order_by_item[pairs]
         user = fold.user[pairs]
         item = fold.item[pairs]
-        ks = np.array([min(k, LARGEST_K) for k in self._ks or [knns[0].k]])
-        sums = neighbours.block_sums(user, item, ks)
-        damping = np.array([knn.damping for knn in knns])
-        return summarise(Block(fold, pairs, baseline.predict(user, item), sums, damping))
+        ks = np.array([min(k, LARGEST_K) for k in self._ks or [knns[0].k_]])
+        sums = shared.search.block_sums(train, shared.deviations(train), user, item, ks)
+        baseline = shared.baseline.predict(train, user, item)
+        damping = np.array([knn.damping_ for knn in knns])
+        return summarise(
+            Block(fold, pairs, baseline, sums, damping, (train.scale.low, train.scale.high))
+        )
 
     def _whole_fold(self, task: Task) -> Block:
-        """Run a model that has no K. Its predictions stand in for a baseline, and cover all."""
+        """Run a model that shares no walk. Its predictions stand in for the sums, and cover all."""
         fold = self.fold(task.fold)
-        model = as_rating_model(self._models[task.fold][task.models[0]])
-        predictor = model._fit(fold.train, fold.layout).fitted_.core
-        rating = predictor.estimate(fold.user, fold.item, model._threads).rating
-        no_offsets = Sums.zeros(1, len(rating), len(self._ks or [1]))
-        no_offsets.found[:] = 1
-        return Block(fold, np.arange(len(rating)), rating, no_offsets, np.zeros(1))
+        model = self._models[task.fold][task.models[0]]
+        at_each_k = [{"k": k} for k in self._ks] if self._ks and isinstance(model, KNN) else [{}]
+        predictions = [_predict(model._unfitted(**settings), fold) for settings in at_each_k]
+        pairs = np.arange(len(fold.user))
+        sums = Sums.zeros(1, len(pairs), len(self._ks or [1]))
+        sums.total[0] = np.column_stack(predictions)
+        sums.weight[:] = sums.found[:] = 1
+        return Block(fold, pairs, np.zeros(len(pairs)), sums, np.zeros(1), (-np.inf, np.inf))
+
+
+def _resolved(model: KNN) -> KNN:
+    """Copy a KNN with its settings resolved, which takes no data."""
+    knn = model._unfitted()
+    knn._learn()
+    return knn
+
+
+def _predict(model: Any, fold: Fold) -> np.ndarray:
+    """Fit a model, and predict the test ratings. A subclass is asked as its user would ask it."""
+    if not model._overrides("fit", "predict"):
+        return (
+            model._fit(fold.train, fold.index)
+            ._estimate(fold.train.matrix, fold.user, fold.item)
+            .rating
+        )
+    test = fold.test
+    model.fit(fold.train)
+    found = model.predict(test.users.given[test.matrix.user], test.items.given[test.matrix.item])
+    predictions = np.ravel(np.asarray(found, float))
+    if len(predictions) != len(test) or not np.isfinite(predictions).all():
+        raise InputError(f"{type(model).__name__}.predict must give one number for each pair.")
+    return predictions
 
 
 def predict_folds(
-    splits: Sequence[Split], models: Sequence[Sequence[RatingModel]], where: Workers
+    splits: Sequence[Split], models: Sequence[Sequence[Any]], where: Workers
 ) -> Iterator[Predictions]:
     """Yield the predictions of models[f], each at its own k, on splits[f]."""
     for split, of_fold in zip(splits, models, strict=True):
@@ -187,32 +214,53 @@ def _predictions(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return block.pairs, block.predictions().squeeze(axis=2), block.sums.found > 0
 
 
-def _fit(fold: Fold, knns: Sequence[KNNFit]) -> tuple[Means | Biases, Neighbours]:
-    baseline = knns[0].baseline(fold.layout)
-    measures = [knn.measure for knn in knns]
-    deviations = baseline.residuals(fold.train.matrix)
-    return baseline, Neighbours(fold.layout, measures, deviations, knns[0].by == "item")
+def totals_by_kind(
+    block: Block, few: tuple[int, int], dampings: np.ndarray | None = None
+) -> np.ndarray:
+    """Add a block's errors up as [model, K, damping, is cold, is niche, is covered, total].
+
+    This is the one sum by fold. Without `dampings` to try, each model has its own.
+    """
+    cold, niche = few
+    is_cold = block.fold.user_sizes(block.pairs) < cold
+    is_niche = block.fold.item_sizes(block.pairs) < niche
+    kind = 4 * is_cold + 2 * is_niche + (block.sums.found > 0)
+    models, _, ks = block.sums.total.shape
+    grid = block.damping[:, None].copy() if dampings is None else np.tile(dampings, (models, 1))
+    if np.isinf(block.ends[0]):  # the predictions are final
+        grid[:] = 0
+    totals = np.zeros((models, 8, 3, ks, grid.shape[1]))
+    truth = block.fold.truth[block.pairs]
+    _add_errors(block.baseline, block.sums, grid, *block.ends, truth, kind, totals)
+    return totals.transpose(0, 3, 4, 1, 2).reshape(models, ks, -1, 2, 2, 2, 3)
 
 
-class _Costs(NamedTuple):
-    """For each test rating, in the order that blocks take them."""
-
-    walks: np.ndarray  # the co-ratings that are walked, on its subject's first pair
-    raters: np.ndarray  # among whom neighbours are selected
-    subjects: int
-
-    @classmethod
-    def of(cls, fold: Fold, by: str) -> "_Costs":
-        train = fold.train.matrix
-        subject = fold.user
-        asked = fold.item
-        if by == "item":
-            train = train.transpose()
-            subject = fold.item[fold.order_by_item]
-            asked = fold.user[fold.order_by_item]
-        is_first_pair = np.diff(subject, prepend=-2) != 0
-        walks = np.where(is_first_pair, walk_cost(train)[subject] + 1, 0)
-        return cls(walks, train.per_item[asked], train.shape[0])
+@vectorised
+def _add_errors(
+    baseline: np.ndarray,
+    sums: Sums,
+    dampings: np.ndarray,
+    low: float,
+    high: float,
+    truth: np.ndarray,
+    kind: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    models, pairs, ks = sums.total.shape
+    for model in range(models):
+        for pair in range(pairs):
+            totals = out[model, kind[model, pair]]
+            for k in range(ks):
+                total = sums.total[model, pair, k]
+                weight = sums.weight[model, pair, k]
+                for column in range(dampings.shape[1]):
+                    prediction = baseline[pair] + total / max(
+                        weight + dampings[model, column], TINY
+                    )
+                    error = abs(min(max(prediction, low), high) - truth[pair])
+                    totals[COUNT, k, column] += 1
+                    totals[ABSOLUTE, k, column] += error
+                    totals[SQUARED, k, column] += error * error
 
 
 class _LastTwo(Generic[Value]):

@@ -1,28 +1,38 @@
 """`evaluate_top_n`: are the items at the top of a user's list ones that they turn out to like?"""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from ..core.checks import as_counts, as_list, check_choice, check_optional_count
-from ..core.errors import InputError
+from ..core.checks import InputError, as_counts, as_list, check_choice, check_optional_count
 from ..core.ratings import Ratings
-from ..core.stored import State, Stored
-from ..models import KNN, RatingModel, as_model
-from .folds import FEW, Unknown
-from .list_exam import POPULAR, RECENT, ListExam, Lists, Rules, Unscored, is_from_outside
-from .list_metrics import METRICS
-from .methods import Label, labelled, own_ks
+from ..models.base import Model
+from ..models.knn import KNN
+from ..models.predictor import RatingModel
+from ..storage import State, Stored
+from .methods import Label, as_model, labelled, own_ks
+from .ranking_fold import (
+    LIST_METRICS,
+    POPULAR,
+    RECENT,
+    RankingFold,
+    Rules,
+    Unscored,
+    is_from_outside,
+)
 from .significance import Bootstrap
-from .test_sets import make_splits
+from .splits import FEW, Unknown, make_splits
 
+LONGEST_LIST = 10_000
 DEFAULT_K = 50
 LIST_VIEWS = ("all", "cold_users")
 ROW = ["measure", "rank_by", "n"]
 COLUMNS = ["measure", "rank_by", "precision", "recall", "ndcg", "catalogue", "users", "f1", "n"]
-COLUMNS += [metric for metric in METRICS if metric not in COLUMNS]
+COLUMNS += [metric for metric in LIST_METRICS if metric not in COLUMNS]
 
 
 class TopN(pd.DataFrame, Stored):
@@ -83,7 +93,7 @@ class TopN(pd.DataFrame, Stored):
     def _bootstrap(self, metric: str, n: int | None = None) -> Bootstrap:
         if self.empty:
             raise InputError("No user belongs to this view, so there is nothing to test.")
-        check_choice("metric", metric, [name for name in METRICS if name in self._by_user])
+        check_choice("metric", metric, [name for name in LIST_METRICS if name in self._by_user])
         n = self["n"].max() if n is None else n
         check_choice("n", n, self["n"].unique())
         rows = self._by_user[self._by_user["n"] == n]
@@ -140,13 +150,13 @@ def evaluate_top_n(
     Parameters
     ----------
     train : Ratings, Events, whatever `read_ratings` takes, or a list of (train, test)
-    test : Ratings, Events or DataFrame, optional
+    test : Ratings, Events, or a source that reads as `train` did, optional
         Without it, `train` is cross-validated: evaluate_top_n(ratings, models).
     measures : as for `evaluate`
         By default `Recommender()`. A model from outside needs fit(Ratings), and
         recommend(user, n) that gives ids, or a table with a column `item`, best first.
     n : int or list of int
-        The lengths of the lists.
+        The lengths of the lists, up to 10,000.
     k : int, optional
         For every measure and `KNN`. By default a measure has 50, and a `KNN` its own.
     folds, cold, seed, threads
@@ -172,66 +182,32 @@ def evaluate_top_n(
               other verdict
     0  Most popular  better
     """
-    if measures is None and not isinstance(test, Ratings | pd.DataFrame):
+    if measures is None and _are_methods(test):
         test, measures = None, test  # the second argument was the models
-    lengths = as_counts("n", n)
+    lengths = as_counts("n", n, LONGEST_LIST)
     orders = _checked_orders(rank_by)
     rules = Rules(liked, max_users, new_users, cold, seed)
     models = _models("recommender" if measures is None else measures, k, threads)
     splits = make_splits(train, test, folds, seed, events=True)
 
-    marks = MarkBook(lengths)
+    scores = RankingScores(lengths)
     for number, split in enumerate(splits):
-        exam = marks.open(number, ListExam(split.fold(), rules))
-        if len(exam):
-            for label, model in models.items():
-                for lists in exam.lists_of(model, lengths[-1], orders):
-                    marks.add(number, exam, label, lists)
-    return marks.table(Unknown.among(splits))
+        fold = scores.open(number, RankingFold(split.fold(), rules))
+        for label, model in models.items() if len(fold) else []:
+            for order, items in fold.lists_of(model, lengths[-1], orders).items():
+                scores.add(number, fold, label, order, items)
+    return scores.table(Unknown._among(splits))
 
 
-class MarkBook:
-    """The marks of lists, a fold and a model at a time."""
-
-    def __init__(self, lengths: Sequence[int]) -> None:
-        self._lengths = lengths
-        self._by_user: list[pd.DataFrame] = []
-        self._catalogue: list[dict[str, Any]] = []
-        self._unscored = Unscored()
-
-    def open(self, fold: int, exam: ListExam) -> ListExam:
-        """Start a fold, with its baselines."""
-        self._unscored += exam.unscored
-        if len(exam):
-            for label, lists in exam.baselines(self._lengths[-1]).items():
-                self.add(fold, exam, label, lists)
-        return exam
-
-    def add(self, fold: int, exam: ListExam, label: Label, lists: Lists) -> None:
-        """Mark one model's lists, at each length."""
-        for length in self._lengths:
-            items = lists.items[:, :length]
-            row = {"measure": label, "rank_by": lists.order, "n": length}
-            marks = exam.marks(items)
-            labels = pd.DataFrame({"fold": fold, "user": marks.pop("user"), **row})
-            self._by_user.append(labels.join(marks))
-            shares = {"catalogue": exam.catalogue_share(items)}
-            shares["of_cold_users"] = exam.catalogue_share(items[exam.is_cold])
-            self._catalogue.append(row | shares)
-
-    def table(self, unknown: Unknown) -> TopN:
-        """Pool the folds."""
-        if not self._by_user:
-            raise InputError(
-                f"No known user has a liked test rating, so no list could hit. {self._unscored}"
-            )
-        by_user = pd.concat(self._by_user, ignore_index=True)
-        return _table(by_user, pd.DataFrame(self._catalogue), unknown, self._unscored)
+def as_list_model(method: object, threads: int | None) -> Any:
+    """Make an unfitted model. One from outside stays as it is."""
+    is_foreign = is_from_outside(method) and not isinstance(method, Model)
+    return method if is_foreign else as_model(method, threads)
 
 
-def check_label_is_free(label: Label) -> None:
-    """Refuse the label of a baseline."""
-    if label in (POPULAR, RECENT):
+def check_label_is_free(label: Label, rivals: Iterable[Label] = ()) -> None:
+    """Refuse the label of a baseline, or of one of some `rivals`."""
+    if label in (POPULAR, RECENT, *rivals):
         raise InputError(f"The label {label!r} is taken. Give your model another.")
 
 
@@ -249,8 +225,8 @@ def _models(measures: object, k: int | None, threads: int | None) -> dict[Label,
     models = {}
     for label, method in methods.items():
         check_label_is_free(label)
-        model = method if is_from_outside(method) else as_model(method, threads)
-        if isinstance(model, KNN) and model is not method:
+        model = as_list_model(method, threads)
+        if isinstance(model, KNN):
             model.k = own_k.get(label, k or DEFAULT_K)
         models[label] = model
     return models
@@ -263,7 +239,59 @@ def _table(
     unscored: Unscored | None,
 ) -> TopN:
     rows = by_user.groupby(ROW, sort=False)
-    table = rows[METRICS].mean().assign(users=rows["user"].nunique())
+    table = rows[LIST_METRICS].mean().assign(users=rows["user"].nunique())
     table = table.join(catalogue.groupby(ROW).mean()).reset_index()
     facts = {"_by_user": by_user, "_catalogue": catalogue, "unknown": unknown, "unscored": unscored}
     return TopN._from_state({"table": table[COLUMNS], **facts})
+
+
+class RankingScores:
+    """The scores of lists, a fold and a model at a time."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        self._lengths = lengths
+        self._by_user: list[pd.DataFrame] = []
+        self._catalogue: list[dict[str, Any]] = []
+        self._unscored = Unscored()
+
+    def open(self, number: int, fold: RankingFold) -> RankingFold:
+        """Start a fold, with its baselines."""
+        self._unscored += fold.unscored
+        for label, model in fold.baselines.items() if len(fold) else []:
+            (items,) = fold.lists_of(model, self._lengths[-1]).values()
+            self.add(number, fold, label, "popularity", items)
+        return fold
+
+    def add(
+        self, number: int, fold: RankingFold, label: Label, order: str, items: np.ndarray
+    ) -> None:
+        """Score one model's lists, at each length."""
+        for length in self._lengths:
+            top = items[:, :length]
+            row = {"measure": label, "rank_by": order, "n": length}
+            scores = fold.scores(top, length)
+            labels = pd.DataFrame({"fold": number, "user": scores.pop("user"), **row})
+            self._by_user.append(labels.join(scores))
+            shares = {"catalogue": fold.catalogue_share(top)}
+            shares["of_cold_users"] = fold.catalogue_share(top[fold.is_cold])
+            self._catalogue.append(row | shares)
+
+    def table(self, unknown: Unknown) -> TopN:
+        """Pool the folds."""
+        if not self._by_user:
+            raise InputError(
+                f"No known user has a liked test rating, so no list could hit. {self._unscored}"
+            )
+        by_user = pd.concat(self._by_user, ignore_index=True)
+        return _table(by_user, pd.DataFrame(self._catalogue), unknown, self._unscored)
+
+
+def _are_methods(given: object) -> bool:
+    """Tell methods from a test set, since either may be the second argument."""
+    if isinstance(given, str):
+        return ".py:" in given or not (Path(given).suffix or Path(given).exists())
+    if isinstance(given, Mapping | list | tuple):
+        members = given.values() if isinstance(given, Mapping) else given
+        return not any(pd.api.types.is_list_like(member) for member in members)
+    is_source = pd.api.types.is_list_like(given) or hasattr(given, "tocoo")
+    return not (is_source or isinstance(given, Ratings | os.PathLike))

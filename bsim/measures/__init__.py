@@ -1,18 +1,15 @@
-"""The similarity measures. `bayesian.py` is the paper's, and the others are its rivals."""
+"""The similarity measures. `bayesian.py` is the paper's, and `rivals.py` has its rivals."""
 
 from ..engine.pairs import Data, Pair, Profile
+from . import bayesian_kernel as bayesian_kernel  # it registers BS's search
 from . import catalogue
 from .base import Measure
 from .bayesian import Bayesian, automatic_c, beta_grid
+from .beyond import CentredCosine, LikedCosine, PearsonBaseline, Posterior
 from .catalogue import CATALOGUE
-from .cosine import CentredCosine, Cosine, LikedCosine
-from .custom import Custom
-from .functions import FunctionMeasure, measure
-from .heuristics import PIP, SM
-from .msd import MSD
 from .names import MEASURES, PAPER, as_measure
-from .pearson import Pearson
-from .residuals import PearsonBaseline, Posterior
+from .own import Custom, FunctionMeasure, measure
+from .rivals import MSD, PIP, SM, Cosine, Pearson
 
 __all__ = [
     "CATALOGUE",

@@ -1,16 +1,15 @@
-"""What every measure is: checked settings that can set up a search."""
+"""What every measure is: checked settings, for which a search can be set up."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import singledispatch
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
+from ..core.checks import InputError, Settings
 
-from ..core.settings import Settings
-from ..engine.compiling import pasted
-from ..engine.layout import Layout
-from ..engine.search import Search
-from ..engine.sum_search import Plan, SumSearch
+if TYPE_CHECKING:
+    from ..engine.index import RatingIndex
+    from ..engine.search import Search
 
 NOISE = 1e-12  # a similarity this close to 0 is 0 but for rounding, and must not make a neighbour
 
@@ -32,20 +31,15 @@ class Measure(Settings):
         """Return what this measure's walk depends on. Measures with equal keys share one."""
         return self
 
-    def search(self, layout: Layout, group: Sequence[Self]) -> Search:
-        """Fit a `group` of measures that share this one's walk to the ratings of a `layout`."""
-        return SumSearch(layout, self._plan(layout, group))
 
-    def _plan(self, layout: Layout, group: Sequence[Self]) -> Plan:
-        raise NotImplementedError
-
-
-@pasted
-def without_noise(similarity: float) -> float:
-    """Return 0 for a similarity that is only rounding noise."""
-    return 0.0 if abs(similarity) < NOISE else similarity
+@singledispatch
+def fit_search(measure: Measure, group: Sequence[Any], index: "RatingIndex") -> "Search":
+    """Fit a `group` of measures that share this one's walk. Each kind registers its way."""
+    raise InputError(f"{measure!r} is no measure that bsim can run. Make one with bsim.measure.")
 
 
-def no_settings(group: Sequence[Measure]) -> np.ndarray:
-    """Return the settings of measures whose `finish` has none."""
-    return np.empty((len(group), 0))
+def search_under(
+    measures: Sequence[Measure], index: "RatingIndex", by_item: bool = False
+) -> "Search":
+    """Set up the search for similar users, or items, under measures that share a walk."""
+    return fit_search(measures[0], measures, index.transposed if by_item else index)

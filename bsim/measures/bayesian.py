@@ -1,29 +1,24 @@
 """Bayesian similarity: Equations 2 to 18 of Guo, Zhang and Yorke-Smith (2016), in order.
 
-After them comes the measure. Its `_terms` is what `engine/walk.py` adds up for each co-rating,
-with Equations 4 to 12 compiled as they stand here. `bayesian_fast.py` is 13 to 18 for many pairs.
+This file defines the measure, and `trace` runs it as it stands. `bayesian_kernel.py` runs it for
+many pairs at once: it compiles Equations 4 to 12 from here, and has 13 to 18 in vector form.
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable as equation
 
-from ..core.checks import check_choice, check_flag, check_number
-from ..core.errors import InputError
+from ..core.checks import InputError, check_choice, check_flag, check_number
 from ..core.matrix import RatingMatrix
 from ..core.ratings import Ratings
-from ..engine.layout import Layout
-from ..engine.records import CoRating, Terms, as_record
-from ..engine.sum_search import Plan
-from . import bayesian_fast
 from .base import NOISE, Measure
-from .bayesian_fast import CONSISTENCY, NO_WEIGHT, SEMANTICS, SINGULARITY
 
 NEVER = 1e-300  # stands in for a prior of 0, whose logarithm would give NaN
+NO_WEIGHT = 1e-9  # importance weights below this are rounding noise
 
 
 def prior(level_shares: np.ndarray) -> np.ndarray:
@@ -131,15 +126,16 @@ def raw_similarity(distance: float, largest: float) -> float:
 
 def chance_correlation(alpha: np.ndarray, gamma: np.ndarray) -> float:
     """Eq. 17, from logarithms: with negative evidence it can be huge."""
-    return float(np.exp(np.clip(gamma @ _log_shares(alpha), -700, 700)))
+    return float(np.exp(np.clip(gamma @ log_shares(alpha), -700, 700)))
 
 
 def similarity(raw: float, chance: float, delta: float) -> float:
     """Eq. 18, and 0 where the raw similarity is undefined."""
-    return float(np.fmax(raw - chance - delta, 0))
+    return raw - chance - delta if raw - chance - delta > NOISE else 0.0
 
 
-def _log_shares(alpha: np.ndarray) -> np.ndarray:
+def log_shares(alpha: np.ndarray) -> np.ndarray:
+    """Return the logarithm of each distance's prior probability."""
     return np.log(np.maximum(alpha / alpha.sum(), NEVER))
 
 
@@ -163,6 +159,9 @@ class Bayesian(Measure):
         Whether to subtract chance correlation (Eq. 17).
     singularity : {"user", "item"}
         Whose Gaussian Eq. 5 uses.
+    posterior : bool
+        Whether to use the Dirichlet posterior (Eq. 13 to 16). Without it, which is our ablation
+        and not the paper's, the raw similarity is 1 for any two users with a co-rating.
 
     Examples
     --------
@@ -177,6 +176,7 @@ class Bayesian(Measure):
     prior: str | None = None
     chance: bool = True
     singularity: str = "user"
+    posterior: bool = True
 
     def __post_init__(self) -> None:
         for name in ("beta1", "beta2", "delta"):
@@ -193,6 +193,7 @@ class Bayesian(Measure):
             check_choice("prior", self.prior, ["empirical", "uniform"])
         check_choice("singularity", self.singularity, ["user", "item"])
         check_flag("chance", self.chance)
+        check_flag("posterior", self.posterior)
 
     @property
     def betas(self) -> tuple[float, float, float]:
@@ -208,6 +209,15 @@ class Bayesian(Measure):
         matrix = ratings.matrix if isinstance(ratings, Ratings) else ratings
         return matrix.printed_c or 0.0
 
+    def c_origin(self, ratings: Ratings | RatingMatrix) -> str:
+        """Say where the c that these training `ratings` get comes from."""
+        if self.c is not None:
+            return "by the rule of the paper's section 3.2.1" if self.c == "rule" else "as given"
+        matrix = ratings.matrix if isinstance(ratings, Ratings) else ratings
+        if matrix.printed_c is not None:
+            return "from the paper's Table III"
+        return "the default where the paper's Table III has no value"
+
     def alpha_for(self, ratings: Ratings | RatingMatrix) -> np.ndarray:
         """Return the prior that these training `ratings` get."""
         counts = np.ones(len(ratings.scale)) if self.prior == "uniform" else ratings.per_level
@@ -216,29 +226,6 @@ class Bayesian(Measure):
     def walk_key(self) -> Hashable:
         """Return what the three factors depend on. The other settings come in afterwards."""
         return Bayesian, self.c, self.singularity
-
-    def _plan(self, layout: Layout, group: Sequence[Self]) -> Plan:
-        # Evidence is linear in the betas. So where they differ, each factor gets its own sum.
-        factors_apart = len({measure.betas for measure in group}) > 1
-        by_user = self.singularity == "user"
-        needs_singularity = factors_apart or self.beta2 > 0
-        alphas = [measure.alpha_for(layout.ratings) for measure in group]
-        return Plan(
-            terms=_terms,
-            finish=bayesian_fast.finish,
-            sums=3 if factors_apart else 1,
-            planes=len(layout.scale),
-            spare_rows=len(layout.scale) + 1,
-            walk_settings=_WalkSettings(
-                *self.betas, self.c_for(layout.ratings), factors_apart, by_user
-            ),
-            settings=[
-                bayesian_fast.Settings(*measure.betas, measure.delta, measure.chance, factors_apart)
-                for measure in group
-            ],
-            tables=[np.array([alpha / alpha.sum(), _log_shares(alpha)]) for alpha in alphas],
-            rating_value=_singularities if by_user and needs_singularity else None,
-        )
 
 
 def beta_grid(**settings: Any) -> list[Bayesian]:
@@ -256,43 +243,3 @@ def beta_grid(**settings: Any) -> list[Bayesian]:
     """
     tenths = [(one, two) for one in range(11) for two in range(11 - one)]
     return [Bayesian(one / 10, two / 10, **settings) for one, two in tenths]
-
-
-class _WalkSettings(NamedTuple):
-    beta1: float
-    beta2: float
-    beta3: float
-    c: float
-    factors_apart: float
-    by_user: float
-
-
-def _singularities(ratings: RatingMatrix, statistics: np.ndarray) -> np.ndarray:
-    """Eq. 5 for every rating at once. These are the x and y of `_terms`."""
-    mean = statistics["mean"][ratings.user]
-    sd = np.where(statistics["sd"] > 0, statistics["sd"], np.nan)[ratings.user]
-    density = np.exp(-((ratings.rating - mean) ** 2) / (2 * sd**2)) / (math.sqrt(2 * math.pi) * sd)
-    return np.fmax(1 - density, 0)
-
-
-def _terms(pair: CoRating, walk_settings: np.ndarray, out: Terms) -> None:
-    """Add a co-rating's evidence to gamma, which has a plane for each distance."""
-    settings = as_record(_WalkSettings, walk_settings)
-    phi = consistency(pair.steps * pair.step, settings.c, pair.item_sd)
-    psi = eta = 0.0  # a factor that has no weight is not worked out
-    if not settings.by_user and (settings.factors_apart or settings.beta2):
-        psi = singularity(pair.a, pair.item_mean, pair.item_sd)
-        psi *= singularity(pair.b, pair.item_mean, pair.item_sd)
-    if settings.factors_apart or settings.beta3:
-        eta = semantics(pair.a, pair.b, pair.item_mean, pair.low, pair.high, pair.step)
-
-    # With the users' Gaussians, psi is x y, and the walk brings in each other user's y.
-    out.plane = int(pair.steps)  # type: ignore[misc]  # compiled, it is a writable record
-    if settings.factors_apart:
-        out.constant[CONSISTENCY] = phi
-        out.constant[SINGULARITY] = psi
-        out.constant[SEMANTICS] = eta
-        out.linear[SINGULARITY] = pair.x
-    else:
-        out.constant[0] = evidence(phi, psi, eta, (settings.beta1, settings.beta2, settings.beta3))
-        out.linear[0] = settings.beta2 * pair.x

@@ -7,42 +7,23 @@ co-ratings, and I_u is all that u rated.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from ..core.stored import State
-from ..engine.pair_search import Summary
-from ..engine.pairs import Data, Pair, Profile
+from ..engine.pairs import Data, Pair, Profile, Summary
 from .base import NOISE
-from .functions import FunctionMeasure, measure
+from .own import FunctionMeasure, measure
 
-
-@dataclass(frozen=True, repr=False, eq=False)
-class ListedMeasure(FunctionMeasure):
-    """A measure of the field guide. It is pickled by its name, and not as code."""
-
-    def _state(self) -> State:
-        return {"name": self.function.__name__, "values": self.values}
-
-    @classmethod
-    def _from_state(cls, state: State) -> Self:
-        listed = CATALOGUE[state["name"]]
-        return cls(listed.source, listed.values | state["values"])
-
-
-CATALOGUE: dict[str, ListedMeasure] = {}
+CATALOGUE: dict[str, FunctionMeasure] = {}
 
 
 def listed(
     overlap: bool = True, summary: Summary | None = None
-) -> Callable[[Callable[..., float]], ListedMeasure]:
+) -> Callable[[Callable[..., float]], FunctionMeasure]:
     """Make a function a measure, as `bsim.measure` does, and put it in the catalogue."""
 
-    def add(function: Callable[..., float]) -> ListedMeasure:
-        made = measure(function, overlap=overlap, summary=summary)
-        CATALOGUE[function.__name__] = ListedMeasure(made.source, made.values)
+    def add(function: Callable[..., float]) -> FunctionMeasure:
+        CATALOGUE[function.__name__] = measure(function, overlap=overlap, summary=summary)
         return CATALOGUE[function.__name__]
 
     return add
@@ -200,8 +181,11 @@ def bcf(pair: Pair, item_norms: bool = False) -> float:
     Patra, Launonen, Ollikainen and Nandi (2015), A new similarity measure using
     Bhattacharyya coefficient for collaborative filtering in sparse data,
     Knowledge-Based Systems 82, 163-177, doi:10.1016/j.knosys.2015.03.001.
-    Checked against: another implementation (Loc Nguyen's), which divides by norms of
-    the items. We could not settle that from the paper, so both readings are tuned.
+    Checked against: another implementation (Loc Nguyen's bcfj), and neither reading
+    equals it. It has the same double sum, and divides by norms of the items too, but
+    takes those of the uncentred ratings; in its median mode it centres both ratings and
+    norms on the scale's middle. We could not settle that from the paper, so both of our
+    readings are tuned.
     """
     levels = len(pair.data.levels)
     first = levels if item_norms else 0

@@ -1,18 +1,16 @@
 """The measures by name."""
 
 import runpy
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from ..core.checks import check_choice
-from ..core.errors import InputError
+from ..core.checks import InputError, check_choice
 from .base import Measure
 from .bayesian import Bayesian
+from .beyond import CentredCosine, PearsonBaseline, Posterior
 from .catalogue import CATALOGUE
-from .cosine import CentredCosine, Cosine
-from .heuristics import PIP, SM
-from .msd import MSD
-from .pearson import Pearson
-from .residuals import PearsonBaseline, Posterior
+from .rivals import MSD, PIP, SM, Cosine, Pearson
 
 MEASURES: dict[str, Measure] = {
     "bs": Bayesian(),
@@ -69,7 +67,7 @@ def from_file(given: str) -> tuple[str, Measure | list[Measure]]:
             f"A measure of your own is given as file.py:name, and {given} names no file."
         )
     try:
-        found = runpy.run_path(str(path)).get(name) or None
+        found = _run(path.resolve(), path.read_bytes()).get(name) or None
     except Exception as error:  # whatever a user's code raises
         raise InputError(f"{file} failed: {type(error).__name__}: {error}") from error
     if isinstance(found, Measure):
@@ -77,3 +75,9 @@ def from_file(given: str) -> tuple[str, Measure | list[Measure]]:
     if isinstance(found, list) and all(isinstance(member, Measure) for member in found):
         return name, found
     raise InputError(f"{file} has no measure called {name}. Make one with bsim.measure.")
+
+
+@lru_cache(maxsize=32)
+def _run(path: Path, content: bytes) -> dict[str, Any]:
+    """Run a file once, and again only when its `content` has changed."""
+    return runpy.run_path(str(path))

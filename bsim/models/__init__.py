@@ -1,20 +1,21 @@
-"""The predictors of ratings (`Baseline`, `KNN`, `Factors`, `Blend`) and the rankers.
+"""The predictors of ratings (`Baseline`, `KNN`, `Factors`, `Blend`) and the models of lists.
 
-A model holds settings and speaks in ids. Its fit works in codes, in which -1 stands for a user
-or an item without training ratings.
+A model's public methods speak in ids. Its private ones work in codes, in which -1 stands for a
+user or an item without training ratings. They take the ratings of the users who are asked about
+as an argument: the training ratings themselves, or those of new users.
 """
 
+from .base import Model
 from .baseline import Baseline
 from .blend import Blend
 from .factors import Factors
-from .knn_model import KNN
-from .model import Model
-from .names import as_model
+from .knn import KNN
 from .popular import Popular
-from .rating_model import RatingModel
-from .recommender import Recommender
+from .predictor import RatingModel
+from .recommender import EASE, Recommender
 
 __all__ = [
+    "EASE",
     "KNN",
     "Baseline",
     "Blend",
@@ -23,5 +24,4 @@ __all__ = [
     "Popular",
     "RatingModel",
     "Recommender",
-    "as_model",
 ]

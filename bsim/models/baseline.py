@@ -1,4 +1,4 @@
-"""`Baseline`: the predictors without neighbours, which the others have to beat."""
+"""`Baseline`: the predictors without neighbours, which the others start from and have to beat."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -6,30 +6,69 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ..core.checks import check_choice, check_number
-from ..core.errors import InputError
-from ..core.ratings import Ratings
-from ..core.stored import Stored
-from ..engine.biases import PENALTIES, fit_biases
-from ..engine.layout import Layout
-from .means import FALLBACKS, Means
-from .predictor import Predictor
+from ..core.checks import InputError, check_choice, check_number
+from ..core.matrix import RatingMatrix
+from ..engine.biases import PENALTIES, Biases, fit_biases
+from ..engine.index import RatingIndex
+from .base import on_one_fit
+from .predictor import RatingModel
 from .queries import Items, Users
-from .rating_model import RatingModel
 
+# Whose mean each kind tries, in turn.
+FALLBACKS = {
+    "global_mean": ("global",),
+    "user_mean": ("user", "item", "global"),
+    "item_mean": ("item", "user", "global"),
+}
 KINDS = (*FALLBACKS, "biases")
 
 
-@dataclass(frozen=True)
-class BaselineFit(Stored):
-    """The settings that a baseline was fitted with. The rest follows from the ratings."""
+@dataclass(frozen=True, eq=False)
+class Means:
+    """Predicts the first mean that exists. It has the methods of `Biases`."""
 
     kind: str
-    penalties: tuple[float, float]
+    index: RatingIndex
+
+    def predict(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Predict pairs of codes. `ratings` are those of the users."""
+        means = self._in_turn(ratings, user, item)
+        return np.select([~np.isnan(mean) for mean in means], means)
+
+    def source(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Name the mean that each prediction is."""
+        exists = [~np.isnan(mean) for mean in self._in_turn(ratings, user, item)]
+        return np.select(exists, [f"{whose} mean" for whose in FALLBACKS[self.kind]], "")
+
+    def terms(
+        self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Name the one part of one prediction."""
+        return {str(self.source(ratings, user, item)[0]): self.predict(ratings, user, item)}
+
+    def residuals(self, ratings: RatingMatrix) -> np.ndarray:
+        """Return each rating's deviation from its user's mean, or from its item's."""
+        if self.kind == "item_mean":
+            means = self.index.item_statistics["mean"][ratings.item]
+        else:
+            means = self.index.profiles(ratings).statistics["mean"][ratings.user]
+        return np.subtract(ratings.rating, means, out=means)
+
+    def _in_turn(
+        self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray
+    ) -> list[np.ndarray]:
+        means = {
+            "user": np.where(
+                user < 0, np.nan, self.index.profiles(ratings).statistics["mean"][user]
+            ),
+            "item": np.where(item < 0, np.nan, self.index.item_statistics["mean"][item]),
+            "global": np.full(len(user), self.index.ratings.mean),
+        }
+        return [means[whose] for whose in FALLBACKS[self.kind]]
 
 
 @dataclass(eq=False, repr=False)
-class Baseline(RatingModel[BaselineFit]):
+class Baseline(RatingModel):
     """Predicts a mean, or the global mean plus a bias for the user and one for the item.
 
     Parameters
@@ -50,6 +89,7 @@ class Baseline(RatingModel[BaselineFit]):
     kind: str = "biases"
     penalties: tuple[float, float] = PENALTIES
 
+    @on_one_fit
     def unclipped(self, users: Users, items: Items) -> np.ndarray:
         """Predict without clipping to the scale: this is what residuals are taken from.
 
@@ -58,24 +98,33 @@ class Baseline(RatingModel[BaselineFit]):
         users, items
             As for `predict`.
         """
-        predictor, user, item = self._pairs(users, items)
-        return predictor.baseline.predict(user, item)
+        return self.baseline_.predict(*self._pairs(users, items))
 
     def _check(self) -> None:
         check_choice("baseline", self.kind, KINDS)
         check_penalties(self.penalties)
 
-    def _learn(self, train: Ratings, layout: Layout) -> BaselineFit:
-        user_penalty, item_penalty = self.penalties
-        return BaselineFit(self.kind, (user_penalty, item_penalty))
+    @property
+    def _complexity(self) -> int:
+        return {"global_mean": 0, "biases": 2}.get(self.kind, 1)
 
-    def _build(self, train: Ratings, layout: Layout, learnt: BaselineFit) -> Predictor:
-        matrix = train.matrix
-        if learnt.kind != "biases":
-            return Predictor(matrix, matrix, Means.fit(layout, learnt.kind))
-        is_default = tuple(learnt.penalties) == PENALTIES
-        biases = layout.biases if is_default else fit_biases(matrix, learnt.penalties)
-        return Predictor(matrix, matrix, biases)
+    def _learn(self) -> None:
+        self.kind_ = self.kind
+        self.penalties_ = self.penalties[0], self.penalties[1]
+
+    def _build(self) -> None:
+        self._set_parts(self._on(self.index_, self.kind_, self.penalties_))
+
+    @staticmethod
+    def _on(
+        index: RatingIndex, kind: str, penalties: tuple[float, float] = PENALTIES
+    ) -> Means | Biases:
+        """Fit one kind of baseline."""
+        if kind != "biases":
+            return Means(kind, index)
+        return (
+            index.biases if tuple(penalties) == PENALTIES else fit_biases(index.ratings, penalties)
+        )
 
 
 def check_penalties(penalties: tuple[float, float]) -> None:

@@ -1,32 +1,164 @@
-"""`Factors`: a learnt Bayesian similarity."""
+"""`Factors`: a learnt Bayesian similarity. `Blend` has its latent factors too."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
 
-from ..core.checks import check_choice, check_count, check_optional_count
-from ..core.errors import InputError
-from ..core.progress import progress
+from ..core.checks import InputError, check_choice, check_count, check_optional_count
+from ..core.matrix import RatingMatrix, per_ratings
 from ..core.ratings import Ratings
-from ..engine.layout import Layout
+from ..engine.pairs import pair_of
+from ..engine.parallel import progress
+from ..measures.trace import Trace, co_ratings_table, names_of
+from .base import on_one_fit
+from .baseline import Means
 from .lists import Listing
-from .means import Means
-from .predictor import Predictor
+from .predictor import Estimate, RatingModel, checked_levels, interval_table
 from .queries import Items, Users, is_profile
-from .rating_model import RatingModel, checked_levels, interval_table
-from .tastes import FactorsFit, Tastes, learn, usual_factors
+from .variational import (
+    Posteriors,
+    Prior,
+    learn,
+    places,
+    prior_means,
+    standardised,
+    swapped,
+    updated,
+)
 
+FEWEST_FACTORS = 3
+MOST_FACTORS = 30
+FACTORS_LIMIT = 200  # each user and item keeps half the square of this many numbers
+RESCALINGS = 4  # a user's noise scale and their posterior depend on each other
+NUMBERS_AT_ONCE = 2_000_000
 USUAL_NEIGHBOURS = 30
 PAIRS_AT_ONCE = 5_000_000
 SURE = 1 - 1e-12  # a level of 1 has no finite quantile
 
 
+def usual_factors(train: RatingMatrix) -> int:
+    """Allow three factors for every two ratings that a user or an item has on average."""
+    per_row = len(train) / (train.n_users + train.n_items)
+    return int(np.clip(1.5 * per_row, FEWEST_FACTORS, MOST_FACTORS))
+
+
+class LatentFactors:
+    """The items' posteriors, from which any user's follows. It is an `Offset` from the global mean.
+
+    The code -1, a stranger, finds the last row: that of someone without ratings.
+    """
+
+    def __init__(
+        self, learnt: Mapping[str, Any], weight: float = 1.0, threads: int | None = 1
+    ) -> None:
+        self.weight = weight  # of its offsets, in a blend
+        self._mean, self._sd, self._noise = learnt["mean"], learnt["sd"], learnt["noise"]
+        self._prior = learnt["user_prior"]
+        self._threads = threads
+        # In double precision, explanations add up.
+        self.items = Posteriors(**{name: a.astype(float) for name, a in learnt["items"].items()})
+
+    @per_ratings
+    def users(self, ratings: RatingMatrix) -> Posteriors:
+        """Work out the posteriors of these ratings' users."""
+        padded = replace(ratings, shape=(ratings.shape[0] + 1, len(self.items.mean)))
+        prior = Prior(prior_means(self._prior, padded), self._prior["precision"], self._noise)
+        rows = standardised(padded, self._mean, self._sd)
+        noise_scale = np.ones(padded.shape[0])
+        return updated(rows, self.items, prior, noise_scale, RESCALINGS, self._threads)[0]
+
+    def estimate(
+        self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray, threads: int | None = 1
+    ) -> Estimate:
+        """Return how far each rating is expected to lie above the global mean, times the weight."""
+        order = swapped(self.items.mean.shape[1])
+        products = _dot_products(self.users(ratings).mean, user, self.items.mean, item, order)
+        no_neighbours = np.zeros(len(user), np.int32)
+        return Estimate(self.weight * self._sd * products, no_neighbours, no_neighbours)
+
+    def sd(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Return each rating's predictive sd: doubt about both vectors, and noise."""
+        users = self.users(ratings)
+        size = self.items.mean.shape[1]
+        a, b = np.tril_indices(size)
+        order = places(size, swapped(size))[a, b]
+        twice = np.where(a == b, 1, 2)  # an entry off the diagonal stands for two
+        square = _dot_products(users.moments, user, self.items.moments, item, order, twice)
+        mean = _dot_products(users.mean, user, self.items.mean, item, swapped(size))
+        noise = self._noise * users.noise_scale[user] * self.items.noise_scale[item]
+        return self._sd * np.sqrt(np.maximum(square - mean**2, 0) + noise)
+
+    def terms(self, ratings: RatingMatrix, user: int, item: int, names: Ratings) -> list[dict]:
+        """Take an offset apart: into the item's bias, the prior, and each of the user's ratings."""
+        users = self.users(ratings)
+        own = ratings.take(ratings.user == user)
+        mean = users.mean[user, :-1]
+        covariance = users.moments[user][places(len(mean))] - np.outer(mean, mean)
+        (asked,), _ = self.items.as_the_other_side_sees_them(np.array([item]))
+        direction = covariance @ asked[:-1]
+
+        rated, moments = self.items.as_the_other_side_sees_them(own.item)
+        precision = 1 / (self._noise * users.noise_scale[user] * self.items.noise_scale[own.item])
+        y = (own.rating - self._mean) / self._sd
+        evidence = rated[:, :-1] * y[:, None] - moments[:, :-1, -1]  # E[z (y - c)]
+        unit = self.weight * self._sd
+        table = names_of(names, "item", "neighbour").iloc[own.item].astype(object)
+        table = table.assign(
+            term="own rating",
+            rating=own.rating,
+            similarity=precision * (rated[:, :-1] @ direction),
+            deviation=own.rating - self._mean - self._sd * rated[:, -1],
+            contribution=unit * precision * (evidence @ direction),
+        )
+
+        alone = replace(own, user=np.zeros_like(own.user), shape=(1, own.shape[1] + 1))
+        (prior_mean,) = prior_means(self._prior, alone)
+        from_prior = direction @ self._prior["precision"] @ prior_mean
+        return [
+            {"term": "item's appeal", "contribution": unit * asked[-1]},
+            {"term": "prior taste", "contribution": unit * from_prior},
+            *table.sort_values("contribution", ascending=False, kind="stable").to_dict("records"),
+        ]
+
+    def unit_vectors(self, train: RatingMatrix, of_items: bool) -> np.ndarray:
+        """Return a vector for each item or user. Two of them multiply to a similarity.
+
+        It is the correlation, over the other side, of what their factors add to a rating. Doubt
+        counts towards a vector's length, so what is little known resembles nothing closely.
+        """
+        users = self.users(train)
+        side, other = (self.items, users) if of_items else (users, self.items)
+        factors = side.mean.shape[1] - 2
+        spread = other.moments.mean(axis=0)[places(factors)]
+        a, b = np.tril_indices(factors)
+        lengths = np.sqrt(side.moments[:, : len(a)] @ (spread[a, b] * np.where(a == b, 1, 2)))
+        return (side.mean[:, :factors] @ np.linalg.cholesky(spread) / lengths[:, None])[:-1]
+
+
+def _dot_products(
+    left: np.ndarray,
+    left_rows: np.ndarray,
+    right: np.ndarray,
+    right_rows: np.ndarray,
+    order: np.ndarray,
+    weights: np.ndarray | int = 1,
+) -> np.ndarray:
+    """Multiply pairs of rows, with the right one's entries in `order`, a few pairs at a time."""
+    out = np.empty(len(left_rows))
+    at_once = NUMBERS_AT_ONCE // len(order)
+    for first in range(0, len(out), at_once):
+        pairs = slice(first, first + at_once)
+        theirs = right[right_rows[pairs]][:, order] * weights
+        out[pairs] = np.einsum("ij,ij->i", left[left_rows[pairs]], theirs)
+    return out
+
+
 @dataclass(eq=False, repr=False)
-class Factors(RatingModel[FactorsFit]):
+class Factors(RatingModel):
     """A learnt Bayesian similarity. It needs no settings, and chapter 20 derives it.
 
     Each user and item has a vector of tastes, with a prior that follows from what they were
@@ -36,7 +168,7 @@ class Factors(RatingModel[FactorsFit]):
     Parameters
     ----------
     factors : int, optional
-        The length of a taste. By default from 3 on sparse data to 30 on dense.
+        The length of a taste. By default from 3 on sparse data to 30 on dense; at most 200.
     seed : int
         The seed of the first tastes.
     threads : int, optional
@@ -56,6 +188,7 @@ class Factors(RatingModel[FactorsFit]):
     seed: int = 0
     threads: int | None = None
 
+    @on_one_fit
     def predict_interval(
         self, users: Users, items: Items, level: float | Sequence[float] = 0.8
     ) -> pd.DataFrame:
@@ -72,17 +205,17 @@ class Factors(RatingModel[FactorsFit]):
             prediction, low, high and level.
         """
         levels = checked_levels(level)
-        predictor, user, item = self._pairs(users, items)
-        assert predictor.tastes is not None
-        sd = predictor.tastes.sd(user, item)
+        pairs = self._pairs(users, items)
+        sd = self._latent.sd(*pairs)
 
         def error_range(share: float) -> tuple[np.ndarray, np.ndarray]:
             reach = NormalDist().inv_cdf(min((1 + share) / 2, SURE)) * sd
             return -reach, reach
 
-        rating = predictor.estimate(user, item).rating
-        return interval_table(rating, levels, error_range, predictor.train.scale)
+        rating = self._estimate(*pairs).rating
+        return interval_table(rating, levels, error_range, self.train_.scale)
 
+    @on_one_fit
     def neighbours(
         self, subject: Users, n: int | None = None, *, by: str | None = None
     ) -> pd.DataFrame:
@@ -102,19 +235,44 @@ class Factors(RatingModel[FactorsFit]):
             neighbour, title, similarity, and overlap: the number of co-ratings.
         """
         check_optional_count("n", n)
-        check_choice("by", "user" if by is None else by, ["user", "item"])
-        fit = self._fitted
-        if is_profile(subject, fit.train):
-            raise InputError("Factors lists the neighbours of its training users and items alone.")
-        of_items = by == "item"
-        code = self._code_of(subject, of_items)
+        role = "user" if by is None else by
+        code = self._training_code(subject, role)
+        of_items = role == "item"
         found = self._nearest(np.array([code]), self._unit_vectors(of_items), n or USUAL_NEIGHBOURS)
         best = found.item
-        rated = fit.train.matrix.sparse().astype(int)
+        rated = self.train_.matrix.sparse().astype(int)
         rated = rated.T.tocsr() if of_items else rated
-        table = self._names(of_items, "neighbour").iloc[best].reset_index(drop=True)
+        table = names_of(self.train_, role, "neighbour").iloc[best].reset_index(drop=True)
         overlap = (rated[best] @ rated[[code]].T).toarray().ravel()
         return table.assign(similarity=found.score, overlap=overlap)
+
+    @on_one_fit
+    def trace(self, subject: Users, neighbour: Hashable, *, by: str | None = None) -> Trace:
+        """Show two users' co-ratings, or two items', beside the similarity of their tastes.
+
+        Parameters
+        ----------
+        subject, neighbour, by
+            As for `neighbours`. All their ratings shape the similarity, and not these alone.
+        """
+        role = "user" if by is None else by
+        one, other = (self._training_code(given, role) for given in (subject, neighbour))
+        train = self.train_.matrix.transpose() if role == "item" else self.train_.matrix
+        shared = names_of(self.train_, "user" if role == "item" else "item")
+        vectors = self._unit_vectors(role == "item")
+        steps = pd.Series({"similarity": vectors[one] @ vectors[other]})
+        evidence = co_ratings_table(pair_of(train, train, one, other), shared)
+        return Trace(evidence, pd.DataFrame(), steps)
+
+    def _training_code(self, given: Users, role: str) -> int:
+        check_choice("by", role, ["user", "item"])
+        if is_profile(given, self.train_):
+            raise InputError("Factors lists the neighbours of its training users and items alone.")
+        return self._code_of(given, role)[1]
+
+    @property
+    def _latent(self) -> LatentFactors:
+        return cast(LatentFactors, self.offsets_[0])
 
     def _nearest_items(self, n: int) -> Listing:
         vectors = self._unit_vectors(of_items=True)
@@ -122,10 +280,9 @@ class Factors(RatingModel[FactorsFit]):
         return Listing.joined([self._nearest(codes, vectors, n) for codes in progress(blocks)])
 
     def _unit_vectors(self, of_items: bool) -> np.ndarray:
-        fit = self._fitted
-        assert fit.core.tastes is not None
-        has_ratings = (fit.train.per_item if of_items else fit.train.per_user) > 0
-        return fit.core.tastes.unit_vectors(of_items) * has_ratings[:, None]
+        train = self.train_.matrix
+        has_ratings = (train.per_item if of_items else train.per_user) > 0
+        return self._latent.unit_vectors(train, of_items) * has_ratings[:, None]
 
     @staticmethod
     def _nearest(codes: np.ndarray, vectors: np.ndarray, n: int) -> Listing:
@@ -139,15 +296,14 @@ class Factors(RatingModel[FactorsFit]):
 
     def _check(self) -> None:
         super()._check()
-        check_optional_count("factors", self.factors)
+        check_optional_count("factors", self.factors, 1, FACTORS_LIMIT)
         check_count("seed", self.seed, 0)
 
-    def _learn(self, train: Ratings, layout: Layout) -> FactorsFit:
-        factors = self.factors or usual_factors(train.matrix)
-        return learn(train.matrix, factors, self.seed, self.threads)
+    def _learn(self) -> None:
+        train = self.train_.matrix
+        self.latent_ = learn(train, self.factors or usual_factors(train), self.seed, self.threads)
 
-    def _build(self, train: Ratings, layout: Layout, learnt: FactorsFit) -> Predictor:
-        tastes = Tastes.of(learnt, train.matrix, threads=self.threads)
-        return Predictor(
-            train.matrix, train.matrix, Means.fit(layout, "global_mean"), tastes=tastes
-        )
+    def _build(self) -> None:
+        latent = LatentFactors(self.latent_, threads=self.threads)
+        latent.users(self.train_.matrix)  # so that the first query does not wait for it
+        self._set_parts(Means("global_mean", self.index_), [latent])

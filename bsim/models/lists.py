@@ -1,25 +1,59 @@
-"""What all lists share."""
+"""What all lists share: the request, the result, and the items that fill a short list up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..core.ids import UNKNOWN
+from ..core.log import Log
 from ..core.matrix import RatingMatrix
+
+if TYPE_CHECKING:
+    from scipy import sparse
+
+RECENT_SHARE = 0.05  # an event counts for 1 / e once this share of all events has come after it
 
 
 @dataclass(frozen=True)
 class Request:
-    """What lists are asked for."""
+    """What lists are asked for. A *position* counts through `users`."""
 
+    query: Log  # the ratings of the users who are asked about
+    users: np.ndarray  # their codes in it
     n: int
     allowed: np.ndarray  # True for each item that may be listed
     orders: Sequence[str]  # the ways of ranking, each of which gets its lists
     min_neighbours: int | None = None  # None is the model's default
-    threads: int | None = None
     seen: bool = False  # a user's own items may be listed too
+    only: "sparse.csr_array | None" = None  # [position, item]: each user's own candidates
+    barred: "sparse.csr_array | None" = None  # and what each must not get
+
+    def of(self, positions: np.ndarray) -> Self:
+        """Return the request for some of the users."""
+        only, barred = (None if t is None else t[positions] for t in (self.only, self.barred))
+        return replace(self, users=self.users[positions], only=only, barred=barred)
+
+    def left_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return (position, item) for each user's own items and exclusions."""
+        known = np.flatnonzero((self.users != UNKNOWN) & (not self.seen))
+        entries, owner = self.query.matrix.entries_of(self.users[known])
+        position, item = known[owner], self.query.matrix.item[entries]
+        if self.barred is None:
+            return position, item
+        barred_position, barred_item = self.barred.nonzero()
+        return np.append(position, barred_position), np.append(item, barred_item)
+
+    def candidates(self) -> np.ndarray:
+        """Tell which items may be listed, as [position, item]."""
+        is_candidate = np.tile(self.allowed, (len(self.users), 1))
+        if self.only is not None:
+            is_candidate &= self.only.toarray()
+        is_candidate[self.left_out()] = False
+        return is_candidate
 
 
 class Listing(NamedTuple):
@@ -72,35 +106,50 @@ class Listing(NamedTuple):
 EMPTY = Listing.of([], [])
 
 
-def by_merit(merit: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """Return the allowed items, with the most merit first."""
-    order = np.argsort(-merit, kind="stable")
-    return order[allowed[order]]
-
-
-def fillers(
-    asking: RatingMatrix, users: np.ndarray, lists: Listing, merit: np.ndarray, request: Request
-) -> Listing:
+def fillers(request: Request, lists: Listing, merit: np.ndarray) -> Listing:
     """Return the items of most merit that bring each of the `lists` up to its length."""
-    starts = lists.user.searchsorted(np.arange(len(users) + 1))
-    missing = request.n - np.diff(starts)
-    if not missing.any():
+    missing = request.n - np.bincount(lists.user, minlength=len(request.users))
+    short = np.flatnonzero(missing)
+    if not len(short):
         return EMPTY
-    ranked = by_merit(merit, request.allowed)
-    positions: list[int] = []
-    items: list[int] = []
-    for position in np.flatnonzero(missing).tolist():
-        taken = set(lists.item[starts[position] : starts[position + 1]].tolist())
-        if not request.seen:
-            taken.update(asking.of_user(users[position]).item.tolist())
-        free = [item for item in ranked[: len(taken) + request.n].tolist() if item not in taken]
-        items += free[: missing[position]]
-        positions += [position] * (len(items) - len(positions))
-    return Listing.of(positions, items)
+    ranked = np.argsort(-merit, kind="stable")
+    ranked = ranked[request.allowed[ranked]]
+    left_out_position, left_out_item = request.of(short).left_out()
+    taken_position = np.append(short[left_out_position], lists.user)
+    taken = taken_position * len(merit) + np.append(left_out_item, lists.item)
+    if request.only is None:  # this many of the best leave enough, whatever is taken
+        reach = np.bincount(taken_position, minlength=len(missing))[short] + missing[short]
+        reach = reach.clip(max=len(ranked))
+        position = short.repeat(reach)
+        item = ranked[np.arange(len(position)) - position.searchsorted(position)]
+    else:
+        position, item = request.only.nonzero()
+        order = np.lexsort((item, -merit[item], position))
+        position, item = position[order].astype(int), item[order]
+    is_free = request.allowed[item] & ~np.isin(position * len(merit) + item, taken)
+    free = Listing.of(position[is_free], item[is_free])
+    return Listing(*(column[free.rank < missing[free.user]] for column in free))
 
 
-def ndcg(hits: np.ndarray, liked: np.ndarray) -> np.ndarray:
-    """Return each user's NDCG, from hits[..., user, rank] and their number of liked items."""
-    discount = 1 / np.log2(np.arange(hits.shape[-1]) + 2)
-    best_possible = discount.cumsum()[np.minimum(liked, len(discount)) - 1]
-    return hits @ discount / best_possible
+def recent_counts(ratings: RatingMatrix, time: np.ndarray | None) -> np.ndarray:
+    """Count each item's pairs: plainly without times, and else each by exp(-age / RECENT_SHARE).
+
+    An age is the share of all pairs that came later, so the unit of time does not matter.
+    """
+    if time is None:
+        return ratings.per_item
+    rank = pd.Series(time).rank(method="max", na_option="top").to_numpy()
+    age = 1 - rank / len(rank)
+    return np.bincount(ratings.item, np.exp(-age / RECENT_SHARE), ratings.shape[1])
+
+
+def ndcg(hits: np.ndarray, liked: np.ndarray, n: int) -> np.ndarray:
+    """Return each user's NDCG at n, from hits[user, rank] and their number of liked items."""
+    discount = 1 / np.log2(np.arange(n) + 2)
+    best_possible = discount.cumsum()[np.minimum(liked, n) - 1]
+    return hits @ discount[: hits.shape[-1]] / best_possible
+
+
+def one_term(term: str, contribution: float) -> pd.DataFrame:
+    """Explain a score that has one part."""
+    return pd.DataFrame({"term": [term], "contribution": float(contribution)})

@@ -1,18 +1,26 @@
-"""`Predictor`: a baseline, plus offsets from neighbours and from tastes."""
+"""`RatingModel`: a baseline, plus offsets from neighbours and from latent factors."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from pandas.api.types import is_list_like
 
+from ..core.checks import InputError, as_few, check_flag, check_number, warn
+from ..core.ids import UNKNOWN
 from ..core.matrix import RatingMatrix
 from ..core.ratings import Ratings
-from ..engine.biases import Biases
-from .means import Means
-from .neighbours import Neighbours
-from .tastes import Tastes
+from ..core.scale import Scale
+from ..engine.parallel import progress
+from ..reading.datasets import one_for_each, pair_columns
+from . import queries
+from .base import Model, on_one_fit
+from .lists import Listing, Request, fillers, one_term
+from .queries import Items, Users
 
 TERM_COLUMNS = {
     "term": object,
@@ -26,128 +34,342 @@ TERM_COLUMNS = {
     "contribution": float,
 }
 
-
-class Side(NamedTuple):
-    """What similar users, or similar items, add to a prediction.
-
-    For each j that is weights[j] x sum(s x deviation) / (sum(s) + dampings[j]), with the sums
-    over the ks[j] nearest.
-    """
-
-    neighbours: Neighbours
-    ks: np.ndarray
-    dampings: np.ndarray
-    weights: np.ndarray
-
-    @property
-    def unit_of_votes(self) -> float:
-        """What similarities are divided by, so that those of different sides can be added."""
-        return self.dampings[0] or 1.0
-
-    def contributions(self, user: int, item: int) -> pd.DataFrame:
-        """List the neighbours behind one prediction, each with what it adds."""
-        table = self.neighbours.behind(user, item, self.ks[-1])
-        is_taken = np.arange(len(table))[:, None] < self.ks
-        similarity = is_taken * table["similarity"].to_numpy()[:, None]  # [neighbour, K]
-        shares = similarity / (similarity.sum(axis=0) + self.dampings)
-        return table.assign(contribution=shares @ self.weights * table["deviation"])
+MIN_NEIGHBOURS = 2
+HALF_TRUSTED = 5  # a prediction with this much support counts for half
+LIKING_PRIOR = 25  # an item's mean is shrunk as if this many more of its ratings were average
+PAIRS_AT_ONCE = 1_000_000
+SPARSE = 0.01  # below this density, most items are out of a user's reach
 
 
 class Estimate(NamedTuple):
-    """Predictions of some pairs."""
+    """Predictions of some pairs, or what one part adds to them."""
 
     rating: np.ndarray
     neighbours: np.ndarray  # on the side that has most
     votes: np.ndarray  # the neighbours' total similarity
 
 
-@dataclass(frozen=True)
-class Predictor:
-    """`asking` has the ratings of the users that queries are about: `train`, or a new user's."""
+class Offset(Protocol):
+    """A part of a prediction. `ratings` are those of the users who are asked about."""
 
-    train: RatingMatrix
-    asking: RatingMatrix
-    baseline: Means | Biases
-    sides: Sequence[Side] = ()
-    tastes: Tastes | None = None
+    def estimate(
+        self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray, threads: int | None
+    ) -> Estimate:
+        """Return what it adds to the predictions of some pairs."""
 
-    def for_newcomers(self, ratings: RatingMatrix) -> Self:
-        """Return the same predictor, for users who are not in the training ratings."""
-        baseline = self.baseline.for_newcomers(ratings)
-        residuals = baseline.residuals(ratings)
-        sides = [
-            side._replace(neighbours=side.neighbours.for_newcomers(ratings, residuals))
-            for side in self.sides
-        ]
-        tastes = self.tastes and self.tastes.for_newcomers(ratings)
-        return replace(self, asking=ratings, baseline=baseline, sides=sides, tastes=tastes)
+    def terms(self, ratings: RatingMatrix, user: int, item: int, names: Ratings) -> list[dict]:
+        """Take that apart for one pair, into rows with `TERM_COLUMNS`."""
 
-    def neighbourhoods(self) -> list[tuple[Neighbours, int]]:
-        """Return each side's search, and its largest K."""
-        return [(side.neighbours, int(side.ks[-1])) for side in self.sides]
 
-    def estimate(self, user: np.ndarray, item: np.ndarray, threads: int | None = 1) -> Estimate:
-        """Predict pairs of codes."""
-        rating = self.baseline.predict(user, item)
-        if self.tastes:
-            rating += self.tastes.offset(user, item)
+@dataclass(eq=False, repr=False)
+class RatingModel(Model):
+    """A model that predicts ratings.
+
+    Its lists hold what a user would rate highly if they saw it. For what they will pick from the
+    whole catalogue, use `Recommender`.
+    """
+
+    REBUILT: ClassVar[tuple[str, ...]] = (*Model.REBUILT, "baseline_", "offsets_")
+    ORDERS: ClassVar[tuple[str, ...]] = ("rating", "votes")
+
+    @overload
+    def predict(
+        self, users: Users, items: Items | None = None, *, details: Literal[False] = False
+    ) -> np.ndarray: ...
+
+    @overload
+    def predict(
+        self, users: Users, items: Items | None = None, *, details: bool
+    ) -> np.ndarray | pd.DataFrame: ...
+
+    @on_one_fit
+    def predict(
+        self, users: Users, items: Items | None = None, *, details: bool = False
+    ) -> np.ndarray | pd.DataFrame:
+        """Predict a rating for each pair. A single user or item is repeated to match the others.
+
+        Parameters
+        ----------
+        users : id, list of ids or {item: rating}
+            Or, without `items`, a table of (user, item).
+        items : id, title or a list of them
+        details : bool
+            Also count each prediction's neighbours, and name its fallback.
+
+        Returns
+        -------
+        numpy.ndarray or pandas.DataFrame
+            The ratings; with `details`, the columns prediction, neighbours and source.
+        """
+        check_flag("details", details)
+        ratings, user, item = self._pairs(users, items)
+        estimate = self._estimate(ratings, user, item)
+        if not details:
+            return estimate.rating
+        fallback = "tastes" if self._has_factors else self.baseline_.source(ratings, user, item)
+        return pd.DataFrame(
+            {
+                "prediction": estimate.rating,
+                "neighbours": estimate.neighbours,
+                "source": np.where(estimate.neighbours > 0, "neighbours", fallback),
+            }
+        )
+
+    @on_one_fit
+    def explain(self, user: Users, item: Hashable) -> pd.DataFrame:
+        """Take one prediction apart. `trace` then opens any neighbour's row.
+
+        Parameters
+        ----------
+        user : id or {item: rating}
+        item : id or title
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each term. `contribution` adds up to the prediction.
+        """
+        query, user_code, item_code = self._one_pair(user, item)
+        return self._explain(query.matrix, user_code, item_code)
+
+    def score(self, X: pd.DataFrame, y: ArrayLike) -> float:
+        """Return R^2, as scikit-learn's regressors do.
+
+        Parameters
+        ----------
+        X : table of (user, item)
+        y : array-like
+            The true rating of each pair.
+        """
+        predicted = self.predict(X)
+        truth = pd.to_numeric(one_for_each(y, len(predicted)), errors="coerce").astype(float)
+        if not np.isfinite(truth).all():
+            raise InputError("Ratings must be numbers, and y holds something else.")
+        if len(set(truth)) < 2:
+            raise InputError("R^2 needs ratings that differ.")
+        return float(1 - np.mean((predicted - truth) ** 2) / truth.var())
+
+    def _set_parts(self, baseline: Any, offsets: Sequence[Offset] = ()) -> None:
+        """End `_build`. The baseline is `Biases`, or has their methods."""
+        self.baseline_ = baseline
+        self.offsets_ = offsets
+
+    def _estimate(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> Estimate:
+        rating = self.baseline_.predict(ratings, user, item)
         neighbours = np.zeros(len(user), np.int32)
         votes = np.zeros(len(user))
-        for side in self.sides:
-            sums = side.neighbours.sums(user, item, side.ks, threads)
-            rating += sums.offset(side.dampings)[0] @ side.weights
-            neighbours = np.maximum(neighbours, sums.found[0])
-            votes += sums.weight[0, :, -1] / side.unit_of_votes
-        return Estimate(rating.clip(self.train.scale.low, self.train.scale.high), neighbours, votes)
+        for offset in self.offsets_:
+            part = offset.estimate(ratings, user, item, self._threads)
+            rating += part.rating
+            neighbours = np.maximum(neighbours, part.neighbours)
+            votes += part.votes
+        scale = self.train_.scale
+        return Estimate(rating.clip(scale.low, scale.high), neighbours, votes)
 
-    def explain(self, user: int, item: int, names: Ratings) -> pd.DataFrame:
-        """List the terms of one prediction. `names` has the ids and titles."""
-        terms = self.baseline.terms(user, item)
-        rows: list[dict] = [{"term": term, "contribution": value} for term, value in terms.items()]
-        if self.tastes:
-            rows += _taste_terms(self.tastes, user, item, names)
-        for side in self.sides:
-            rows += self.neighbour_terms(side, user, item, names)
+    def _explain(self, ratings: RatingMatrix, user: int, item: int) -> pd.DataFrame:
+        terms = self.baseline_.terms(ratings, np.array([user]), np.array([item]))
+        rows = [{"term": term, "contribution": value[0]} for term, value in terms.items()]
+        for offset in self.offsets_:
+            rows += offset.terms(ratings, user, item, self.train_)
         total = sum(row["contribution"] for row in rows)
-        clipped = np.clip(total, self.train.scale.low, self.train.scale.high)
+        clipped = np.clip(total, self.train_.scale.low, self.train_.scale.high)
         if clipped != total:
             rows.append({"term": "clipped to the scale", "contribution": clipped - total})
-        return self.as_table(rows)
+        return self._as_table(rows)
 
-    def neighbour_terms(self, side: Side, user: int, item: int, names: Ratings) -> list[dict]:
-        """Return a row for each neighbour on one side of a prediction."""
-        by_item = side.neighbours.by_item
-        if by_item:
-            given = self.asking.take(self.asking.user == user)
-        else:
-            given = self.train.take(self.train.item == item)
-        rating_of = dict(zip(given.item if by_item else given.user, given.rating, strict=True))
-
-        rows = side.contributions(user, item).to_dict("records")
-        for row in rows:
-            code = row.pop("code")
-            row["term"] = "similar item" if by_item else "similar user"
-            row["neighbour"] = (names.items if by_item else names.users).given[code]
-            row["title"] = names.titles[code] if by_item and names.titles is not None else None
-            row["measure"] = repr(side.neighbours.measures[0])
-            row["rating"] = rating_of[code]
-        return rows
-
-    def as_table(self, terms: list[dict]) -> pd.DataFrame:
+    def _as_table(self, terms: list[dict]) -> pd.DataFrame:
         """Put terms in a table, without the columns that would say nothing."""
         table = pd.DataFrame(terms, columns=list(TERM_COLUMNS), dtype=object).astype(TERM_COLUMNS)
         if table["title"].isna().all():
             del table["title"]
-        if len(self.sides) < 2:
+        if len(self._searches()) < 2:
             del table["measure"]
         return table
 
+    @property
+    def _has_factors(self) -> bool:
+        return len(self.offsets_) > len(self._searches())
 
-def _taste_terms(tastes: Tastes, user: int, item: int, names: Ratings) -> list[dict]:
-    general, own = tastes.terms(user, item)
-    code = own.pop("code").to_numpy()
-    own = own.assign(term="own rating", neighbour=names.items.given[code].astype(object))
-    if names.titles is not None:
-        own["title"] = names.titles[code]
-    rows = [{"term": term, "contribution": value} for term, value in general.items()]
-    return rows + own.sort_values("contribution", ascending=False, kind="stable").to_dict("records")
+    def _pairs(
+        self, users: Users, items: Items | None
+    ) -> tuple[RatingMatrix, np.ndarray, np.ndarray]:
+        if items is None:
+            users, items = pair_columns(users)
+        train = self.train_
+        item = queries.item_codes(train, items)
+        if isinstance(users, pd.Series) and len(users) == len(item) and is_list_like(items):
+            users = users.to_numpy()  # a column beside that of the items, and not a profile
+        query, user = self._users(users)
+        if len(user) == 1 and (queries.is_profile(users, train) or not is_list_like(users)):
+            user = user.repeat(len(item))
+        elif not is_list_like(items):
+            item = item.repeat(len(user))
+        if len(user) != len(item):
+            raise InputError(f"{len(user)} users and {len(item)} items do not make pairs.")
+        if len(user) and queries.as_profiles(users, train) is None:
+            _warn_of_unknown_ids(train.name, {"user": (users, user), "item": (items, item)})
+        return query.matrix, user, item
+
+    # Lists go by the predicted rating, or by the neighbours' votes. An item needs the *support*
+    # of a few neighbours, or for a baseline of a few ratings. A list that comes out short ends
+    # with the best-liked items, whose scores lie below any supported one.
+
+    def _top_lists(self, request: Request) -> dict[str, Listing]:
+        least = _least_support(request)
+        ratings = request.query.matrix
+        user_mean = self.index_.profiles(ratings).statistics["mean"]
+        tie_rank = self._tie_ranks(request)
+        source = "neighbours" if self._searches() else "tastes" if self._has_factors else "baseline"
+        parts: dict[str, list[Listing]] = {order: [] for order in request.orders}
+        for position, item in self._candidates(request):
+            user = request.users[position]
+            estimate = self._estimate(ratings, user, item)
+            support = self._support(item, estimate)
+            scores = {
+                "rating": _drawn_in(estimate, user_mean[user], support),
+                "votes": estimate.votes,
+            }
+            for order, listings in parts.items():
+                comparable = np.where(support >= least, scores[order].round(9), -np.inf)
+                best = _best_of_each(position, comparable, tie_rank[item], request.n)
+                found = scores[order][best], estimate.rating[best], estimate.neighbours[best]
+                listings.append(Listing.of(position[best], item[best], *found, source))
+        supported = {order: Listing.joined(listings) for order, listings in parts.items()}
+        return {
+            order: Listing.joined([lists, self._well_liked(request, lists, order)])
+            for order, lists in supported.items()
+        }
+
+    def _why(self, request: Request, item: int) -> pd.DataFrame:
+        (order,) = request.orders
+        (user,) = request.users
+        ratings = request.query.matrix
+        estimate = self._estimate(ratings, np.array([user], np.int32), np.array([item], np.int32))
+        support = self._support(np.array([item]), estimate)
+        if support[0] < _least_support(request):
+            liking = one_term("well liked", _liking(self.train_.matrix)[item])
+            shift = one_term("put after the items with support", self._filler_shift(order))
+            return pd.concat([liking, shift], ignore_index=True)
+        if order == "votes":
+            terms = (offset.terms(ratings, user, item, self.train_) for offset in self.offsets_)
+            voters = [row for row in chain.from_iterable(terms) if "vote" in row]
+            return self._as_table([row | {"contribution": row["vote"]} for row in voters])
+        score = _drawn_in(estimate, self.index_.profiles(ratings).statistics["mean"][user], support)
+        step = one_term("drawn towards the user's mean", (score - estimate.rating)[0])
+        return pd.concat([self._explain(ratings, user, item), step], ignore_index=True)
+
+    def _predictions(self, request: Request, lists: Listing) -> np.ndarray:
+        predictions = lists.prediction.copy()
+        is_open = np.isnan(predictions)
+        pairs = request.users[lists.user[is_open]], lists.item[is_open]
+        predictions[is_open] = self._estimate(request.query.matrix, *pairs).rating
+        return predictions
+
+    def _candidates(self, request: Request) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield (position, item) for the items that could have support, some users at a time."""
+        train = self.train_.matrix
+        least = _least_support(request)
+        searches = [search for search, _ in self._searches()]
+        is_sparse = len(train) < SPARSE * train.n_users * train.n_items
+        needs_overlap = bool(searches) and not any(search.scores_strangers for search in searches)
+        within_reach_only = is_sparse and needs_overlap and least > 0
+        if within_reach_only:
+            own = request.query.matrix.sparse()
+            rated = train.sparse()
+            raters = rated.T.tocsr()
+        positions = np.arange(len(request.users))
+        users_at_once = max(PAIRS_AT_ONCE // train.shape[1], 1)
+        for first in progress(range(0, max(len(positions), 1), users_at_once)):
+            some = request.of(positions[first : first + users_at_once])
+            is_candidate = some.candidates() & (train.per_item >= least)
+            if within_reach_only:  # a neighbour with something in common links user and item
+                is_candidate &= (own[some.users] @ raters @ rated).toarray()
+            position, item = np.nonzero(is_candidate)
+            yield first + position, item.astype(np.int32)
+
+    def _support(self, item: np.ndarray, estimate: Estimate) -> np.ndarray:
+        raters = self.train_.per_item[item]
+        # Similar items are no better known than the item that they resemble.
+        return np.minimum(estimate.neighbours, raters) if self._searches() else raters
+
+    def _tie_ranks(self, request: Request) -> np.ndarray:
+        """Rank the items for ties: the better liked wins."""
+        liking = _liking(self.train_.matrix)
+        keys = [-liking]
+        if not self._searches() and len(request.users):  # first undo the ties that clipping made
+            user = np.full(len(liking), request.users[0])
+            keys.append(-self.baseline_.predict(request.query.matrix, user, np.arange(len(user))))
+        return np.argsort(np.lexsort(keys))
+
+    def _well_liked(self, request: Request, lists: Listing, order: str) -> Listing:
+        liking = _liking(self.train_.matrix)
+        more = fillers(request, lists, liking)
+        estimate = self._estimate(request.query.matrix, request.users[more.user], more.item)
+        score = liking[more.item] + self._filler_shift(order)
+        return Listing.of(
+            more.user, more.item, score, estimate.rating, estimate.neighbours, "well liked"
+        )
+
+    def _filler_shift(self, order: str) -> float:
+        """Return what takes an item's liking below the lowest score that support can give."""
+        scale = self.train_.scale
+        return (scale.low if order == "rating" else 0.0) - scale.high
+
+
+def _least_support(request: Request) -> int:
+    return MIN_NEIGHBOURS if request.min_neighbours is None else request.min_neighbours
+
+
+def _drawn_in(estimate: Estimate, user_mean: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """Draw a prediction with little support towards its user's mean."""
+    return user_mean + (estimate.rating - user_mean) * support / (support + HALF_TRUSTED)
+
+
+def _liking(train: RatingMatrix) -> np.ndarray:
+    rating = train.rating
+    excess = np.bincount(train.item, rating - rating.mean(), train.shape[1])
+    return rating.mean() + excess / (train.per_item + LIKING_PRIOR)
+
+
+def _best_of_each(group: np.ndarray, score: np.ndarray, tie_rank: np.ndarray, n: int) -> np.ndarray:
+    """Return the positions of each group's n highest scores. The entries are sorted by group."""
+    starts = np.append(0, np.flatnonzero(np.diff(group)) + 1)
+    best = []
+    for start, scores in zip(starts, np.split(score, starts[1:]), strict=True):
+        nth_highest = np.partition(scores, -n)[-n] if len(scores) > n else -np.inf
+        high = np.flatnonzero((scores >= nth_highest) & (scores > -np.inf))
+        order = np.lexsort((tie_rank[start + high], -scores[high]))
+        best.append(start + high[order[:n]])
+    return np.concatenate(best)
+
+
+def checked_levels(level: float | Sequence[float]) -> list[float]:
+    """Return one level of an interval, or several, as a list."""
+    for each in as_few("level", level) or [level]:
+        check_number("level", each, 0, 1)
+    return np.atleast_1d(level).tolist()
+
+
+def interval_table(
+    rating: np.ndarray,
+    levels: list[float],
+    error_range: Callable[[float], tuple[np.ndarray, np.ndarray]],
+    scale: Scale,
+) -> pd.DataFrame:
+    """Return a block of rows for each level, from the ends between which its errors lie."""
+
+    def block(level: float) -> pd.DataFrame:
+        low, high = ((rating + end).clip(scale.low, scale.high) for end in error_range(level))
+        return pd.DataFrame({"prediction": rating, "low": low, "high": high, "level": level})
+
+    return pd.concat(map(block, levels), ignore_index=True)
+
+
+def _warn_of_unknown_ids(source: str, asked: dict[str, tuple[object, np.ndarray]]) -> None:
+    """Warn where the ids seem to be of another kind. One stranger is no sign of that."""
+    unknown = {role: ids for role, (ids, codes) in asked.items() if codes.max() == UNKNOWN}
+    are_several = any(len(set(queries.as_id_list(ids))) > 1 for ids in unknown.values())
+    if len(unknown) == 2 or are_several:
+        warn(
+            f"No {' and no '.join(unknown)} of this query is known in {source}. Are the ids right?"
+        )

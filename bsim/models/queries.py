@@ -1,23 +1,25 @@
-"""From what a caller passes to codes: ids, titles, and the ratings of a new user."""
+"""From what a caller passes to codes: ids, titles, and the ratings of new users."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
 
-from ..core.checks import check_choice, check_number
-from ..core.errors import InputError, warn
-from ..core.events import Events
-from ..core.ids import UNKNOWN, IdList
-from ..core.matrix import RatingMatrix
-from ..core.ratings import Ratings
-from ..reading.lookup import find_items
+from ..core.checks import InputError, check_choice, check_number, warn
+from ..core.ids import UNKNOWN, IdList, as_text
+from ..core.log import Log
+from ..core.ratings import Events, Ratings
 from ..reading.names import role_of
+from ..reading.titles import find_items
 
-Profile: TypeAlias = Mapping[Hashable, Any] | pd.Series
+if TYPE_CHECKING:
+    from scipy import sparse
+
+UserRatings: TypeAlias = Mapping[Hashable, Any] | pd.Series
 Items: TypeAlias = Hashable | Iterable[Hashable]  # one or several, by id or by title
-Users: TypeAlias = Hashable | Iterable[Hashable] | Profile | Sequence[Profile]
+Users: TypeAlias = Hashable | Iterable[Hashable] | UserRatings | Sequence[UserRatings]
 
 
 def as_id_list(ids: Any) -> IdList:
@@ -41,18 +43,28 @@ def _has_collections(ids: Iterable[object]) -> bool:
 
 
 def is_profile(user: object, train: Ratings) -> bool:
-    """Tell a new user's ratings from ids. A Series is a profile if it is indexed by items."""
+    """Tell a new user's ratings from ids. A Series that could be either is refused."""
     if not isinstance(user, pd.Series):
         return isinstance(user, Mapping)
-    if role_of(user.name) == "user" or not pd.api.types.is_numeric_dtype(user):
+    user_column = train.reading.get("earlier", {}).get("user")
+    if role_of(user.name) == "user" or (user.name is not None and user.name == user_column):
         return False
     if role_of(user.name) == "rating" or role_of(user.index.name) == "item":
         return True
+    has_own_index = not user.index.equals(pd.RangeIndex(len(user)))
+    if not has_own_index or not pd.api.types.is_numeric_dtype(user):
+        return False
     if user.index.inferred_type == "string":
         return True
-    has_own_index = not user.index.equals(pd.RangeIndex(len(user)))
     could_be_ratings = isinstance(train, Events) or train.scale.holds(user.dropna()).all()
-    return bool(has_own_index and could_be_ratings)
+    if not could_be_ratings or (user_codes(train, user) == UNKNOWN).all():
+        return bool(could_be_ratings)
+    if (item_codes(train, user.index) == UNKNOWN).all():
+        return False
+    raise InputError(
+        "This Series could hold users' ids, or one new user's ratings of the items in its index. "
+        "Pass series.tolist() for ids, or series.to_dict() for ratings."
+    )
 
 
 def user_codes(train: Ratings, ids: Users) -> np.ndarray:
@@ -79,7 +91,36 @@ def known_item_codes(train: Ratings, items: Items) -> np.ndarray:
     return codes
 
 
-def as_profiles(users: Any, train: Ratings) -> dict[Hashable, Profile] | None:
+def items_for_each(
+    train: Ratings, what: str, given: object, users: pd.Index
+) -> "sparse.csr_array | None":
+    """Turn {user: items} into a table [position among `users`, item]. A plain list gives None."""
+    from scipy import sparse
+
+    is_by_user = isinstance(given, pd.Series) and _has_collections(given)
+    if not isinstance(given, Mapping) and not is_by_user:
+        return None
+    lists = {}
+    for user, items in cast(Mapping, given).items():
+        if not pd.api.types.is_list_like(items):
+            raise InputError(
+                f"A dict as {what}= holds each user's own list, and {user!r} has {items!r}. "
+                "For the same items for everyone, give a list."
+            )
+        lists[as_text(user)] = as_id_list(items)
+    missing = [user for user in users if as_text(user) not in lists]
+    if missing and (what == "items" or (lists and len(missing) == len(users))):
+        advice = " For none, give an empty list." if what == "exclude" else ""
+        raise InputError(f"{what}= has no list for the users {missing[:20]}.{advice}")
+    own = [list(lists.get(as_text(user), [])) for user in users]
+    item = known_item_codes(train, list(chain.from_iterable(own)))
+    position = np.repeat(np.arange(len(users)), list(map(len, own)))
+    entries = position[item != UNKNOWN], item[item != UNKNOWN]
+    shape = len(users), len(train.items)
+    return sparse.csr_array((np.ones(len(entries[0]), bool), entries), shape)
+
+
+def as_profiles(users: Any, train: Ratings) -> dict[Hashable, UserRatings] | None:
     """Return {name: profile} for one profile or for a batch of them, and None for ids."""
     if isinstance(users, Mapping) and users and _are_profiles(users.values()):
         return dict(users)
@@ -92,7 +133,7 @@ def _are_profiles(members: Iterable[object]) -> bool:
     return all(isinstance(member, Mapping | pd.Series) for member in members)
 
 
-def newcomers(train: Ratings, profiles: Sequence[Profile]) -> tuple[RatingMatrix, np.ndarray]:
+def new_users(train: Ratings, profiles: Sequence[UserRatings]) -> tuple[Log, np.ndarray]:
     """Turn profiles into ratings with `train`'s item codes, and give each its user code.
 
     A profile without a known item gets -1.
@@ -112,8 +153,8 @@ def newcomers(train: Ratings, profiles: Sequence[Profile]) -> tuple[RatingMatrix
     codes[with_items] = np.arange(len(with_items))
     strength = _strengths(train, values)[kept] if isinstance(train, Events) else None
     shape = len(with_items), len(train.items)
-    arrays = user.astype(np.int32), item[kept], level[kept]
-    return RatingMatrix(*arrays, train.scale, shape, weight=strength), codes
+    arrays = user.astype(np.int32), item[kept], level[kept], kept
+    return Log(*arrays, train.scale, shape, weight=strength), codes
 
 
 def _strengths(train: Events, values: list[Any]) -> np.ndarray:
@@ -126,7 +167,7 @@ def _strengths(train: Events, values: list[Any]) -> np.ndarray:
     return np.array([weights.get(value, value) for value in values], float)
 
 
-def _rated_items(profile: Profile) -> dict[Hashable, Any]:
+def _rated_items(profile: UserRatings) -> dict[Hashable, Any]:
     for item, rating in profile.items():
         if not pd.api.types.is_scalar(rating):
             raise InputError(

@@ -1,17 +1,14 @@
 """What chapters share: parameters, result tables, sentences, tables, figures and exercises."""
 
 from ..core.paths import DATA, STORED_RESULTS
-from ..evaluation.result import over_folds, side_by_side
-from .cells import definitions
-from .display import Link, Verdict, finding, listed, say, show, show_source
-from .exercises import check
-from .experiments import thinned, turned_round
+from ..evaluation.evaluate import over_folds, side_by_side
+from ..evaluation.significance import turned_round
+from .display import Link, Verdict, check, finding, listed, say, show, show_source, sliders
 from .figures import bars, by_k, colour, curves, finish, forest, interval, line, panels
-from .interactive import sliders
 from .latex import paper_table, to_latex
-from .published import PAPER_SETS, across_k, paper_bs, paper_test, table_ii, table_iii
+from .paper import PAPER_SETS, across_k, paper_bs, paper_test, table_ii, table_iii, thinned
 from .results import Results, gather, provenance
-from .runs import Run
+from .run import Run, definitions
 
 __all__ = [
     "DATA",

@@ -1,14 +1,18 @@
-"""Sentences and tables. Whatever is passed stays text, so ids and titles cannot become markup."""
+"""Sentences, tables, sliders and checks. Whatever is passed stays text, and is never markup."""
 
 import html
 import inspect
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from IPython.display import Markdown, display
 
-from ..core.errors import printable
+from ..core.checks import printable
+from ..measures.own import FunctionMeasure
 
 PLAIN = "mathjax_ignore tex2jax_ignore"  # or JupyterLab would typeset a title between two dollars
 PHONE_WIDTH = 45  # in characters; the book stacks the rows of a wider table on a small screen
@@ -162,3 +166,103 @@ def _escaped(value: Any) -> str:
         style = f"background:{TONES[value.tone]};color:#111;padding:0 4px;border-radius:3px"
         return f'<span class="verdict" style="{style}">{text}</span>'
     return text
+
+
+def check(answer: Callable, cases: Sequence[tuple[tuple, Any]]) -> None:
+    """Try a function on some cases, and say how it did.
+
+    Parameters
+    ----------
+    answer : callable
+        A plain function, or one under `bsim.measure`. An unwritten one returns None.
+    cases : list of (arguments, result)
+        Results count as right to three decimals.
+
+    Examples
+    --------
+    >>> check(abs, [((-2,), 2)])  # doctest: +SKIP
+    Right: your function passes the 1 case.
+    """
+    function = answer.function if isinstance(answer, FunctionMeasure) else answer
+    settings = answer.settings if isinstance(answer, FunctionMeasure) else {}
+    for number, (arguments, wanted) in enumerate(cases, 1):
+        found = function(*arguments, **settings)
+        if found is None:
+            say("Not solved yet: write the function, and run this cell again.")
+            return
+        if not _agree(found, wanted):
+            say(f"Not yet: case {number} should give {wanted}, and yours gives {found}.")
+            return
+    say("Right: your function passes every case.")
+
+
+def _agree(found: Any, wanted: Any) -> bool:
+    try:
+        is_close = np.allclose(found, wanted, rtol=0, atol=1e-3, equal_nan=True)
+    except (TypeError, ValueError):  # it is no number, or has another length
+        return False
+    return is_close and np.shape(found) == np.shape(wanted)
+
+
+# Sliders need no kernel: every position is worked out when the cell runs. So they move in the
+# book and in a saved notebook, where a widget would have lost its model.
+
+BAR_COLOURS = ("#9aa3ad", "#d62728")
+REDRAW = """
+const at = [...this.querySelectorAll('input')].map(input => input.value);
+this.querySelectorAll('output').forEach((label, i) => label.textContent = at[i]);
+const [caption, ...heights] = JSON.parse(this.dataset.frames)[at.join()];
+this.querySelector('p').textContent = caption;
+this.querySelectorAll('i').forEach((bar, i) => bar.style.width = heights[i] + '%');
+"""
+
+
+def sliders(
+    draw: Callable[..., tuple[str, pd.DataFrame]],
+    ranges: Mapping[str, range],
+    start: Sequence[int],
+) -> None:
+    """Show bars that follow some sliders.
+
+    Parameters
+    ----------
+    draw : callable
+        It takes a value for each slider. It returns a caption and a table of shares from 0 to 1,
+        with a row for each group of bars and one or two columns.
+    ranges : {label: range}
+        The sliders.
+    start : list of int
+        Where they stand at first.
+    """
+    frames = {}
+    for values in product(*ranges.values()):
+        caption, table = draw(*values)
+        frames[",".join(map(str, values))] = [caption, *_widths(table)]
+    controls = "".join(
+        f'<label style="display:block"><input type="range" min="{span[0]}" max="{span[-1]}" '
+        f'step="{span.step}" value="{value}"> <output>{value}</output> {html.escape(label)}</label>'
+        for (label, span), value in zip(ranges.items(), start, strict=True)
+    )
+    caption, table = draw(*start)
+    data = html.escape(json.dumps(frames, separators=(",", ":")))
+    show_html(
+        caption,
+        f'<div class="sliders {PLAIN}" style="max-width:32em" data-frames="{data}" '
+        f'oninput="{REDRAW}">{controls}<p>{html.escape(caption)}</p>{_bars(table)}</div>',
+    )
+
+
+def _widths(table: pd.DataFrame) -> list[float]:
+    return (100 * table.to_numpy(float)).clip(0, 100).round(1).ravel().tolist()
+
+
+def _bars(table: pd.DataFrame) -> str:
+    colours = dict(zip(table.columns, BAR_COLOURS, strict=False))
+    parts = [f'<b style="color:{c}">■</b> {html.escape(str(name))} ' for name, c in colours.items()]
+    widths = iter(_widths(table))
+    for label in table.index:
+        parts.append(f"<div>{html.escape(str(label))}</div>")
+        for colour in colours.values():
+            style = f"display:block;height:9px;background:{colour};width:{next(widths)}%"
+            parts.append(f'<i style="{style}"></i>')
+    return "".join(parts)

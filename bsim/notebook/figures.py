@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ..core.errors import printable
+from ..core.checks import printable
 
 WIDTH = 5.6  # in inches: shrunk to a phone's width, the text is still legible
 STYLE = {

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from .. import storage
+from ..core import VERSION
 from ..core.paths import STORED_RESULTS
-from ..core.spreadsheets import read_csv
-from ..core.version import VERSION
+from ..core.writing import read_csv, write_whole
 
 
 class Results:
@@ -48,7 +48,7 @@ class Results:
 def write_facts(folder: Path, facts: Mapping[str, Any]) -> None:
     """Write run.json."""
     text = json.dumps({"format": storage.TABLES_FORMAT, "bsim": VERSION, **facts}, indent=2)
-    (folder / "run.json").write_text(text + "\n", "utf-8")
+    write_whole(folder / "run.json", text + "\n")
 
 
 def gather(workspace: str | os.PathLike | None, needed: list[str]) -> dict[str, Results]:

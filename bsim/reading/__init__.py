@@ -1,12 +1,12 @@
-"""From files, frames and named data sets to `Ratings`.
+"""From files, frames and named data sets to `Ratings` and `Events`.
 
 Data passes through once, in this order:
 
-1. `sources` opens a file or an object as a `Table` of cells.
-2. `columns` finds the header, and what each column holds.
-3. `rows` leaves out what is no rating, and keeps the account.
-4. `scales` settles the scale, and `repeats` the pairs that come twice.
-5. `ratings` runs these steps, and builds the result.
+1. `files` turns a file or an object into one `Table` of cells, with `text` for delimited text.
+2. `columns` finds the header, and each column by a usual name, a position or an option.
+3. `values` turns cells into ids, numbers and times.
+4. `rows` leaves out what is no rating, keeps the account, and settles the scale.
+5. `read` runs these steps, and builds the result.
 
-Where the data speaks against a guess, the step refuses, and names the option that mends it.
+What a column holds never gives it a role. It only makes a step refuse, and name the option.
 """

@@ -1,27 +1,62 @@
-"""Finding the header, and the columns of users, items, ratings, times and titles."""
+"""Finding the header, and each role's column: by a whole usual name, a position or an option."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mode
 
-from ..core.errors import InputError
-from . import lookalikes
-from .cells import could_be_ratings, is_number
-from .event_columns import roles_by_content
-from .names import AMOUNT_WORDS, AMOUNTS, EVENTS, FACTS, columns_named_for, plain, role_of
-from .options import Options, hint
-from .table import Columns, FrameTable, Row, Table, are_positions, column_of
+from ..core.checks import InputError
+from .names import columns_named_for, role_of
+from .options import NO_COLUMN, Options, hint
+from .shapes import (
+    IS_EVENT_LOG,
+    NEEDS_RATINGS,
+    could_be_kinds,
+    looks_wide,
+    refusal,
+    wide_advice,
+    with_header,
+    without_header,
+)
+from .table import Row, Table, are_positions, column_of
+from .values import could_be_ratings, could_be_times, is_number, is_value, is_word, numbers_among
 
 FEWEST_NUMBERED_ROWS = 5  # fewer could count upwards by chance
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where in a table the ratings are. Rows and columns count from 0."""
+
+    position: dict[str, int]  # of each role's column
+    header: Row | None
+    first_row: int
+    width: int  # cells beyond it belong to no column
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The name of each role's column, if there is a header."""
+        header = self.header
+        return {role: header[column] for role, column in self.position.items()} if header else {}
+
+    def describe(self) -> str:
+        """Say which column was taken for what."""
+        if self.header is None:
+            taken = [f"{role} = {position}" for role, position in self.position.items()]
+            return f"No header; columns from 0: {', '.join(taken)}."
+        taken = [f"{role} = {name!r}" for role, name in self.names.items()]
+        others = [repr(name) for name in self.header if name and name not in self.names.values()]
+        not_used = f" Not used: {', '.join(others[:20])}." if others else ""
+        return f"Columns: {', '.join(taken)}.{not_used}"
 
 
 def find_columns(table: Table, options: Options) -> Columns:
     """Find the columns by the names in the header or, without one, by their order."""
     head = table.head
-    if not any(map(any, head)):
+    if not any(map(any, head)) and not table.header:
         raise InputError(f"{table.name} is empty: there are no ratings.")
-    if isinstance(table, FrameTable):
+    if not table.is_file:
         if table.header is None:
             return _by_position(table, list(range(len(head[0]))), 0, options)
         position = _by_name(table.header, head, table.name, options)
@@ -32,7 +67,7 @@ def find_columns(table: Table, options: Options) -> Columns:
     if header_row is not None:
         return _below_header(table, header_row, options)
     first_row = next(number for number, row in enumerate(head) if len(_filled(row)) >= len(filled))
-    if head[0][:1] == [""] and are_positions(head[0][1:]) and not lookalikes.looks_wide(head[1:]):
+    if head[0][:1] == [""] and are_positions(head[0][1:]) and not looks_wide(head[1:]):
         return _by_position(table, filled[1:], 1, options)  # pandas' numbers, above and beside
     return _by_position(table, filled, first_row, options)
 
@@ -57,9 +92,9 @@ def _usually_filled(table: Table, options: Options) -> list[int]:
         )
     if "rating" in map(role_of, table.head[0]):  # its message says what else the table is
         _by_name(table.head[0], table.head[1:], table.name, options)
-    raise lookalikes.refusal(
+    raise refusal(
         f"{table.name} has no row of three cells: a user, an item and a rating. Pairs without "
-        f"ratings are implicit feedback. {lookalikes.NEEDS_RATINGS} "
+        f"ratings are implicit feedback. {NEEDS_RATINGS} "
         f"For another delimiter use {hint('sep')}."
     )
 
@@ -72,7 +107,7 @@ def _find_header(head: Sequence[Row], width: int, options: Options) -> int | Non
         return sum(bool(columns_named_for(role, head[number], options)) for role in roles)
 
     def has_no_number(number: int) -> bool:
-        return not any(is_number(head[number][position]) for position in _filled(head[number])[1:])
+        return not any(is_value(head[number][position]) for position in _filled(head[number])[1:])
 
     candidates = [number for number, row in enumerate(head) if _has_enough(row, options)]
     best_named = max(candidates, key=usual_names)
@@ -129,22 +164,20 @@ def _by_name(header: Row, rows: Sequence[Row], source: str, options: Options) ->
             _refuse_several(role, found, header, source)
         if found:
             position[role] = found[0]
-        elif getattr(options, role) is not None:
+        elif getattr(options, role) not in (None, NO_COLUMN):
             given = hint(role, getattr(options, role))
             raise InputError(f"{source}: {given} names no free column among {all_names}.")
 
     rest = [
         column for column, name in enumerate(header) if name and column not in position.values()
     ]
-    if options.events:
-        position |= roles_by_content(rest, header, rows, position, source)
-    elif "rating" not in position and {"user", "item"} <= position.keys():
-        position |= _rating_among(rest, header, rows, source)
+    if options.events and "event" not in position:
+        _refuse_unnamed_kinds(source, header, rows, rest, options)
     missing = [role for role in options.needed_roles if role not in position]
     if missing:
-        other_kind = "" if options.events else lookalikes.with_header(header, rows, position)
+        other_kind = "" if options.events else with_header(header, rows, position)
         naming = f"If a column holds it, name that with {', '.join(map(hint, missing))}."
-        raise lookalikes.refusal(
+        raise refusal(
             f"{source}: found no {' or '.join(missing)} column among {all_names}. "
             + (other_kind or naming)
         )
@@ -157,43 +190,28 @@ def _refuse_several(role: str, found: Sequence[int], header: Row, source: str) -
         raise InputError(f"{source}: the {role} could be {names}. Name it with {hint(role)}.")
 
 
-def _rating_among(rest: list[int], header: Row, rows: Sequence[Row], source: str) -> dict[str, int]:
-    """Take the one column that is left for the rating, if it looks like one."""
-
-    def could_rate(column: int) -> bool:
-        name = plain(header[column])
-        if name in AMOUNTS | EVENTS | FACTS or name.endswith("id") or AMOUNT_WORDS.search(name):
-            return False
-        return name.endswith(("rating", "ratings")) or could_be_ratings(column_of(rows, column))
-
-    candidates = [column for column in rest if could_rate(column)]
-    _refuse_several("rating", candidates, header, source)
-    is_certain = len(rest) == 1 or any("rating" in plain(header[c]) for c in candidates)
-    return {"rating": candidates[0]} if candidates and is_certain else {}
-
-
 def _by_position(table: Table, filled: list[int], first_row: int, options: Options) -> Columns:
     """Take the columns in the public data sets' order: user, item, rating and perhaps time."""
     position = _given_positions(table, options)
     rows = [row for row in table.head[first_row:] if any(row)]
-    other_kind = lookalikes.without_header(table.head)
+    other_kind = without_header(table.head)
     if not position and not options.events:
-        other_kind = other_kind or lookalikes.wide_advice([row[filled[0] :] for row in rows])
+        other_kind = other_kind or wide_advice([row[filled[0] :] for row in rows])
     if other_kind:
         raise InputError(f"{table.name} {other_kind}")
 
     free = [column for column in filled if column not in position.values()]
     open_roles = [role for role in options.needed_roles if role not in position]
     if len(free) < len(open_roles):
-        advice = lookalikes.NEEDS_RATINGS if len(filled) == 2 and not options.events else ""
-        raise lookalikes.refusal(f"{table.name} has no column for the {open_roles[-1]}. {advice}")
+        advice = NEEDS_RATINGS if len(filled) == 2 and not options.events else ""
+        raise refusal(f"{table.name} has no column for the {open_roles[-1]}. {advice}")
     position |= dict(zip(open_roles, free, strict=False))
     spare = free[len(open_roles) :]
     _refuse_doubtful_order(table.name, rows, position, spare, options)
     if options.events:
-        position |= roles_by_content(spare, None, rows, position, table.name)
-    elif len(filled) == 4 and spare == filled[-1:]:
-        position.setdefault("timestamp", spare[0])
+        position |= _event_positions(table.name, rows, position, spare, options)
+    elif len(filled) == 4 and spare == filled[-1:] and options.timestamp is None:
+        position["timestamp"] = spare[0]
 
     # What stands above the first full row is a title, unless it has the look of a rating.
     above = table.head[:first_row]
@@ -212,7 +230,7 @@ def _given_positions(table: Table, options: Options) -> dict[str, int]:
     position: dict[str, int] = {}
     for role in options.roles:
         given = getattr(options, role)
-        if given is None:
+        if given in (None, NO_COLUMN):
             continue
         numbered = _given_position(role, options, max(map(len, table.head)), table.name)
         if numbered is None or numbered in position.values():
@@ -232,7 +250,59 @@ def _refuse_doubtful_order(
         raise InputError(
             f"{source}: its first column numbers the rows. If the others follow it, use {shifted}."
         )
+    if options.rating is not None or options.events:
+        return
+    if any(could_be_kinds(column_of(rows, column)) for column in spare):
+        raise refusal(f"{source} {IS_EVENT_LOG} If it has ratings, name their {hint('rating')}.")
     rivals = [column for column in spare if could_be_ratings(column_of(rows, column))]
-    if rivals and options.rating is None and not options.events:
+    if rivals:
         choices = " or ".join(hint("rating", column) for column in [position["rating"], *rivals])
         raise InputError(f"{source}: several columns could be the rating. Use {choices}.")
+
+
+def _refuse_unnamed_kinds(
+    source: str, header: Row, rows: Sequence[Row], rest: list[int], options: Options
+) -> None:
+    """Refuse to count a view like a purchase, just because their column has an unusual name."""
+    for column in rest if options.event is None else []:
+        if could_be_kinds(column_of(rows, column)):
+            raise InputError(
+                f"{source}: {header[column]!r} may hold kinds of event. If so, use "
+                f"{hint('event', header[column])}. If not, set it to {NO_COLUMN!r}."
+            )
+
+
+def _event_positions(
+    source: str, rows: Sequence[Row], position: dict[str, int], spare: list[int], options: Options
+) -> dict[str, int]:
+    """After the user and the item there may be a kind or an amount, and then a time."""
+    found = {}
+    if spare and options.timestamp is None and could_be_times(column_of(rows, spare[-1])):
+        found["timestamp"] = spare[-1]
+    rest = [column for column in spare if column not in found.values()]
+    if not rest or options.event is not None or options.amount is not None:
+        return found
+    kinds = [column for column in rest if could_be_kinds(column_of(rows, column))]
+    cells = column_of(rows, rest[0])
+    if len(rest) == 1 and any(map(is_word, cells)):
+        return found | ({"event": rest[0]} if kinds or options.weights else {})
+    if len(rest) == 1 and not _describe_items(cells, column_of(rows, position["item"])):
+        return found | {"amount": rest[0]}
+    advice = f"{hint('amount')} for a column of amounts, or {hint('amount', NO_COLUMN)}"
+    if kinds:
+        advice = f"{hint('event', kinds[0])} for the kinds of event, and {hint('amount')} if any"
+    raise InputError(
+        f"{source} has no header to say what is in column {' and '.join(map(str, rest))}, "
+        f"counted from 0. Use {advice}."
+    )
+
+
+def _describe_items(cells: Sequence[str], items: Sequence[str]) -> bool:
+    """Tell whether numbers look like a category or a price, which each item has one of."""
+    repeats = len(items) - len(set(items))
+    is_one_for_each = len(set(zip(items, cells, strict=True))) == len(set(items))
+    return (
+        is_one_for_each
+        and len(set(cells)) > 1
+        and (repeats >= 5 or min(numbers_among(cells)) > 1000)
+    )

@@ -1,4 +1,4 @@
-"""The named data sets: where each is looked for, and how it is downloaded."""
+"""Data by name or from wherever it is: the named data sets, and what `fit` and `evaluate` take."""
 
 import hashlib
 import os
@@ -8,18 +8,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..core.checks import check_choice
-from ..core.errors import InputError, NotRatings
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..core.checks import InputError, NotRatings, check_choice
 from ..core.paths import DATA, WORKBOOK
-from ..core.ratings import Ratings
-from .events import read_events
+from ..core.ratings import Ratings, refuse_events
+from .files import pick_member
+from .names import role_of
 from .options import FOR_EVENTS, FOR_RATINGS
-from .parts import pick_member
-from .ratings import read_ratings
+from .read import read_events, read_ratings
+from .scales import refuse_one_value
 
 
 @dataclass(frozen=True)
-class Source:
+class Dataset:
     """Where a data set comes from, and how it is read."""
 
     title: str
@@ -33,37 +37,37 @@ class Source:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-SOURCES = {
-    "sample": Source("MovieLens sample", "ratings.csv.gz", options={"encoding": "utf-8"}),
-    "filmtrust": Source(
+DATASETS = {
+    "sample": Dataset("MovieLens sample", "ratings.csv.gz", options={"encoding": "utf-8"}),
+    "filmtrust": Dataset(
         "FilmTrust",
         "ratings.txt",
         printed_c=0.6,
         url="https://guoguibing.github.io/librec/datasets/filmtrust.zip",
         archive_hash="sha256:de4a55cb4ae26f663d88e9ad1ba1fae2d0d6d7a7499e37dc5245bab470c2d13c",
     ),
-    "ml-100k": Source(
+    "ml-100k": Dataset(
         "MovieLens 100K",
         "u.data",
         printed_c=0.9,
         url="https://files.grouplens.org/datasets/movielens/ml-100k.zip",
         archive_hash="sha256:50d2a982c66986937beb9ffb3aa76efe955bf3d5c6b761f4e3a7cd717c6a3229",
     ),
-    "ml-1m": Source(
+    "ml-1m": Dataset(
         "MovieLens 1M",
         "ratings.dat",
         printed_c=0.9,
         url="https://files.grouplens.org/datasets/movielens/ml-1m.zip",
         archive_hash="sha256:a6898adb50b9ca05aa231689da44c217cb524e7ebd39d264c56e2832f2c54e20",
     ),
-    "epinions": Source(
+    "epinions": Dataset(
         "Epinions",
         "ratings_data.txt",
         printed_c=0.0,
         url="https://static.preferred.ai/cornac/datasets/epinions/ratings_data.zip",
         file_sha256="6da14f79369cf882911a271efd5f4575bc4292d0497ccf3190b6421a6d198e42",
     ),
-    "bookcrossing": Source(
+    "bookcrossing": Dataset(
         "BookCrossing",
         "BX-Book-Ratings.csv",
         printed_c=0.5,
@@ -71,7 +75,7 @@ SOURCES = {
         counts=(77_805, 185_968, 433_668),
         options={"unrated": 0, "sep": ";", "encoding": "latin-1", "spaces": "keep"},
     ),
-    "flixster": Source("Flixster subset (not the paper's sample)", "ratings.txt", printed_c=0.0),
+    "flixster": Dataset("Flixster subset (not the paper's sample)", "ratings.txt", printed_c=0.0),
 }
 COUNT_TOLERANCE = 0.001  # copies of BookCrossing differ by a few ratings
 
@@ -93,16 +97,16 @@ def load_dataset(name: str) -> Ratings:
     >>> bsim.load_dataset("sample").n_users
     671
     """
-    check_choice("data set", name, SOURCES)
-    source = SOURCES[name]
+    check_choice("data set", name, DATASETS)
+    source = DATASETS[name]
     path = locate(name) or _download(name)
     if path.name == source.archive:
         ratings = read_ratings(path, member=source.file, **source.options)
         _check_counts(ratings, name)
     else:
         ratings = read_ratings(path, **source.options)
-    matrix = replace(ratings.matrix, printed_c=source.printed_c)
-    return replace(ratings, matrix=matrix, name=source.title, dataset=name)
+    log = replace(ratings.log, printed_c=source.printed_c)
+    return replace(ratings, log=log, name=source.title, dataset=name, reading={})
 
 
 def load(data: str | os.PathLike, **options: Any) -> Ratings:
@@ -122,7 +126,7 @@ def load(data: str | os.PathLike, **options: Any) -> Ratings:
     """
     if not isinstance(data, str | os.PathLike):
         raise InputError(f"Give a data set's name or a file, not {data!r}.")
-    if data in SOURCES:
+    if data in DATASETS:
         if options:
             raise InputError(
                 f"Reading options ({', '.join(options)}) are for files, and {data} is a data set."
@@ -131,7 +135,7 @@ def load(data: str | os.PathLike, **options: Any) -> Ratings:
     path = Path(data).expanduser()
     if not path.exists():
         where = "" if path.is_absolute() else f" A relative path starts from {Path.cwd()}."
-        raise InputError(f"{data} is neither a file nor a data set ({', '.join(SOURCES)}).{where}")
+        raise InputError(f"{data} is neither a file nor a data set ({', '.join(DATASETS)}).{where}")
     is_events = any(name in options for name in FOR_EVENTS)
     return read_events(data, **options) if is_events else read_ratings(data, **options)
 
@@ -149,7 +153,7 @@ def load_either(data: str | os.PathLike, **options: Any) -> Ratings:
 
 def locate(name: str) -> Path | None:
     """Find a data set's file, or the archive that holds it, if it is on this machine."""
-    source = SOURCES[name]
+    source = DATASETS[name]
     if name == "sample":
         return DATA / name / source.file
     files = [file for file in (source.file, source.archive) if file]
@@ -159,7 +163,7 @@ def locate(name: str) -> Path | None:
 
 def how_to_place(name: str) -> str:
     """Say which file to put where."""
-    source = SOURCES[name]
+    source = DATASETS[name]
     file = source.file
     if source.url:
         file += f" from {source.url}"
@@ -170,12 +174,12 @@ def how_to_place(name: str) -> str:
 
 def _check_counts(ratings: Ratings, name: str) -> None:
     found = ratings.n_users, ratings.n_items, len(ratings)
-    expected = SOURCES[name].counts or found
+    expected = DATASETS[name].counts or found
     if any(
         abs(one / other - 1) > COUNT_TOLERANCE for one, other in zip(found, expected, strict=True)
     ):
         raise InputError(
-            f"{ratings.name} has {found} users, items and ratings, where {SOURCES[name].title} "
+            f"{ratings.name} has {found} users, items and ratings, where {DATASETS[name].title} "
             f"has about {expected}. {how_to_place(name)}"
         )
 
@@ -204,7 +208,7 @@ def _writable_home() -> Path:
 
 def _download(name: str) -> Path:
     """Fetch a data set. The file gets its name last, so a broken download never passes for it."""
-    source = SOURCES[name]
+    source = DATASETS[name]
     if source.url is None:
         raise InputError(
             f"{source.title} is not here, and has no public download. {how_to_place(name)}"
@@ -222,7 +226,7 @@ def _download(name: str) -> Path:
         ) from None
 
 
-def _fetch(source: Source, scratch: str) -> bytes:
+def _fetch(source: Dataset, scratch: str) -> bytes:
     import pooch
 
     downloader = pooch.HTTPDownloader(timeout=30)
@@ -234,3 +238,60 @@ def _fetch(source: Source, scratch: str) -> bytes:
     if source.file_sha256 not in (None, hashlib.sha256(content).hexdigest()):
         raise ValueError("its checksum is wrong")
     return content
+
+
+def as_training(source: Any, y: ArrayLike | None = None, *, events: bool = False) -> Ratings:
+    """Take `Ratings`, a data set's name, whatever can be read, or pairs with their ratings `y`.
+
+    With `events`, a source without ratings is read as those.
+    """
+    if y is not None:
+        users, items = pair_columns(source)
+        columns = {"user": users.to_numpy(), "item": items.to_numpy()}
+        ratings = read_ratings(pd.DataFrame(columns).assign(rating=one_for_each(y, len(users))))
+    elif isinstance(source, Ratings):
+        ratings = source
+    elif isinstance(source, str | os.PathLike):
+        ratings = load_either(source) if events else load(source)
+    else:
+        ratings = _read_either(source) if events else read_ratings(source)
+    if not len(ratings):
+        raise InputError("There are no ratings: the data is empty.")
+    if not events:
+        refuse_events(ratings, "A predictor of ratings")
+        used = ratings.scale.values[ratings.per_level > 0]
+        refuse_one_value(used[0], used[-1])
+    return ratings
+
+
+def _read_either(source: Any) -> Ratings:
+    try:
+        return read_ratings(source)
+    except NotRatings:
+        return read_events(source)
+
+
+def one_for_each(y: ArrayLike, pairs: int) -> np.ndarray:
+    """Return the ratings `y` as a flat array, and require one for each pair."""
+    values = np.ravel(y)
+    if len(values) != pairs:
+        raise InputError(f"{pairs} pairs and {len(values)} ratings do not match.")
+    return values
+
+
+def pair_columns(table: Any) -> tuple[pd.Series, pd.Series]:
+    """Return the users and the items of a table: by their names, or else its two columns."""
+    if hasattr(table, "to_pandas"):
+        table = table.to_pandas()
+    is_table = isinstance(table, pd.DataFrame) or np.array(table, object).ndim == 2
+    frame = pd.DataFrame(table) if is_table else pd.DataFrame()
+    roles = [role_of(name) for name in frame.columns]
+    if "user" in roles and "item" in roles:
+        user_column = roles.index("user")
+        item_column = roles.index("item")
+    elif len(roles) == 2:
+        user_column = 0
+        item_column = 1
+    else:
+        raise InputError("Give users and items, or one table with a column of each.")
+    return frame.iloc[:, user_column].rename("user"), frame.iloc[:, item_column]

@@ -1,10 +1,10 @@
-"""The usual names of columns. They are compared without case or punctuation."""
+"""The usual names of columns. They are compared whole, without case or punctuation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from .options import Options
+from .options import NO_COLUMN, Options
 
 
 def _names(words: str, *endings: str) -> set[str]:
@@ -27,6 +27,20 @@ ITEM_IDS = [
     {"const", "tconst", "tmdbid"},
 ]
 TITLES = [{"title"}, _names(THINGS, "title", "name")]
+AMOUNTS = (
+    _names(
+        "weight play count click view listen quantity qty duration amount purchase visit", "", "s"
+    )
+    | _names("play click view listen purchase order visit event interaction", "count", "counts")
+    | _names("n num total numberof", "plays", "clicks", "views", "purchases", "orders", "visits")
+    | _names("hours minutes seconds ms", "", "played", "watched", "listened")
+    | _names("quantity qty units", "ordered", "sold", "bought")
+    | _names("playtime playtimeforever watchtime invoices units orderquantity orderqty", "")
+)
+EVENTS = _names("event action behavior behaviour interaction activity", "", "type", "name", "kind")
+RATINGS = _names(f"{THINGS} user my your star review overall", "rating", "ratings")
+RATINGS |= _names("rating score star", "", "s") | {"overall"}
+MOMENTS = "event order purchase invoice transaction review rating click view play visit checkin"
 USUAL = {
     "user": [
         {"userid", "uid"},
@@ -34,36 +48,25 @@ USUAL = {
         _names(PEOPLE, "", "s", "name", "no", "number"),
     ],
     "item": [*ITEM_IDS, set.union(*TITLES)],
-    "rating": [
-        _names(f"{THINGS} user my your star", "rating")
-        | _names("rating score star", "", "s")
-        | {"overall"},
-        {"ratingvalue", "reviewscore", "grade", "vote", "rate", "value"},
-    ],
+    "rating": [RATINGS, {"ratingvalue", "reviewscore", "grade", "vote", "rate", "value"}],
     "timestamp": [
         {"timestamp", "unixreviewtime", "ts"},
+        _names("timestamp time", "ms", "utc") | _names("unix", "time", "timestamp"),
         {"datetime", "ratedat", "createdat", "daterated", "ratingdate", "reviewdate", "date"},
-        {"time", "eventtime", "invoicedate", "orderdate", "purchasedate"},
+        {"time"}
+        | _names(MOMENTS, "time", "date", "datetime", "timestamp")
+        | _names("purchased ordered clicked viewed played watched visited occurred", "at", "on"),
     ],
     "title": TITLES,
+    "event": [EVENTS],
+    "amount": [{"strength"}, AMOUNTS, RATINGS],
 }
-
-# Columns that hold something other than a rating.
-AMOUNTS = _names(
-    "weight play playcount count click view listen quantity qty hour minute second duration "
-    "playtime amount price purchase visit",
-    "",
-    "s",
-)
-EVENTS = _names("event action behavior behaviour interaction", "", "type", "name")
-AMOUNT_WORDS = re.compile("play|listen|quantit|qty|hour|minute|count(?!r)|amount|duration|invoices")
-USUAL["event"] = [EVENTS]
-USUAL["amount"] = [{"strength"}, AMOUNTS - _names("price", "", "s"), USUAL["rating"][0]]
-FACTS = {"age", "year", "month", "day", "weekday", "rank", "position", "index", "category", "genre"}
+# Small numbers under these names are no ratings.
+FACTS = _names("age year month day weekday hour rank position index category genre price", "")
 
 
 @lru_cache(maxsize=1024)
-def plain(name: str) -> str:
+def bare(name: str) -> str:
     """Drop case, punctuation, a remark in brackets, and a RecBole type as in user_id:token."""
     return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|:(token|float)\w*$|[\W_]", "", name[:200].casefold())
 
@@ -71,7 +74,7 @@ def plain(name: str) -> str:
 def first_tier_among(header: Sequence[str], tiers: Sequence[set[str]]) -> list[int]:
     """Find the columns whose names are in the earliest tier that has any."""
     for tier in tiers:
-        found = [position for position, name in enumerate(header) if plain(name) in tier]
+        found = [position for position, name in enumerate(header) if bare(name) in tier]
         if found:
             return found
     return []
@@ -80,11 +83,14 @@ def first_tier_among(header: Sequence[str], tiers: Sequence[set[str]]) -> list[i
 def columns_named_for(role: str, header: Sequence[str], options: Options) -> list[int]:
     """Find the columns with the name that the options give a role, or else with a usual one."""
     given = getattr(options, role)
+    if given == NO_COLUMN and given not in header:
+        return []
     if not isinstance(given, str) or given.isdigit():
-        return first_tier_among(header, USUAL[role])
+        as_before = {bare(options.earlier[role])} if role in options.earlier else set()
+        return first_tier_among(header, [as_before, *USUAL[role]])
     if given in header:
         return [position for position, name in enumerate(header) if name == given]
-    return first_tier_among(header, [{plain(given)}])
+    return first_tier_among(header, [{bare(given)}])
 
 
 def role_of(name: object, options: Options | None = None) -> str | None:
@@ -92,3 +98,8 @@ def role_of(name: object, options: Options | None = None) -> str | None:
     options = options or Options()
     fitting = (role for role in options.roles if columns_named_for(role, [str(name)], options))
     return next(fitting, None)
+
+
+def names_a_column(names: Iterable[object]) -> bool:
+    """Tell whether any of some names is a usual one for a column of users or items."""
+    return any(role_of(name) in ("user", "item") for name in names)

@@ -1,4 +1,4 @@
-"""The options of `read_ratings`, which the command line and the notebooks share."""
+"""The options of reading, which the command line and the notebooks share, and its limits."""
 
 import os
 import re
@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Self
 
-from ..core.checks import check_choice, check_flag, check_number, check_optional_count
-from ..core.errors import InputError
+from ..core.checks import InputError, check_choice, check_flag, check_number, check_optional_count
+from ..core.scale import MAX_LEVELS
 
 ROLES = ("user", "item", "rating", "timestamp", "title")  # what a column can hold
 NEEDED_ROLES = ROLES[:3]
@@ -24,6 +24,13 @@ CHOICES = {
     "repeats": ["last", "mean", "max"],
 }
 DATE_CODES = "aAbBcdfGHIjmMpSuUVwWxXyYzZ"
+NO_COLUMN = "none"  # as the column of a role that is not needed
+
+MAX_BYTES = 4 * 2**30  # unpacked
+MAX_ROWS = 250_000_000
+MAX_IDS = 16_000_000  # users, and items: the engine keeps a position in 24 bits
+
+TAKE_A_SAMPLE = "Take a sample of users."
 
 
 def _option(meaning: str) -> Any:
@@ -47,7 +54,9 @@ class Options:
     spaces: str | None = _option("'keep' treats the spaces around an id as part of it")
     sep: str | None = _option("the delimiter; detected if not given")
     quote: str | None = _option("the quote character, or 'none'")
-    decimal: str | None = _option("',' where 1,250 means one and a quarter")
+    decimal: str | None = _option(
+        "the decimal mark: ',' where 1,250 is one and a quarter, and 1.250 over a thousand"
+    )
     date_format: str | None = _option("the form of dates, such as %d/%m/%Y")
     encoding: str | None = _option("the text encoding, if not UTF-8, UTF-16 or Windows-1252")
     sheet: str | None = _option("the sheet of a workbook")
@@ -59,6 +68,9 @@ class Options:
     amount: str | int | None = _option("the column of amounts, such as plays or quantities")
     weights: Mapping[Any, float] | None = _option("each kind's weight, such as view=1,purchase=4")
     baskets: bool | None = _option("each line is a user and their items")
+    # Not an option: what reading an earlier file of this kind found, which settles doubts.
+    # It has each role's column name, and "day_first" if the dates showed that.
+    earlier: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -74,7 +86,7 @@ class Options:
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
         """Check the options' names, and then their values."""
         for name in keywords:
-            check_choice("reading option", name, [option.name for option in fields(cls)])
+            check_choice("reading option", name, OPTIONS)
         return cls(**keywords)
 
     def __post_init__(self) -> None:
@@ -84,7 +96,7 @@ class Options:
         for name in TEXT_OPTIONS:
             if not isinstance(getattr(self, name), str | None):
                 raise InputError(f"{name} must be text, not {getattr(self, name)!r}.")
-        check_optional_count("levels", self.levels, 2)
+        check_optional_count("levels", self.levels, 2, MAX_LEVELS)
         if self.unrated is not None:
             check_number("unrated", self.unrated)
         if self.quote not in (None, "none") and not re.fullmatch("[!-~]", str(self.quote)):
@@ -130,6 +142,9 @@ class Options:
         raise InputError(f"date_format {self.date_format!r} {problem}. An example: %d/%m/%Y.")
 
 
+OPTIONS = {option.name: option.metadata["help"] for option in fields(Options) if option.metadata}
+
+
 def flag(option: str) -> str:
     """Spell an option as the command line does."""
     if option == "repeats":
@@ -148,3 +163,23 @@ def hint(option: str, value: object = None) -> str:
         numbers = ",".join(f"{number:g}" for number in value)
         return f"{option}=({numbers}) ({flag(option)} {numbers})"
     return f"{option}={value!r} ({flag(option)} {value})"
+
+
+def check_bytes(source: str, count: int) -> None:
+    """Refuse a source with too many bytes."""
+    if count > MAX_BYTES:
+        raise InputError(f"{source} is over the limit of {MAX_BYTES / 2**30:g} GB. {TAKE_A_SAMPLE}")
+
+
+def check_rows(source: str, count: int) -> None:
+    """Refuse a source with too many rows."""
+    if count > MAX_ROWS:
+        raise InputError(f"{source} has too many rows; the limit is {MAX_ROWS:,}. {TAKE_A_SAMPLE}")
+
+
+def check_ids(source: str, count: int) -> None:
+    """Refuse a source with too many users or items."""
+    if count > MAX_IDS:
+        raise InputError(
+            f"{source} has {count:,} users or items; the limit is {MAX_IDS:,}. {TAKE_A_SAMPLE}"
+        )

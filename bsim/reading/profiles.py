@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.checks import check_type
-from ..core.errors import InputError, warn
+from ..core.checks import InputError, check_type, warn
 from ..core.ids import UNKNOWN, Ids, as_text
 from ..core.ratings import Ratings
 from ..core.scale import Scale, ScaleLike, as_scale
-from .cells import as_numbers
-from .lookup import YEAR, items_titled
 from .names import ITEM_IDS, USUAL, first_tier_among
-from .titles import find_title_column, read_small_table
+from .titles import YEAR, find_title_column, items_titled, read_small_table
+from .values import as_numbers
 
 GIVE_SCALE = "Give the profile's own scale with scale= (--profile-scale), such as 0.5,5 or 1,10."
 

@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ..core.errors import NotRatings
-from ..core.scale import MAX_LEVELS, Scale, as_scale, coarsest_scale, ends_of
-from . import lookalikes
-from .event_columns import EARLIEST_TIME
+from ..core.checks import NotRatings
+from ..core.scale import MAX_LEVELS, Scale, as_scale, coarsest_scale, ends_of, is_whole
 from .options import hint
 from .rows import Rows
-
-# `counts` below is a Series of how often each value occurs, sorted by value.
+from .shapes import ARE_AMOUNTS, NEEDS_RATINGS
+from .values import EARLIEST_TIME
 
 NO_ANSWER_CODES = (-1, -9, -99, -999, 99, 999, 9999)
 USUAL_ENDS = {(0.5, 4), (0.5, 5), (0, 5), (1, 5), (1, 7), (0, 10), (1, 10), (0, 100), (1, 100)}
@@ -49,7 +47,7 @@ def refuse_one_value(low: float, high: float) -> None:
     if low == high:
         raise NotRatings(
             f"Every rating is {low:g}, and data with one value is implicit feedback. "
-            f"{lookalikes.NEEDS_RATINGS}"
+            f"{NEEDS_RATINGS}"
         )
 
 
@@ -58,7 +56,7 @@ def _infer(rows: Rows) -> Scale:
     if counts.index[0] > EARLIEST_TIME:
         raise rows.refusal(
             "there is no rating: the values look like times, as in a log of clicks. "
-            f"{lookalikes.NEEDS_RATINGS}"
+            f"{NEEDS_RATINGS}"
         )
     if rows.options.bad_rows == "skip":
         counts = _drop_strays(rows, counts)
@@ -71,6 +69,11 @@ def _infer(rows: Rows) -> Scale:
     if rows.options.levels is not None:
         return _with_levels(low, high, rows.options.levels)
     scale = coarsest_scale(counts.index.to_numpy())
+    if scale is None and high > 1000 and is_whole(counts.index.to_numpy()).all():
+        raise rows.refusal(
+            f"the values, from {low:.0f} to {high:.0f}, look like ids or amounts. Name the column "
+            f"of ratings with {hint('rating')}, or read events with bsim.read_events (--events)."
+        )
     if scale is None:
         raise rows.refusal(
             f"the ratings look continuous: {len(counts):,} different values from {low:g} to "
@@ -88,7 +91,7 @@ def _refuse_other_meanings(rows: Rows, counts: pd.Series) -> None:
     """Refuse values that are amounts, and one that probably stands for "not rated"."""
     mark = _no_answer_code(counts)
     if mark is None and _are_amounts(counts):
-        raise rows.refusal(f"the values {lookalikes.ARE_AMOUNTS}")
+        raise rows.refusal(f"the values {ARE_AMOUNTS}")
     if mark is None and _has_pile_of_zeros(counts):
         mark = 0
     if mark is not None:

@@ -1,13 +1,16 @@
 """`Table`: a source's cells, in which nothing is interpreted yet."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from statistics import mode
+from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from ..core.checks import InputError
 from ..core.ids import as_text
 
 HEAD_ROWS = 60  # the delimiter and the header are looked for in these
@@ -15,85 +18,131 @@ HEAD_ROWS = 60  # the delimiter and the header are looked for in these
 Row = Sequence[str]
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Where in a table the ratings are. Rows and columns count from 0."""
-
-    position: dict[str, int]  # of each role's column
-    header: Row | None
-    first_row: int
-    width: int  # cells beyond it belong to no column
-
-    def describe(self) -> str:
-        """Say which column was taken for what."""
-        if self.header is None:
-            taken = [f"{role} = {position}" for role, position in self.position.items()]
-            return f"No header; columns from 0: {', '.join(taken)}."
-        taken = [f"{role} = {self.header[position]!r}" for role, position in self.position.items()]
-        return f"Columns: {', '.join(taken)}."
+def _row_number(row: int) -> str:
+    return f"row {row + 1}"
 
 
-class Body(NamedTuple):
-    """The cells below the header, in those columns alone that have a role."""
-
-    cells: dict[str, pd.Series]
-    too_long: np.ndarray  # the rows in which a stray delimiter may have moved the cells
-
-
-class Table(ABC):
-    """Rows of cells.
+@dataclass
+class Table:
+    """One frame of cells, from a file or from an object.
 
     Attributes
     ----------
     name : str
         The source, as messages call it.
-    head : list of rows
-        The first rows, as text without the spaces around it.
+    frame : pandas.DataFrame
+        An object's cells keep their types. A file's are text, and its header is among them.
     notes : list of str
         How the source was opened.
+    head : list of rows
+        The first rows, as text without the spaces around it.
+    overflow : dict or None
+        For a file: by row, the cells beyond the frame's last column.
+    where : callable
+        It names a row for a message.
+    is_delimited : bool
+        Whether a stray delimiter could have moved a row's cells.
+    unusable : dict
+        By position, why a column cannot be read.
+    index_columns : int
+        How many of the first columns were an object's index.
     """
 
-    def __init__(self, name: str, head: Sequence[Row], notes: Sequence[str] = ()) -> None:
-        self.name = name
-        self.head = [[cell.strip() for cell in row] for row in head[:HEAD_ROWS]]
-        self.notes = list(notes)
+    name: str
+    frame: pd.DataFrame
+    notes: list[str]
+    head: Sequence[Row]
+    overflow: dict[int, Row] | None = None
+    where: Callable[[int], str] = _row_number
+    is_delimited: bool = False
+    unusable: dict[int, str] = field(default_factory=dict)
+    index_columns: int = 0
 
-    @abstractmethod
-    def body(self, columns: Columns, trim: bool) -> Body:
-        """Hand over the cells. With `trim`, a file's cells lose the spaces around them."""
+    def __post_init__(self) -> None:
+        self.head = [[cell.strip() for cell in row] for row in self.head[:HEAD_ROWS]]
 
-    def where(self, row: int) -> str:
-        """Name a row for a message."""
-        return f"row {row + 1}"
-
-
-class FileTable(Table):
-    """A table whose header, if it has one, is among its rows."""
-
-    @abstractmethod
-    def filled_rows(self) -> list[list[str]]:
-        """Return every row that is not blank, trimmed."""
-
-
-class FrameTable(Table):
-    """A DataFrame. Its cells keep their types, and `header` is None if its columns are numbered."""
-
-    def __init__(self, frame: pd.DataFrame, name: str, notes: Sequence[str] = ()) -> None:
-        self.given = frame
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, name: str, notes: Sequence[str] = ()) -> Self:
+        """Take a DataFrame. The named levels of its index become columns."""
         in_index = [level for level in frame.index.names if level and level not in frame.columns]
-        self.frame = frame.reset_index(in_index) if in_index else frame
-        names = [str(column) for column in self.frame.columns]
-        self.header = None if are_positions(names) else names
-        first_rows = self.frame.head(HEAD_ROWS).to_numpy(object)
-        super().__init__(name, [[_cell_text(cell) for cell in row] for row in first_rows], notes)
+        frame = frame.reset_index(in_index) if in_index else frame
+        first_rows = frame.head(HEAD_ROWS).to_numpy(object)
+        head = [list(map(_cell_text, row)) for row in first_rows]
+        return cls(name, frame, list(notes), head, index_columns=len(in_index))
 
-    def body(self, columns: Columns, trim: bool) -> Body:
-        """Hand over the columns as they are."""
-        cells = {
-            role: self.frame.iloc[:, position].reset_index(drop=True)
-            for role, position in columns.position.items()
-        }
-        return Body(cells, np.zeros(len(self.frame), bool))
+    @property
+    def is_file(self) -> bool:
+        """Whether the header, if there is one, is among the rows."""
+        return self.overflow is not None
+
+    @property
+    def header(self) -> Row | None:
+        """The names of an object's columns, unless they are just numbered."""
+        names = [str(column) for column in self.frame.columns]
+        return None if are_positions(names) else names
+
+    def column(self, position: int, first_row: int = 0, trim: bool = True) -> pd.Series:
+        """Return one column. With `trim`, a file's cells lose the spaces around them."""
+        if position in self.unusable:
+            raise InputError(self.unusable[position])
+        width = self.frame.shape[1]
+        if position < width:
+            cells = self.frame.iloc[:, position]
+        else:
+            beyond = self.overflow or {}
+            cells = pd.Series(column_of(list(beyond.values()), position - width), beyond, str)
+            cells = cells.reindex(self.frame.index, fill_value="")
+        cells = cells.iloc[first_row:].reset_index(drop=True)
+        if self.is_file:
+            return _as_categories(cells, trim)
+        if isinstance(cells.dtype, pd.ArrowDtype):
+            return pa.array(cells).to_pandas(integer_object_nulls=True)
+        return cells
+
+    def filled_rows(self) -> list[list[str]]:
+        """Return every row of a file that is not blank, trimmed."""
+        if self.unusable:
+            raise InputError(next(iter(self.unusable.values())))
+        beyond = self.overflow or {}
+        rows = enumerate(self.frame.to_numpy(object).tolist())
+        whole_rows = ([*row, *beyond.get(number, ())] for number, row in rows)
+        return [[cell.strip() for cell in row] for row in whole_rows if any(row)]
+
+    def has_cells_beyond(self, width: int, safe_length: int) -> np.ndarray:
+        """Tell which rows are too long. One of `safe_length` cells has them in their places."""
+        found = np.zeros(len(self.frame), bool)
+        usual = self.frame.shape[1]
+        if not self.is_delimited:
+            return found
+        if usual > safe_length:
+            for position in range(width, usual):
+                found |= ~self.column(position).isin([""]).to_numpy()
+        for number, more in (self.overflow or {}).items():
+            is_filled = any(cell.strip() for cell in more[max(width - usual, 0) :])
+            found[number] = (found[number] or is_filled) and usual + len(more) != safe_length
+        return found
+
+
+def usual_length(rows: Sequence[Row]) -> int:
+    """Return the commonest length of the first rows that are not blank."""
+    return mode([len(row) for row in islice(filter(any, rows), HEAD_ROWS)] or [1])
+
+
+def frame_of_rows(rows: Mapping[int, Row], usual: pa.Table) -> tuple[pd.DataFrame, dict[int, Row]]:
+    """Put `rows` of any length, each at its number, among the `usual` ones.
+
+    The cells that do not fit come back apart, so that one long row does not widen all.
+    """
+    width = usual.num_columns
+    if rows:
+        listed = list(rows.values())
+        cells = [pa.array(column_of(listed, column), pa.large_string()) for column in range(width)]
+        order = np.full(len(usual) + len(rows), -1)
+        order[list(rows)] = np.arange(len(usual), len(order))
+        order[order < 0] = np.arange(len(usual))
+        usual = pa.concat_tables([usual, pa.table(cells, usual.column_names)]).take(order)
+    overflow = {number: row[width:] for number, row in rows.items() if len(row) > width}
+    return usual.to_pandas(types_mapper=pd.ArrowDtype), overflow
 
 
 def are_positions(names: Row) -> bool:
@@ -108,3 +157,15 @@ def column_of(rows: Sequence[Row], position: int) -> list[str]:
 
 def _cell_text(cell: object) -> str:
     return "" if pd.isna(cell) is True else as_text(cell)
+
+
+def _as_categories(cells: pd.Series, trim: bool) -> pd.Series:
+    """Keep each different cell once, so that later steps look at it once."""
+    encoded = pa.chunked_array(pa.array(cells, pa.large_string())).dictionary_encode()
+    encoded = encoded.combine_chunks()
+    inverse = encoded.indices.to_numpy()
+    distinct = pd.Index(encoded.dictionary.to_pandas(), dtype=str)
+    if trim and not distinct.equals(distinct.str.strip()):
+        merged, distinct = pd.factorize(distinct.str.strip())
+        inverse = merged.astype(np.int32)[inverse]
+    return pd.Series(pd.Categorical.from_codes(inverse, distinct, validate=False))

@@ -1,24 +1,30 @@
-"""Giving items their titles, from a column or from a second table."""
+"""Items' titles: taking them from a column or a second table, and finding items by them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from ..core.errors import InputError
-from ..core.ids import Ids
-from ..core.ratings import AnyRatings
-from .cells import factorize, is_empty
-from .names import ITEM_IDS, TITLES, first_tier_among, plain, role_of
+from ..core.checks import InputError
+from ..core.ids import UNKNOWN, IdList, Ids
+from ..core.ratings import AnyRatings, Ratings
+from .files import open_table
+from .names import ITEM_IDS, TITLES, bare, first_tier_among, role_of
 from .options import Options
 from .rows import Rows
-from .sources import open_table
-from .table import FileTable, FrameTable
+from .values import factorize, is_empty
 
 MOST_COLUMNS = 50  # of a list of titles or a profile
+
+YEAR = re.compile(r"\((\d{4})\)\s*$")
+# An article at either end, and brackets with other names: "Matrix, The" is "the matrix".
+IGNORED = re.compile(r"^(the|an?) |, (the|an?)\b(?= *\(|\s*$)|\(.*?\)")
 
 
 def with_title_column(ratings: AnyRatings, rows: Rows, item: np.ndarray) -> AnyRatings:
@@ -70,9 +76,8 @@ def with_titles(ratings: AnyRatings, source: Any) -> AnyRatings:
 def read_small_table(source: Any) -> pd.DataFrame:
     """Read a list of titles or a profile. Without a usual name, its columns are numbered."""
     table = open_table(source, Options())
-    if isinstance(table, FrameTable):
+    if not table.is_file:
         return table.frame
-    assert isinstance(table, FileTable)
     rows = [row[:MOST_COLUMNS] for row in table.filled_rows() if any(row[1:])]
     for number, row in enumerate(rows[:5]):
         if any(map(role_of, row)):
@@ -82,16 +87,80 @@ def read_small_table(source: Any) -> pd.DataFrame:
 
 def find_title_column(header: list[str]) -> int | None:
     """Find the column of titles. `title` wins over such names as `original_title`."""
-    usual = first_tier_among(header, [*TITLES, {"name"}])
-    unusual = [c for c, name in enumerate(header) if re.search("(title|name)$", plain(name))]
-    not_of_people = [column for column in unusual if role_of(header[column]) != "user"]
-    return next(iter(usual or not_of_people), None)
+    rarer = {"primarytitle", "originaltitle", "englishtitle", "displayname", "originalname"}
+    return next(iter(first_tier_among(header, [*TITLES, {"name"}, rarer])), None)
 
 
 def _best_item_codes(frame: pd.DataFrame, title_column: int, items: Ids) -> np.ndarray:
     """Return the codes from the column of ids that has the most items of the ratings."""
     others = [column for column in range(frame.shape[1]) if column != title_column]
     usual_names = set.union(*ITEM_IDS)
-    named = [column for column in others if plain(str(frame.columns[column])) in usual_names]
+    named = [column for column in others if bare(str(frame.columns[column])) in usual_names]
     candidates = [items.codes(frame.iloc[:, column]) for column in named or others[:1]]
     return max(candidates, key=lambda codes: np.count_nonzero(codes >= 0))
+
+
+class TitleIndex:
+    """The items by their titles. Case, punctuation and a missing year make no difference."""
+
+    def __init__(self, titles: np.ndarray) -> None:
+        self._titles = [str(title) for title in titles]
+        self._by_name: dict[str, list[int]] = defaultdict(list)
+        for code, title in enumerate(self._titles):
+            self._by_name[_bare_name(title)].append(code)
+
+    def fitting(self, title: str) -> list[int]:
+        """Return the codes of the items that fit best. One of another year is another item."""
+        namesakes = self._by_name.get(_bare_name(title), [])
+        exact = [code for code in namesakes if self._titles[code] == title]
+        year = _year_of(title)
+        if exact or year is None:
+            return exact or namesakes
+        of_that_year = [code for code in namesakes if _year_of(self._titles[code]) == year]
+        return of_that_year or [code for code in namesakes if not _year_of(self._titles[code])]
+
+
+_title_indexes: WeakKeyDictionary[Ratings, TitleIndex] = WeakKeyDictionary()
+
+
+def items_titled(ratings: Ratings, title: str) -> list[int]:
+    """Return the codes of the items that a title fits."""
+    if ratings.titles is None:
+        return []
+    if ratings not in _title_indexes:
+        _title_indexes[ratings] = TitleIndex(ratings.titles)
+    return _title_indexes[ratings].fitting(title)
+
+
+def find_items(ratings: Ratings, names: IdList) -> np.ndarray:
+    """Return the code of each item, by its id or else by its title; -1 if it has no rating."""
+    codes = ratings.items.codes(names)
+    missing = codes == UNKNOWN
+    if ratings.titles is not None and missing.any():
+        inverse, distinct = pd.factorize(np.asarray(names, object)[missing])
+        by_title = [_code_by_title(ratings, name) for name in distinct]
+        codes[missing] = np.append(by_title, UNKNOWN)[inverse]
+    codes[ratings.per_item[codes] == 0] = UNKNOWN
+    return codes
+
+
+def _code_by_title(ratings: Ratings, name: object) -> int:
+    # Where ids are numbers, an unknown 300 is an id and not the film of that name.
+    if not isinstance(name, str) or (name.isdigit() and ratings.items.text[0].isdigit()):
+        return UNKNOWN
+    found = items_titled(ratings, name)
+    if len(found) > 1:
+        assert ratings.titles is not None
+        choices = dict(zip(ratings.items.given[found].tolist(), ratings.titles[found], strict=True))
+        raise InputError(f"The title {name!r} fits several items: {choices}. Give one's id.")
+    return found[0] if found else UNKNOWN
+
+
+def _bare_name(title: str) -> str:
+    composed = normalize("NFKC", title)  # macOS keeps an accent apart from its letter
+    return re.sub(r"[\W_]+", "", IGNORED.sub("", composed.casefold())) or title
+
+
+def _year_of(title: str) -> str | None:
+    found = YEAR.search(title)
+    return found[1] if found else None

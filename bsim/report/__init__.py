@@ -1,4 +1,5 @@
 """From chapters to a book: papermill runs them, and Sphinx builds the pages.
 
-`runner` decides what to run, `book` builds, and `folder` puts the files in their place.
+`run` decides what to run, `chapters` finds and runs them, `book` builds, and `folder` keeps the
+files in their place.
 """

@@ -6,22 +6,80 @@ import json
 import re
 import shutil
 import warnings
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 import jinja2
 import nbformat
+from docutils.nodes import make_id
 
 from .. import storage
-from ..core.errors import ChapterError, printable
+from ..core.checks import ChapterError, printable
 from ..core.paths import STORED_RESULTS, WORKBOOK
 from .chapters import PARTS
-from .links import DOCUMENTS, MANUAL, Links
-from .pages import Page
+from .folder import Page
 
 THEME = Path(__file__).with_name("theme")
 FOLDED = {"parameters": "Parameters", "injected-parameters": "Parameters of this run"}
 ONLY_IMPORTS = re.compile(r"((import .*|from .*|    \w+,|\))?\n)+")
+
+# The workbook's Markdown files that are in the book, and their names there.
+MANUAL = ["using", "serving", "reading", "method", "performance", "reference", "maintaining"]
+DOCUMENTS = {"notebooks/README.md": "contents"}
+DOCUMENTS |= {f"docs/{name}.md": f"docs/{name}" for name in ["glossary", "notation", *MANUAL]}
+DOCUMENTS |= {"data/README.md": "docs/data"}
+
+TARGET = r"(?!\w+:)[^\s()\"]*(?:\.(?:ipynb|md|csv)|#)[^\s()\"]*"
+MARKDOWN_LINK = re.compile(rf"\[(?P<text>[^\[\]]+)\]\((?P<target>{TARGET})\)")
+HTML_LINK = re.compile(rf'<a href="(?P<target>{TARGET})">(?P<text>.*?)</a>')
+
+
+class Links:
+    """Rewrites links. One whose target is not in this book becomes plain text."""
+
+    def __init__(self, pages: Sequence[Page]) -> None:
+        self._pages = pages
+        self.stored_tables: set[str] = set()  # those that were linked to
+
+    def in_markdown(self, text: str, source: str, page: str) -> str:
+        """Rewrite the text of the workbook's file `source`, which becomes the book's `page`."""
+        return MARKDOWN_LINK.sub(self._rewriter("[{text}]({href})", source, page), text)
+
+    def in_html(self, text: str, source: str, page: str) -> str:
+        """Do the same for a cell's output."""
+        return HTML_LINK.sub(self._rewriter('<a href="{href}">{text}</a>', source, page), text)
+
+    def to_chapter(self, name: str, folder: str = "") -> str | None:
+        """Return a chapter's page: the one in this folder, if it has one."""
+        links = [page.link for page in self._pages if page.name == name]
+        return min(links, key=lambda link: link != f"{folder}/{name}.html", default=None)
+
+    def _rewriter(self, form: str, source: str, page: str) -> Callable[[re.Match[str]], str]:
+        folder = page.rpartition("/")[0]
+
+        def rewrite(link: re.Match[str]) -> str:
+            path, _, heading = unquote(link["target"]).partition("#")
+            href = self._page_of(path, source, folder) if path else ""
+            if href is None:
+                return link["text"]
+            if href and folder:
+                href = f"../{href}"
+            anchor = f"#{make_id(heading.replace('&#x27;', ' '))}" if heading else ""
+            return form.format(text=link["text"], href=href + anchor)
+
+        return rewrite
+
+    def _page_of(self, path: str, source: str, folder: str) -> str | None:
+        if path.endswith(".ipynb"):
+            return self.to_chapter(PurePosixPath(path).stem, folder)
+        file = (WORKBOOK / source).parent.joinpath(path).resolve()
+        if file.is_file() and file.is_relative_to(STORED_RESULTS):
+            table = file.relative_to(STORED_RESULTS).as_posix()
+            self.stored_tables.add(table)
+            return f"stored/{table}"
+        names = {WORKBOOK / known: f"{name}.html" for known, name in DOCUMENTS.items()}
+        return names.get(file)
 
 
 def build_book(pages: Sequence[Page], missing: Sequence[str], out: Path, scratch: Path) -> Path:
@@ -120,7 +178,8 @@ def _run_sphinx(source: Path, built: Path, doctrees: Path) -> None:
     from sphinx.util.docutils import docutils_namespace, patch_docutils
 
     with patch_docutils(str(source)), docutils_namespace(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Sphinx's deprecations are nothing that a user can mend
+        for kind in DeprecationWarning, PendingDeprecationWarning:  # nothing that a user can mend
+            warnings.simplefilter("ignore", kind)
         try:
             Sphinx(
                 source, source, built, doctrees, "html", status=None, warning=io.StringIO()

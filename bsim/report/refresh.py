@@ -8,8 +8,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from ..core.paths import STORED_RESULTS
-from .chapters import Chapter, find_chapters
-from .execution import Kernels
+from .chapters import Chapter, Kernels, find_chapters
 
 
 def refresh_notebook(kernels: Kernels, chapter: Chapter) -> None:

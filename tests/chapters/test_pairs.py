@@ -9,8 +9,7 @@ import sys
 import jupytext
 import nbformat
 import pytest
-
-from bsim.core.paths import NOTEBOOKS
+from helpers import NOTEBOOKS
 
 SCRIPTS = sorted(NOTEBOOKS.glob("*.py"))
 every_script = pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)

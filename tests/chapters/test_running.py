@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import SCALES, all_pairs, python_blocks, random_frame, random_ratings
+from internals import find_chapters
 
 import bsim
 from bsim.notebook import Run, definitions
-from bsim.report.chapters import find_chapters
 
 TEACHING = [chapter for chapter in find_chapters() if chapter.number not in (10, 11)]
 ON_DATA = [chapter for chapter in find_chapters() if "dataset" in chapter.parameters]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import CASES, NASTY, random_frame
+from helpers import CASES, NASTY, posix_only, random_frame
+from internals import PRINT_A_LINE_PER_BLOCK
 
 import bsim
 from bsim.cli import main
@@ -147,14 +148,13 @@ def test_bad_input_gets_a_message_and_changes_no_file(line, cause, capsys):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@posix_only
 def test_ctrl_c_stops_a_long_evaluation():
-    script = """
+    script = f"""
 import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 import bsim
-from bsim.evaluation import totals
-add_up = totals.error_totals
-totals.error_totals = lambda *args, **more: print(flush=True) or add_up(*args, **more)
+{PRINT_A_LINE_PER_BLOCK}
 bsim.evaluate("sample", bsim.beta_grid(), folds=60)
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -164,3 +164,18 @@ bsim.evaluate("sample", bsim.beta_grid(), folds=60)
         blocks, errors = process.communicate()
     assert "KeyboardInterrupt" in errors
     assert blocks.count("\n") < 30  # of more than sixty
+
+
+@posix_only
+def test_a_csv_that_fails_halfway_leaves_the_earlier_one(mine):
+    assert main(["recommend", "mine.csv", "-n", "1", "--csv", "lists.csv"]) == 0
+    before = Path("lists.csv").read_bytes()
+    full_disk = (
+        "import resource, sys; from bsim.cli import main\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)); sys.exit(main())"
+    )
+    command = [sys.executable, "-c", full_disk, "recommend", "mine.csv", "--csv", "lists.csv"]
+    failed = subprocess.run(command, capture_output=True, text=True)
+    assert (failed.returncode, "too large" in failed.stderr) == (1, True)
+    assert Path("lists.csv").read_bytes() == before
+    assert not list(Path().glob(".lists*"))

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from helpers import random_ratings
+from helpers import posix_only, random_ratings
+from internals import force
 
 import bsim
-from bsim.engine import workers
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def client():
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(workers, "BLOCK_COST", 1)
+    force(monkeypatch, "block cost", 1)
 
 
 def test_a_cluster_gives_the_single_machine_result(client, small_blocks):
@@ -56,6 +56,38 @@ def test_tasks_do_not_carry_the_ratings(client):
     assert max(sizes) < 500 < len(cloudpickle.dumps(ratings)) / 20
 
 
+def plugins_of_bsim(client):
+    return [name for name in client.cluster.scheduler.worker_plugins if name.startswith("bsim")]
+
+
+def test_workers_of_another_version_are_refused_before_anything_is_sent(client):
+    def set_version(version):
+        import bsim
+
+        bsim.__version__ = version
+
+    client.run(set_version, "0.0.1")
+    try:
+        with pytest.raises(bsim.InputError, match=r"0\.0\.1 on the worker"):
+            bsim.evaluate(random_ratings(), "pcc", client=client)
+    finally:
+        client.run(set_version, bsim.__version__)
+    assert plugins_of_bsim(client) == []
+
+
+def test_a_job_that_the_workers_cannot_open_leaves_no_plugin_behind(client):
+    class Unopenable:
+        def __reduce__(self):
+            return int, ("no number",)
+
+    model = bsim.KNN()
+    model.extra = Unopenable()
+    with pytest.raises(ValueError, match="no number"):
+        bsim.evaluate(random_ratings(), model, client=client)
+    assert plugins_of_bsim(client) == []
+
+
+@posix_only
 def test_a_worker_killed_midway_changes_nothing(client, small_blocks):
     ratings = random_ratings(1, 300, 100, 12_000)
     victim = min(client.run(os.getpid).values())

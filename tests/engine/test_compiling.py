@@ -6,15 +6,15 @@ import subprocess
 import sys
 
 import numpy as np
-
-from bsim.core.paths import PACKAGE
+import pytest
+from helpers import PACKAGE
 
 ERRORS = """
-import bsim, bsim.engine.lanes
+import bsim
 sample = bsim.load_dataset("sample")
 methods = [*bsim.beta_grid()[::8], "posterior", "factors"]
 table = bsim.evaluate(sample.take(sample.user < 200), methods, folds=2).table()
-print(bsim.engine.lanes.LONG_VECTOR, *table.sort_values("measure")["mae"])
+print(*table.sort_values("measure")["mae"])
 """
 
 
@@ -24,8 +24,8 @@ def run(code, folder=None, **variables):
 
 
 def test_a_processor_without_wide_registers_gives_the_same_errors(tmp_path):
-    _, *here = run(ERRORS).split()
-    _, *there = run(ERRORS, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)).split()
+    here = run(ERRORS).split()
+    there = run(ERRORS, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)).split()
     assert list(tmp_path.rglob("*.nbc"))
     np.testing.assert_allclose(np.array(there, float), np.array(here, float), atol=1e-4)
 
@@ -33,7 +33,7 @@ def test_a_processor_without_wide_registers_gives_the_same_errors(tmp_path):
 def test_a_kernel_is_compiled_again_when_measures_base_changes(tmp_path):
     copy = shutil.copytree(PACKAGE, tmp_path / "bsim", ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "engine/asking.py").write_text(
-        "from ..measures.base import ANSWER\nfrom .compiling import compiled\n"
+        "from ..measures.base import ANSWER\nfrom .compile import compiled\n"
         "@compiled\ndef ask():\n    return ANSWER\n"
     )
     for answer in 1, 22:
@@ -61,3 +61,17 @@ for model in bsim.KNN(), bsim.KNN("jaccard"), bsim.Blend(), bsim.Factors(), bsim
         print(str(error).split()[0])
 """
     assert run(code, NUMBA_DISABLE_JIT="1").split() == ["NUMBA_DISABLE_JIT"] * 4 + ["2"]
+
+
+@pytest.mark.parametrize("kept", [0, 20], ids=["empty", "cut off"])
+def test_a_damaged_cache_is_compiled_again(kept, tmp_path):
+    code = (
+        "import bsim; print(bsim.Baseline('item_mean').fit([(1, 1, 5), (2, 1, 2)]).predict(1, 1))"
+    )
+    run(code, NUMBA_CACHE_DIR=str(tmp_path))
+    for suffix in "nbc", "nbi":
+        files = list(tmp_path.rglob(f"*.{suffix}"))
+        assert files
+        for file in files:
+            file.write_bytes(file.read_bytes()[:kept])
+        assert run(code, NUMBA_CACHE_DIR=str(tmp_path)).strip() == "[3.5]"

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 import surprise
 from helpers import BUILT_IN, oracle, random_frame, random_ratings
+from internals import force
 
 import bsim
-from bsim.engine import layout, workers
 
 # Dense rows, rows that list the users they touch, and items with many more raters than K.
 SHAPES = {"dense": (30, 25, 450), "sparse": (900, 700, 1500), "crowded": (260, 5, 1500)}
@@ -84,7 +84,7 @@ def test_long_codes_give_the_results_of_short_ones(shape, monkeypatch):
     methods = [*bsim.beta_grid()[:9], "pcc", "posterior", "jaccard", bsim.KNN(by="item")]
     summary = bsim.evaluate(ratings, methods, folds=2).summary()
     nearest = bsim.KNN().fit(ratings).neighbour_matrix()
-    monkeypatch.setattr(layout, "SHORT_CODES", 0)
+    force(monkeypatch, "short codes", 0)
     assert bsim.evaluate(ratings, methods, folds=2).summary().equals(summary)
     assert (bsim.KNN().fit(ratings).neighbour_matrix() != nearest).nnz == 0
 
@@ -104,7 +104,7 @@ def test_the_last_code_is_found_on_either_side_of_two_bytes(count, by):
 
 
 def test_results_are_identical_for_any_threads_and_row_order(monkeypatch):
-    monkeypatch.setattr(workers, "BLOCK_COST", 1)
+    force(monkeypatch, "block cost", 1)
     frame = random_frame(7, 200, 80, 5000)
     methods = [*BUILT_IN, bsim.KNN(by="item"), "blend", "factors"]
     first = bsim.evaluate(frame, methods, folds=2, threads=1).summary()

@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
+from internals import SparseRows, force, top_directions
 from scipy import sparse
-
-from bsim.engine import workers
-from bsim.engine.products import Rows, top_directions
 
 
 @pytest.mark.parametrize("columns", [1, 5, 32])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_product_is_scipys(columns, threads, monkeypatch):
-    monkeypatch.setattr(workers, "BLOCK_COST", 1000)
+    force(monkeypatch, "block cost", 1000)
     rng = np.random.default_rng(columns)
     table = sparse.csr_array(rng.normal(size=(90, 40)) * (rng.random((90, 40)) < 0.06))
     dense = rng.normal(size=(40, columns))
-    np.testing.assert_allclose(Rows.of(table).times(dense, threads), table @ dense, atol=1e-12)
+    np.testing.assert_allclose(
+        SparseRows.of(table).times(dense, threads), table @ dense, atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("shape", [(60, 200), (200, 60)])

@@ -3,10 +3,7 @@
 import numba
 import numpy as np
 import pytest
-
-from bsim.engine.lanes import exp, load, store
-from bsim.engine.ranking import Candidates
-from bsim.engine.selection import Sums, Tables, sum_nearest
+from internals import Candidates, Sums, Tables, simd, sum_nearest
 
 USERS = 1500
 SIZES = [0, 1, 7, 8, 9, 63, 64, 65, 96, 97, 150, 151, 128, 640, USERS, 2, 333]
@@ -58,14 +55,14 @@ def test_a_list_leaves_no_key_behind_for_the_next():
         tables.similarity[:, :200] = rng.normal(size=(8, 200))
         for lists in everyone, everyone._replace(end=everyone.begin):
             sum_nearest(lists, 0, 1, 200, np.array([5]), tables, out)
-        assert not tables.board.ranked.any()
+        assert not tables.buffer.ranked.any()
 
 
 def test_exp_is_exact_to_fifteen_digits():
     @numba.njit
     def in_place(numbers):
         for start in range(0, len(numbers), 8):
-            store(numbers, start, exp(load(numbers, start, 8)))
+            simd.store(numbers, start, simd.exp(simd.load(numbers, start, 8)))
 
     x = np.append(np.linspace(-720, 720, 8000), np.linspace(-1, 1, 800))
     found = x.copy()

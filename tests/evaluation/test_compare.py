@@ -1,12 +1,13 @@
 """The tuning and the advice of `compare`, on data with a planted answer."""
 
+from itertools import permutations
+
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import CASES, random_frame, random_ratings, real
 
 import bsim
-from bsim.evaluation.advice import simplest_good_enough
-from bsim.evaluation.folds import cross_validation, inner_splits
 
 WITH_TASTES = random_ratings(4, 80, 50, 2500)
 QUICK = {"rivals": ["BS", "PCC", "PIP"], "blend": False}
@@ -28,13 +29,23 @@ def found():
     return bsim.compare(WITH_TASTES, own, folds=3, by="both", repeats=2)
 
 
-def test_inner_folds_never_see_the_outer_test_ratings():
-    ratings = random_ratings()
-    for fold, split in enumerate(inner_splits(cross_validation(ratings, 5, 0), 0, most=30)):
-        inner = split.fold()
-        train, _ = ratings.split(fold)
-        assert sorted([*inner.train.source_row, *inner.test.source_row]) == sorted(train.source_row)
-        assert 30 <= len(inner.test) < len(train) // 5
+def test_tuning_fits_on_a_part_of_the_training_ratings_and_asks_about_the_rest():
+    calls = []
+
+    class Spy(bsim.Baseline):
+        def predict(self, users, items):
+            fitted = self.train_.to_frame()
+            pairs = zip(fitted["user"], fitted["item"], strict=True), zip(users, items, strict=True)
+            calls.append(list(map(set, pairs)))
+            return super().predict(users, items)
+
+    train, test = random_ratings().split()
+    bsim.compare(train, {"Spy": [Spy(), Spy("item_mean")]}, test=test, rivals=[], blend=False)
+    *in_tuning, (training, _) = calls
+    assert len(in_tuning) == 2
+    for fitted, asked in in_tuning:
+        assert fitted | asked == training
+        assert len(asked - fitted) == len(train) // 5
 
 
 def test_tuning_is_blind_to_the_test_ratings():
@@ -47,16 +58,92 @@ def test_tuning_is_blind_to_the_test_ratings():
     assert not honest.query("fold == 1").equals(other.query("fold == 1"))
 
 
-def test_the_scores_are_those_of_the_code_that_each_fold_chose(found):
-    table = found.table().set_index("measure")
-    assert set(table["n"]) == {len(WITH_TASTES)}
-    for label in "BS", "Mine", "Posterior, by item", "Biases", "Blend", f"{found.best}, residual":
+def test_every_rows_model_and_code_give_the_score_that_is_printed(found):
+    assert set(found.table()["n"]) == {len(WITH_TASTES)}
+    for row in found.table().itertuples():
         errors = []
-        for row in found.choices[found.choices["measure"] == label].itertuples():
-            seed, fold = divmod(row.fold, 3)
+        for number in range(6):
+            seed, fold = divmod(number, 3)
             train, test = WITH_TASTES.split(fold, 3, seed)
-            errors.append(abs(eval(row.model).fit(train).predict(test.to_frame()) - test.rating))
-        assert table["mae"][label] == pytest.approx(np.mean([each.mean() for each in errors]))
+            models = found.model(row.measure, number), eval(found.code(row.measure, number))
+            predicted, by_code = (model.fit(train).predict(test.to_frame()) for model in models)
+            np.testing.assert_allclose(by_code, predicted, atol=1e-9)
+            errors.append(abs(predicted - test.rating).mean())
+        assert row.mae == pytest.approx(np.mean(errors)), row.measure
+
+
+def test_two_measures_of_one_factory_keep_their_own_models():
+    def made_with(power):
+        return bsim.measure(lambda pair: 1 / (1 + abs(pair.a - pair.b).mean()) ** power)
+
+    extra = {"A": made_with(1.0), "B": made_with(9.0)}
+    train, test = WITH_TASTES.split()
+    found = bsim.compare(train, extra, test=test, rivals=[], blend=False)
+    mae = found.table().set_index("measure")["mae"]
+    assert mae["A"] != mae["B"]
+    for label in extra:
+        for model in found.model(label), eval(found.code(label)):
+            errors = model.fit(train).predict(test.to_frame()) - test.rating
+            assert abs(errors).mean() == pytest.approx(mae[label])
+
+
+def test_a_baseline_of_ones_own_is_a_predictor_without_neighbours():
+    own = {"Mine": bsim.Baseline(penalties=(1e6, 1e6))}
+    found = bsim.compare(as_noise(random_frame(5)), own, folds=2, rivals=["PCC"], blend=False)
+    assert found.table().set_index("measure")["kind"]["Mine"] == "no neighbours"
+    assert found.best == "PCC"
+
+
+class Constant(bsim.Baseline):
+    def predict(self, users, items):
+        return np.full(len(users), self.penalties[0])
+
+
+@pytest.mark.parametrize(("metric", "best"), [("mae", 1), ("rmse", 2)])
+def test_the_metric_decides_between_the_planted_median_and_mean(metric, best):
+    frame = random_frame(0, 100, 100, 4000)
+    frame["rating"] = np.where(np.arange(len(frame)) % 4, 1, 5)
+    candidates = {"Mine": [Constant(penalties=(value, 1)) for value in (1, 2, 3)]}
+    found = bsim.compare(frame, candidates, 2, rivals=["PCC"], blend=False, metric=metric)
+    assert found.model("Mine").penalties[0] == best
+    assert found.table()[metric].is_monotonic_increasing
+    assert f"Its {metric.upper()} is" in found.advice()
+    assert found.sensitivity("Mine").columns[-1] == metric
+
+
+@bsim.measure
+def sharp(pair, power=1.0, noise=0.0):
+    agreement = 1 / (1 + abs(pair.a - pair.b).mean())
+    return agreement**power + noise * pair.other.mean
+
+
+def test_a_setting_at_the_edge_of_its_grid_is_named():
+    own = {
+        "Mine": [sharp(power=power) for power in (0.5, 1, 2)],
+        "BS alike": bsim.beta_grid()[::13],
+    }
+    found = bsim.compare(twins(), own, 2, rivals=[], blend=False)
+    edges = found.edges().groupby("measure")["setting"].agg(list)
+    assert edges["Mine"] == ["power = 2, the highest tried", "k = 5, the lowest tried"]
+    assert "Mine chose power = 2, the highest tried" in found.advice()
+    assert not any("= 0," in edge for edge in edges["BS alike"])  # a beta cannot go lower
+
+
+def test_any_measure_can_have_a_row_under_the_residual_predictor():
+    found = bsim.compare(WITH_TASTES, {"Mine": sharp}, 2, residual=["Mine", "PCC"], **QUICK)
+    for label in "Mine, residual", "PCC, residual":
+        assert found.model(label).predictor == "residual"
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+def test_an_ablation_finds_the_part_that_matters(metric):
+    whole = [sharp(power=power) for power in (4, 16)]
+    variants = {"Flat": {"power": 0}, "The same": {"noise": 0}}
+    table = bsim.ablate(twins(), whole, variants, metric, folds=2).set_index("variant")
+    assert table["verdict"].dropna().to_dict() == {"Flat": "worse", "The same": "tie"}
+    assert table["low"]["Flat"] > 0
+    assert table["p_holm"]["Flat"] == pytest.approx(2 * table["p"]["Flat"])
+    assert "power=16" in table["model"]["The same"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -117,9 +204,17 @@ def test_against_takes_any_reference_view_and_metric(found):
     ],
 )
 def test_the_choice_is_the_simplest_unbeaten_model_that_beats_the_baseline(wins, choice):
-    ranked = ["blend", "knn", "biases"]
-    simplicity = ranked[::-1].index
-    assert simplest_good_enough(ranked, ["biases"], lambda *p: p in wins, simplicity) == choice
+    codes = {"blend": "bsim.Blend()", "knn": "bsim.KNN()", "biases": "bsim.Baseline()"}
+    kinds = ["other model", "yours", "no neighbours"]
+    scores = pd.DataFrame({"view": "all", "measure": list(codes), "kind": kinds, "mae": [1, 2, 3]})
+    choices = pd.DataFrame({"fold": 0, "measure": list(codes), "model": codes.values()})
+    rows = []
+    for one, other in permutations(codes, 2):
+        gap = ((other, one) in wins) - ((one, other) in wins)
+        row = {"reference": one, "other": other, "difference": gap, "low": gap, "high": gap}
+        rows.append(row | {"significant": gap != 0, "verdict": ""})
+    differences = pd.DataFrame(rows).assign(view="all", metric="mae", variants=False)
+    assert bsim.Comparison(scores, choices, differences).choice == choice
 
 
 def test_on_noise_no_measure_helps():
@@ -148,7 +243,7 @@ def test_the_residual_predictor_gets_the_biases_penalties_and_a_tuned_damping():
 def test_on_a_slice_of_filmtrust_a_measure_that_ties_with_the_biases_is_not_advised():
     found = bsim.compare(real("filmtrust").take(np.arange(10_000, 15_000)), blend=False)
     assert isinstance(found.model(found.choice), bsim.Baseline)
-    assert "over the best without, Biases, is" in found.advice()
+    assert "over the best predictor without neighbours, Biases, is" in found.advice()
 
 
 def test_under_a_split_by_time_residuals_do_no_worse_than_the_biases():

@@ -52,7 +52,7 @@ def test_a_fixed_split_scores_what_the_model_predicts_and_counts_the_unknown(mod
     test = random_frame(2, 60, 45, 200).merge(train, "left", ["user", "item"], suffixes=["", "_"])
     test = test[test.pop("rating_").isna()]
     result = bsim.evaluate(train, {"model": model}, test=test)
-    assert not hasattr(model, "fitted_")
+    assert not hasattr(model, "train_")
 
     test["wanted"] = model.fit(train).predict(test)
     assert result.table()["mae"][0] == pytest.approx(abs(test["wanted"] - test["rating"]).mean())
@@ -141,3 +141,27 @@ def test_a_difference_is_that_of_the_two_scores(metric, view):
 def test_bad_settings_name_their_cause(settings, cause):
     with pytest.raises(bsim.InputError, match=cause):
         bsim.evaluate(RATINGS, **settings)
+
+
+@pytest.mark.parametrize("kind", [bsim.KNN, bsim.Baseline, bsim.Factors, bsim.Recommender])
+def test_a_subclass_is_scored_on_what_it_predicts(kind):
+    class Shifted(kind):
+        def predict(self, users, items=None):
+            return super().predict(users, items) + 1
+
+    train, test = random_ratings().split()
+    wanted = abs(Shifted().fit(train).predict(test.to_frame()) - test.rating).mean()
+    result = bsim.evaluate(train, {"mine": Shifted()}, test=test)
+    assert result.table()["mae"].item() == pytest.approx(wanted)
+    assert abs(result.predictions().eval("mine - rating")).mean() == pytest.approx(wanted)
+
+
+def test_the_file_of_a_measure_runs_once(tmp_path, capsys):
+    source = "import bsim\nprint('ran')\nnear = bsim.Pearson(%d)\n"
+    for rho in 2, 3:
+        (tmp_path / "mine.py").write_text(source % rho)
+        result = bsim.evaluate(
+            random_ratings(), [bsim.KNN(f"{tmp_path}/mine.py:near"), bsim.Pearson(rho)], k=5
+        )
+        assert result.table()["mae"].nunique() == 1
+        assert capsys.readouterr().out == "ran\n"

@@ -8,7 +8,6 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import f1_score, ndcg_score, precision_score, recall_score
 
 import bsim
-from bsim.evaluation import list_metrics
 
 
 class Fixed:
@@ -28,6 +27,29 @@ class Fixed:
         return sorted(set(range(first, first + CLUB_SIZE)) - self.rated.get(user, set()))[:n]
 
 
+class Listed:
+    """A model from outside, whose lists are given."""
+
+    def __init__(self, lists):
+        self.lists = lists
+
+    def fit(self, ratings):
+        pass
+
+    def recommend(self, user, n):
+        return self.lists[user]
+
+
+def metrics_of(lists, likes, train=None):
+    """Score lists[user] against likes[user]. By default the items are those of a stranger."""
+    train = train or bsim.read_events(
+        {user: [-1] for user in range(len(lists))} | {-1: list(range(40))}
+    )
+    test = bsim.read_events({user: list(items) for user, items in enumerate(likes)})
+    table = bsim.evaluate_top_n(train, test, {"mine": Listed(lists)}, n=len(lists[0]))
+    return table.by_user().query("measure == 'mine'")
+
+
 def test_four_metrics_match_scikit_learn():
     rng = np.random.default_rng(0)
     score = rng.random((50, 40))
@@ -35,7 +57,7 @@ def test_four_metrics_match_scikit_learn():
     liked[:, 0] = True
     order = np.argsort(-score)[:, :10]
     listed = score >= np.take_along_axis(score, order[:, -1:], 1)
-    found = list_metrics.ranking_metrics(np.take_along_axis(liked, order, 1), liked.sum(axis=1))
+    found = metrics_of(order, map(np.flatnonzero, liked))
     assert found["ndcg"].mean() == pytest.approx(ndcg_score(liked, score, k=10))
     for name, peer in {
         "precision": precision_score,
@@ -46,22 +68,67 @@ def test_four_metrics_match_scikit_learn():
 
 
 def test_hit_rate_map_and_mrr_by_hand():
-    hits = np.array([[0, 1, 0, 1], [0, 0, 0, 0], [1, 1, 1, 0]], bool)
-    found = list_metrics.ranking_metrics(hits, likes=np.array([3, 1, 9]))
+    found = metrics_of([[0, 1, 2, 3]] * 3, [[1, 3, 9], [9], [0, 1, 2, *range(10, 16)]])
     assert found["hit_rate"].tolist() == [1, 0, 1]
     assert found["mrr"].tolist() == [1 / 2, 0, 1]
     assert found["map"].tolist() == pytest.approx([(1 / 2 + 2 / 4) / 3, 0, 3 / 4])
 
 
 def test_novelty_by_hand_and_diversity_by_scipy():
-    train = random_ratings().matrix
-    has = train.sparse().toarray().T.astype(float)
-    items = np.array([[0, 5, 9, 20], [3, 4, -1, -1]])
-    lists = [row[row >= 0] for row in items]
+    pairs = random_ratings().to_frame()[["user", "item"]]
+    has = pd.crosstab(pairs["item"], pairs["user"]).to_numpy()
+    lists = [[0, 5, 9, 20], [3, 4]]
+    found = metrics_of(lists, [[99], [99]], bsim.read_events(pairs))
     novelty = [-np.log2(has[row].mean(axis=1)).mean() for row in lists]
-    diversity = [pdist(has[row], "cosine").mean() for row in lists]
-    assert list_metrics.novelty(items, train).tolist() == pytest.approx(novelty)
-    assert list_metrics.diversity(items, train).tolist() == pytest.approx(diversity)
+    assert found["novelty"].tolist() == pytest.approx(novelty)
+    assert found["diversity"].tolist() == pytest.approx(
+        [pdist(has[row], "cosine").mean() for row in lists]
+    )
+
+
+def test_an_outside_list_may_be_a_series_of_scores_and_may_not_hold_strange_ids():
+    scores = pd.Series([0.5, 0.25], index=[7, 3])
+    assert metrics_of([scores], [[7]])["mrr"].item() == 1
+    assert metrics_of([pd.Series([7, 3])], [[7]])["mrr"].item() == 1
+    with pytest.raises(bsim.InputError, match="could both be the items"):
+        metrics_of([pd.Series([20, 10], index=[7, 3])], [[7]])
+    with pytest.raises(bsim.InputError, match=r"no items .* \['seven'\]"):
+        metrics_of([["seven", 3]], [[7]])
+
+
+@pytest.mark.parametrize("by_time", [False, True])
+def test_every_rows_model_and_code_make_the_lists_that_were_scored(by_time):
+    frame = seasons(150).assign(rating=lambda rows: 3 + rows["item"] % 3)
+    ratings = bsim.read_ratings(frame)
+    splits = ratings.rolling_splits(2) if by_time else [ratings.split(fold) for fold in (0, 1)]
+    extra = {"J": "jaccard_msd", "KNN": bsim.KNN("jaccard_msd"), "Biases": "biases"}
+    found = bsim.compare_top_n(splits, extra, rivals=["Recommender", "EASE", "cos"], n=5)
+    assert "rank_by='votes'" in found.code("KNN")
+    by_user = found.lists.by_user()
+    for (label, number), scored in by_user.groupby(["measure", "fold"]):
+        train, test = splits[number]
+        liked = test.to_frame().query("rating >= 4")[["user", "item"]]
+        for model in found.model(label, number), eval(found.code(label, number)):
+            lists = model.fit(train).recommend(scored["user"].tolist(), 5)
+            precision = len(lists.merge(liked)) / 5 / len(scored)
+            assert precision == pytest.approx(scored["precision"].mean()), label
+
+
+def test_ones_own_measure_is_tuned_as_its_rival_is():
+    found = bsim.compare_top_n(clubs(), {"Mine": bsim.LikedCosine()}, 2, rivals=["User neighbours"])
+    scores = found.table().set_index("measure")["ndcg"]
+    assert scores["Mine"] == scores["User neighbours"]
+    assert found.sensitivity("Mine")["k"].unique().tolist() == [10, 30, 100, 300, 1000]
+
+
+def test_an_ablation_of_lists_finds_the_part_that_matters():
+    @bsim.measure(overlap=False)
+    def shared(pair, weight=1.0):
+        return 0.01 + weight * len(pair.a)
+
+    table = bsim.ablate(clubs(), shared, {"Blind": {"weight": 0}}, "ndcg", folds=2)
+    assert table["verdict"].iloc[-1] == "worse"
+    assert table["high"].iloc[-1] < 0
 
 
 def test_it_scores_the_lists_that_recommend_gives():

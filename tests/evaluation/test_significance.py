@@ -6,7 +6,6 @@ import pytest
 from scipy import stats
 
 import bsim
-from bsim.evaluation import significance
 
 USERS = 400
 
@@ -16,9 +15,21 @@ def with_t(t, seed=0):
     return stats.zscore(np.random.default_rng(seed).normal(size=USERS)) + t / USERS**0.5
 
 
+def comparison_of(*repeats):
+    """Give each user one rating, on which a has this error in each repeat and b has none."""
+    errors = bsim.UserErrors.zeros(["a", "b"], USERS, len(repeats))
+    errors.count[:] = 1
+    errors.sums[..., 0] = repeats
+    scores = pd.DataFrame({"view": "all", "measure": ["a", "b"], "kind": "yours", "mae": 0})
+    return bsim.Comparison(scores, pd.DataFrame(), pd.DataFrame(), errors)
+
+
 def test_holm_by_hand():
-    corrected = significance.holm(np.array([0.04, 0.01, 0.03, 0.5]))
-    assert corrected.tolist() == pytest.approx([0.09, 0.04, 0.09, 0.5])
+    sums = pd.DataFrame({"ours": 0.0, **{t: with_t(t) for t in (2.05, 2.6, 2.15, 0.7)}})
+    gaps = bsim.paired_differences(sums, np.ones(USERS), "ours")
+    third, first, second, last = gaps["p"]
+    assert 2 * third < 3 * second  # so the third is raised to the second
+    assert gaps["p_holm"].tolist() == pytest.approx([3 * second, 4 * first, 3 * second, last])
 
 
 def test_a_gap_that_passes_alone_fails_among_ten():
@@ -42,8 +53,7 @@ def test_the_bootstrap_resamples_users_and_not_ratings(spread):
 
 def test_a_spread_is_half_the_width_of_a_scores_own_interval():
     errors = with_t(100)
-    bootstrap = significance.Bootstrap("a", errors.reshape(1, -1, 1), np.ones((1, USERS)))
-    assert bootstrap.spread()["a"] == pytest.approx(1.96 * stats.sem(errors), rel=0.1)
+    assert comparison_of(errors).spread()["a"] == pytest.approx(1.96 * stats.sem(errors), rel=0.1)
 
 
 def test_an_rmse_difference_has_its_root():
@@ -60,8 +70,7 @@ def test_too_few_users_get_no_interval():
 
 def test_repeats_count_each_user_once_and_a_flip_is_unsettled():
     def gap(*repeats):
-        sums = np.stack([np.column_stack([own, 0 * own]) for own in repeats])
-        return significance.Bootstrap("ab", sums, np.ones(sums.shape[:2])).differences("a").iloc[0]
+        return comparison_of(*repeats).against("a").iloc[0]
 
     once = gap(with_t(-4))
     thrice = gap(*[with_t(-4)] * 3)

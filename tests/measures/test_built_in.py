@@ -6,7 +6,7 @@ from functools import partial
 import naive
 import numpy as np
 import pytest
-from helpers import BUILT_IN, SCALES, all_pairs, oracle, random_ratings
+from helpers import BUILT_IN, SCALES, assert_similarities, oracle, random_ratings
 
 import bsim
 
@@ -16,6 +16,9 @@ BAYESIAN = [
     {"beta1": 0, "beta2": 0, "chance": False},
     {"beta1": 0.5, "beta2": 0.5, "c": 0.3, "prior": "uniform"},
     {"c": "rule"},
+    {"c": 0.5, "posterior": False},
+    {"beta1": 0.2, "beta2": 0.3, "c": 1, "delta": 0, "posterior": False},
+    {"chance": False, "posterior": False},
 ]
 POSTERIOR = {"strength": 3, "stranger": -0.2, "caution": 1, "by_item": False}
 ORACLES = {name: naive.MEASURES[name] for name in BUILT_IN}
@@ -34,19 +37,15 @@ def by_oracle(ratings, similarity):
 @pytest.mark.parametrize("measure", ORACLES, ids=str)
 def test_the_engine_matches_the_oracle_and_is_symmetric(measure, scale):
     ratings = random_ratings(1, 14, 20, 130, scale=scale)
-    found = all_pairs(ratings, measure)
     wanted = by_oracle(ratings, ORACLES[measure])
-    if measure in ("jaccard_msd", "centred_cos"):  # 0 and undefined are both no neighbour
-        found, wanted = np.nan_to_num([found, wanted])
-    np.testing.assert_allclose(found, wanted, rtol=1e-9, atol=1e-9)
-    np.testing.assert_allclose(found, found.T, rtol=1e-9, atol=1e-9)
+    assert_similarities(ratings, measure, wanted)
+    np.testing.assert_allclose(wanted, np.transpose(wanted), rtol=1e-9, atol=1e-9)
 
 
 def test_a_fine_scale_with_levels_that_nobody_used():
     ratings = random_ratings(2, 8, 10, 40, scale=(1, 100, 1))
     wanted = by_oracle(ratings, partial(naive.bs, beta1=0.3, beta2=0.3, c="rule"))
-    found = all_pairs(ratings, bsim.Bayesian(0.3, 0.3, "rule"))
-    np.testing.assert_allclose(found, wanted, atol=1e-9)
+    assert_similarities(ratings, bsim.Bayesian(0.3, 0.3, "rule"), wanted)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -109,3 +108,23 @@ def test_the_default_bs_beats_the_users_mean_on_half_stars_where_the_rule_does_n
 def test_bad_settings_name_their_cause(call, cause):
     with pytest.raises(bsim.InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("measure", ORACLES, ids=str)
+def test_two_users_by_id_are_as_a_knn_sees_them(measure):
+    ratings = random_ratings(3, 14, 20, 130)
+    for row in bsim.KNN(measure).fit(ratings).neighbours(2, 4).itertuples():
+        trace = bsim.trace(2, row.neighbour, measure, ratings=ratings)
+        assert trace.similarity == pytest.approx(row.similarity)
+        assert len(trace.evidence) == row.overlap
+
+
+def test_an_unknown_id_is_named_and_so_is_the_c_that_was_used():
+    ratings = random_ratings()
+    with pytest.raises(bsim.InputError, match="user 505 has no ratings"):
+        bsim.similarity(3, 505, ratings=ratings)
+    with pytest.raises(bsim.InputError, match="give ratings="):
+        bsim.similarity(3, 505)
+    assert "c = 0, the default" in repr(bsim.trace(0, 1, ratings=ratings))
+    assert "c = 0.5, as given" in repr(bsim.trace(0, 1, bsim.Bayesian(c=0.5), ratings=ratings))
+    assert "for bs: the default" in repr(bsim.evaluate(ratings, "bs"))

@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from helpers import all_pairs, oracle, random_ratings
+from helpers import assert_similarities, oracle, random_ratings
 from scipy import stats
 from scipy.spatial import distance
 from scipy.special import expit
@@ -101,9 +101,11 @@ def test_each_matches_its_formula_compiled_and_in_python(scale):
     off_the_diagonal = ~np.eye(len(ratings.users), dtype=bool)
     for name, measure in READINGS.items():
         wanted = [values[name] for values in by_formula]
-        compiled = all_pairs(ratings, measure)[off_the_diagonal]
-        for found in compiled, list(map(measure.in_python, pairs)):
-            np.testing.assert_allclose(found, wanted, atol=1e-7, err_msg=name)
+        in_python = list(map(measure.in_python, pairs))
+        np.testing.assert_allclose(in_python, wanted, atol=1e-7, err_msg=name)
+        table = np.zeros(off_the_diagonal.shape)
+        table[off_the_diagonal] = wanted
+        assert_similarities(ratings, measure, table, atol=1e-7)
 
 
 @pytest.mark.parametrize("name", CATALOGUE)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from helpers import random_frame, random_ratings
+from internals import force
 
 import bsim
-from bsim.models.blend import sides, validation
 
 FRAME = random_frame(0, 60, 50, 1100)
 TRAIN, TEST = random_ratings(2, 400, 200, 25_000).split()
@@ -49,15 +49,15 @@ def test_intervals_are_wider_for_planted_erratic_users(model):
 def test_it_picks_the_planted_candidate(order, monkeypatch):
     useful = bsim.Bayesian(0.1, 0, 1, delta=0)
     finds_nobody = bsim.Bayesian(delta=1)
-    monkeypatch.setitem(sides.CANDIDATES, "bs", [useful, finds_nobody][::order])
+    force(monkeypatch, "blend's candidates", {"bs": [useful, finds_nobody][::order]})
     assert set(bsim.Blend(overlap=False).fit(FRAME).sides_["measure"]) == {repr(useful)}
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_it_picks_the_planted_penalties(order, monkeypatch):
-    monkeypatch.setattr(validation, "PENALTY_GRID", [(0.5, 0.5), (1e6, 1e6)][::order])
+    force(monkeypatch, "blend's penalties", [(0.5, 0.5), (1e6, 1e6)][::order])
     biases_alone = FRAME.assign(rating=1 + 2 * (FRAME["user"] % 2) + FRAME["item"] % 3)
-    assert bsim.Blend().fit(biases_alone).fitted_.learnt.penalties == (0.5, 0.5)
+    assert bsim.Blend().fit(biases_alone).penalties_ == (0.5, 0.5)
 
 
 @pytest.mark.parametrize("size", [2, 3, 8])

@@ -141,7 +141,7 @@ def test_a_query_without_a_known_id_warns(model):
 
 def test_clones_and_pickles(model):
     assert clone(model).get_params() == model.get_params()
-    assert not hasattr(clone(model), "fitted_")
+    assert not hasattr(clone(model), "train_")
     assert pickle.loads(pickle.dumps(model)).recommend().equals(model.recommend())
     assert type(model).__name__ in model._repr_html_()
 

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import random_ratings
+from internals import force
 
 import bsim
-from bsim.engine import workers
-from bsim.models.tastes import beliefs, priors
-from bsim.models.tastes.learning import standardised
 
 
 def naive_posterior(y, others, noise, prior_mean, prior_precision):
@@ -40,84 +38,68 @@ def naive_posterior(y, others, noise, prior_mean, prior_precision):
     return own_mean, own_covariance, np.array(errors)
 
 
-def unpacked(side, row):
-    mean = side.mean[row, :-1].astype(float)
-    return mean, side.moments[row][beliefs.places(len(mean))] - np.outer(mean, mean)
+def unpacked(posteriors, row):
+    """Return a row's mean and covariance, from a pickle's lower triangle of second moments."""
+    mean = posteriors["mean"][row].astype(float)
+    moments = np.zeros((len(mean), len(mean)))
+    moments[np.tril_indices(len(mean))] = posteriors["moments"][row]
+    moments += np.tril(moments, -1).T
+    return mean[:-1], (moments - np.outer(mean, mean))[:-1, :-1]
 
 
-def random_beliefs(rng, rows, factors):
-    mean = np.column_stack([rng.normal(size=(rows, factors + 1)), np.ones(rows)])
-    root = np.pad(rng.normal(0, 0.3, (rows, factors + 1, factors + 1)), [(0, 0), (0, 1), (0, 0)])
-    moments = root @ root.transpose(0, 2, 1) + mean[:, :, None] * mean[:, None, :]
-    a, b = np.tril_indices(factors + 2)
-    return beliefs.Beliefs(mean, moments[:, a, b].copy(), rng.uniform(0.5, 2, rows))
+def prior_of(learnt, items):
+    prior = learnt["user_prior"]
+    of_choices = prior["by_choice"][items].sum(axis=0) / np.sqrt(len(items))
+    return of_choices + np.log1p(len(items)) * prior["by_count"] + prior["constant"]
+
+
+def naive_user(learnt, items, ratings):
+    """Return a user's posterior mean and covariance, with four turns for their noise scale."""
+    y = (ratings - learnt["mean"]) / learnt["sd"]
+    rated = [unpacked(learnt["items"], item) for item in items]
+    prior = prior_of(learnt, items), learnt["user_prior"]["precision"]
+    item_noise = learnt["noise"] * learnt["items"]["noise_scale"][items]
+    scale = 1
+    for _ in range(4):
+        taste, covariance, squares = naive_posterior(y, rated, scale * item_noise, *prior)
+        scale = ((squares / item_noise).sum() + 40) / (len(items) + 40)
+    return taste, covariance
 
 
 @pytest.mark.parametrize("ratings_per_pass", [1, 100], ids=["in passes", "at once"])
 @pytest.mark.parametrize("factors", [1, 3, 7, 8, 20])
-def test_one_turn_matches_the_formulas(factors, ratings_per_pass, monkeypatch):
-    monkeypatch.setattr(beliefs, "CACHED_BYTES", 1)
-    monkeypatch.setattr(beliefs, "RATINGS_PER_PASS", ratings_per_pass)
-    rng = np.random.default_rng(factors)
-    matrix = random_ratings(0, 12, 15, 100).matrix
-    users, items = matrix.shape
-    others = random_beliefs(rng, items, factors)
-    precision = np.cov(rng.normal(size=(factors + 1, 100)))
-    prior = beliefs.Prior(rng.normal(size=(users, factors + 1)), precision, 0.7)
-    scale = rng.uniform(0.5, 2, users)
-    found, errors = beliefs.updated(standardised(matrix, 3, 1), others, prior, scale, 1, threads=1)
-
-    for user in range(users):
-        own = matrix.of_user(user)
-        noise = prior.noise * scale[user] * others.noise_scale[own.item]
-        rated = [unpacked(others, item) for item in own.item]
-        *wanted, squares = naive_posterior(
-            own.rating - 3, rated, noise, prior.mean[user], precision
-        )
-        for ours, theirs in zip(unpacked(found, user), wanted, strict=True):
-            np.testing.assert_allclose(ours, theirs, atol=1e-9)
-        error = (squares / others.noise_scale[own.item]).sum()
-        assert errors[user] == pytest.approx(error)
-        new_scale = (error / prior.noise + 40) / (len(own) + 40)
-        assert found.noise_scale[user] == pytest.approx(new_scale)
-
-
-def test_the_prior_is_a_ridge_regression_on_the_choices(monkeypatch):
-    matrix = random_ratings(0, 60, 10, 400).matrix  # so few items that every direction is kept
-    side = random_beliefs(np.random.default_rng(0), 60, 3)
-    learner = priors.PriorLearner(matrix, seed=0, threads=1)
-    found, precision = learner.learn(side)
-
-    chosen = matrix.sparse().toarray() / np.sqrt(matrix.per_user)[:, None]
-    log_count = np.log1p(matrix.per_user)
-    F = np.column_stack([chosen, log_count - log_count.mean(), np.ones(60)])
-    means, covariances = map(np.array, zip(*(unpacked(side, u) for u in range(60)), strict=True))
-    wanted = F @ np.linalg.solve(F.T @ F + priors.PENALTY * np.eye(12), F.T @ means)
-    spread = (means - wanted).T @ (means - wanted) / 60 + covariances.mean(axis=0)
-    np.testing.assert_allclose(found, wanted, atol=1e-3)
-    np.testing.assert_allclose(learner.fit().mean_of(matrix), wanted, atol=1e-3)
-    np.testing.assert_allclose(np.linalg.inv(precision), spread, atol=1e-3)
-
-
-def test_predictions_follow_from_what_was_learnt():
+def test_predictions_follow_from_what_was_learnt(factors, ratings_per_pass, monkeypatch):
+    force(monkeypatch, "cached bytes", 1)
+    force(monkeypatch, "ratings per pass", ratings_per_pass)
     ratings = random_ratings(1, 30, 20, 400)
-    model = bsim.Factors(4).fit(ratings)
-    fit = model.fitted_.learnt
-    items = [unpacked(fit.items, item) for item in range(20)]
+    model = bsim.Factors(factors).fit(ratings)
+    learnt = model.latent_
+    items = [unpacked(learnt["items"], item) for item in range(20)]
     for user in 0, 11, 29:
-        own = ratings.matrix.of_user(user)
-        y = (own.rating - fit.mean) / fit.sd
-        padded = type(own)(0 * own.user, own.item, own.level, own.scale, (1, 21))
-        prior = fit.user_prior.mean_of(padded)[0], fit.user_prior.precision
-        item_noise = fit.noise * fit.items.noise_scale[own.item]
-        scale = 1
-        for _ in range(4):
-            rated = [items[item] for item in own.item]
-            taste, _, squares = naive_posterior(y, rated, scale * item_noise, *prior)
-            scale = ((squares / item_noise).sum() + 40) / (len(own) + 40)
+        own = ratings.user == user
+        taste, _ = naive_user(learnt, ratings.item[own], ratings.rating[own])
         offsets = np.array([taste[:-1] @ mean[:-1] + taste[-1] + mean[-1] for mean, _ in items])
-        wanted = (fit.mean + fit.sd * offsets).clip(1, 5)
+        wanted = (learnt["mean"] + learnt["sd"] * offsets).clip(1, 5)
         np.testing.assert_allclose(model.predict(user, range(20)), wanted, atol=1e-4)
+
+
+def test_the_prior_is_a_ridge_regression_from_the_choices_to_the_posteriors():
+    ratings = random_ratings(0, 60, 10, 400)  # so few items that every direction is kept
+    learnt = bsim.Factors(3).fit(ratings).latent_
+    own = [ratings.user == user for user in range(60)]
+    found = np.array([prior_of(learnt, ratings.item[rows]) for rows in own])
+    posteriors = [naive_user(learnt, ratings.item[rows], ratings.rating[rows]) for rows in own]
+    means, covariances = map(np.array, zip(*posteriors, strict=True))
+
+    chosen = pd.crosstab(ratings.user, ratings.item).to_numpy() / np.sqrt(ratings.per_user)[:, None]
+    log_count = np.log1p(ratings.per_user)
+    F = np.column_stack([chosen, log_count - log_count.mean(), np.ones(60)])
+    wanted = F @ np.linalg.solve(F.T @ F + 0.6 * np.eye(12), F.T @ means)
+    spread = (means - wanted).T @ (means - wanted) / 60 + covariances.mean(axis=0)
+    # The prior is that of the last turn but one, so the two agree only as far as they have settled.
+    assert np.linalg.norm(found - wanted) < 0.15 * np.linalg.norm(wanted)
+    covariance = np.linalg.inv(learnt["user_prior"]["precision"])
+    assert np.linalg.norm(covariance - spread) < 0.15 * np.linalg.norm(spread)
 
 
 class Drawn(NamedTuple):
@@ -171,7 +153,7 @@ def test_what_a_user_chose_to_rate_sets_their_prior():
 
 
 def test_it_is_seeded_and_the_same_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(workers, "BLOCK_COST", 20_000)
+    force(monkeypatch, "block cost", 20_000)
     ratings = random_ratings(0, 200, 80, 5000)
 
     def predictions(**settings):

@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 from helpers import CASES, random_frame, random_ratings
+from internals import force
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import bsim
-from bsim.models import by_prediction
 
 FRAME = random_frame(0, 60, 50, 1100)
 
@@ -73,10 +73,10 @@ def test_nested_parameters():
 @pytest.mark.parametrize("by", ["user", "item"])
 def test_looking_only_within_reach_and_in_small_batches_changes_no_list(by, monkeypatch):
     model = bsim.KNN("cos", by=by).fit(random_ratings(1, 300, 250, 1200))
-    monkeypatch.setattr(by_prediction, "SPARSE", 0)
+    force(monkeypatch, "sparse below", 0)
     everything = model.recommend(n=3)
-    monkeypatch.setattr(by_prediction, "SPARSE", 1)
-    monkeypatch.setattr(by_prediction, "PAIRS_AT_ONCE", 5000)
+    force(monkeypatch, "sparse below", 1)
+    force(monkeypatch, "pairs at once", 5000)
     pd.testing.assert_frame_equal(model.recommend(n=3), everything)
     assert set(everything["source"]) == {"neighbours", "well liked"}
 

@@ -1,7 +1,9 @@
 """Recommender against dense formulas, and on data with a planted answer."""
 
 import pickle
+import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import naive
@@ -11,23 +13,16 @@ import pytest
 from helpers import clubs, oracle, random_ratings, seasons, share_in_own_club
 
 import bsim
-from bsim.models.recommender import tuning
-from bsim.models.recommender.scoring import Mix
 
 RATINGS = random_ratings(3, 50, 30, 700)
 HEAD = 12
-PENALTY = 9.0
 
 
-@pytest.fixture
-def with_mix(monkeypatch):
-    """Fit with a given mix in place of a tuned one."""
-
-    def fit(mix, data=RATINGS, **settings):
-        monkeypatch.setattr(tuning.Tuner, "tune", lambda *_: (PENALTY, mix))
-        return bsim.Recommender(head=HEAD, **settings).fit(data)
-
-    return fit
+def with_mix(share, tail_weight, data=RATINGS, k=None, **mix):
+    """Fit, and then give the model another mix by way of its pickle."""
+    model = bsim.Recommender(head=HEAD, k=k).fit(data)
+    model.mix_ = {"share": share, "tail_weight": tail_weight, **mix}
+    return pickle.loads(pickle.dumps(model))
 
 
 def inputs_and_targets():
@@ -38,14 +33,14 @@ def inputs_and_targets():
     return 0.5 * table.notna() + 0.5 * is_liked, 0.2 * table.notna() + 0.8 * is_liked
 
 
-def naive_ridge(X, Y, asking):
+def naive_ridge(X, Y, asking, model):
     counts = (X > 0).sum(axis=1)
     weight = counts**-0.5 / np.average(counts**-0.5, weights=counts)
     scores = 0.0 * X
     for item in X.columns[:HEAD]:
         others = X.iloc[:, :HEAD].drop(columns=item)
         gram = (others.T * weight @ others).to_numpy()
-        penalised = gram + np.diag(gram.diagonal() + PENALTY)
+        penalised = gram + np.diag(gram.diagonal() + model.settings_["penalty"])
         weights = np.linalg.solve(penalised, others.T * weight @ Y[item])
         scores[item] = asking[others.columns] @ weights
     return scores
@@ -68,28 +63,29 @@ def assert_lists_have(model, scores, X):
     assert set(found["item"]) - set(X.columns[:HEAD])
 
 
-def test_scores_match_a_regression_for_each_item_and_a_dense_walk(with_mix):
-    model = with_mix(Mix(0.4, 0.9, unit=2, smoothing=2, sharpening=0.7))
+def test_scores_match_a_regression_for_each_item_and_a_dense_walk():
+    model = with_mix(0.4, 0.9, unit=2, smoothing=2, sharpening=0.7)
     X, Y = inputs_and_targets()
     votes = 2 * np.where(np.arange(30) < HEAD, 0.4, 0.9) * naive_walk(X, Y, X, 2, 0.7)
-    assert_lists_have(model, 0.6 * naive_ridge(X, Y, X) + votes, X)
+    assert_lists_have(model, 0.6 * naive_ridge(X, Y, X, model) + votes, X)
 
 
-def test_with_k_the_oracles_nearest_users_vote(with_mix):
+def test_with_k_the_oracles_nearest_users_vote():
     X, Y = inputs_and_targets()
-    scores = 0.7 * naive_ridge(X, Y, X)
+    model = with_mix(0.3, 0.8, k=6)
+    scores = 0.7 * naive_ridge(X, Y, X, model)
     liked_cos = partial(naive.liked_cos, oracle(RATINGS))
     for user in X.index:
         similarity, nearest = zip(*naive.nearest(liked_cos, user, X.index, 6), strict=True)
         votes = np.average(Y.loc[list(nearest)], 0, similarity)
         scores.loc[user] += np.where(np.arange(30) < HEAD, 0.3, 0.8) * votes
-    assert_lists_have(with_mix(Mix(0.3, 0.8), k=6), scores, X)
+    assert_lists_have(model, scores, X)
 
 
-def test_the_terms_of_time_match_their_formulas_and_still_add_up(with_mix):
+def test_the_terms_of_time_match_their_formulas_and_still_add_up():
     frame = RATINGS.to_frame()
     frame["timestamp"] = np.random.default_rng(0).permutation(len(frame))
-    model = with_mix(Mix(0.4, 0.9, sharpening=0.7, trend=0.5, memory=4, popular=0.05), frame)
+    model = with_mix(0.4, 0.9, sharpening=0.7, trend=0.5, memory=4, popular=0.05, data=frame)
 
     X, Y = inputs_and_targets()
     age = 1 - frame["timestamp"].rank() / len(frame)
@@ -99,14 +95,16 @@ def test_the_terms_of_time_match_their_formulas_and_still_add_up(with_mix):
     frame["fading"] = fading / fading.groupby(frame["user"]).transform("mean")
     asking = X * frame.pivot(index="user", columns="item", values="fading")[X.columns].fillna(0)
     votes = np.where(np.arange(30) < HEAD, 0.4, 0.9) * naive_walk(X, Y, asking, 30, 0.7)
-    scores = (0.6 * naive_ridge(X, Y, asking) + votes) * trend**0.5 + 0.05 * recent / recent.max()
+    scores = (
+        0.6 * naive_ridge(X, Y, asking, model) + votes
+    ) * trend**0.5 + 0.05 * recent / recent.max()
     assert_lists_have(model, scores, X)
     for row in model.recommend([0, 20], 3).itertuples():
         assert model.why(row.user, row.item)["contribution"].sum() == pytest.approx(row.score, 1e-5)
 
 
-def test_a_lists_source_and_count_of_neighbours_are_those_that_why_gives(with_mix):
-    model = with_mix(Mix(0.3, 0.3), k=6)
+def test_a_lists_source_and_count_of_neighbours_are_those_that_why_gives():
+    model = with_mix(0.3, 0.3, k=6)
     table = model.recommend(range(15), n=5).query("source != 'popular'")
     for row in table.itertuples():
         votes = model.why(row.user, row.item).query("term == 'similar user'")["contribution"]
@@ -141,23 +139,6 @@ def test_a_purchase_says_more_than_a_view():
         model.predict(0, 1)
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_it_learns_the_planted_mix(order, monkeypatch):
-    monkeypatch.setattr(tuning, "DEFAULT_MIX", Mix(0, 0))  # which could reach only ten items
-    monkeypatch.setattr(tuning, "SHARES", (0.0, 0.5)[::order])
-    assert bsim.Recommender(head=10).fit(clubs()).settings_["tail weight"] > 0
-
-
-def test_tuning_goes_by_the_ndcg_that_the_lists_really_get(with_mix):
-    ratings = random_ratings(1, 300, 200, 9000)
-    tuner = tuning.Tuner(None, 200, HEAD, seed=0, threads=1)
-    is_held = tuning.in_fold(len(ratings), 0, 5, 0)
-    validation = tuner._validation(ratings.matrix, None, is_held)
-    for mix in Mix(0.1, 0.1), Mix(0.5, 1.0, smoothing=1, sharpening=0.5):
-        table = bsim.evaluate_top_n(*ratings.split(), {"mine": with_mix(mix)})
-        assert validation.ndcg(PENALTY, mix) == pytest.approx(table["ndcg"].iloc[-1], abs=1e-4)
-
-
 def test_with_planted_seasons_it_follows_the_trend_and_beats_both_baselines():
     train, test = bsim.read_events(seasons()).split_by_time(0.1)
     models = {"timely": bsim.Recommender(), "timeless": bsim.Recommender(recent=False)}
@@ -190,19 +171,19 @@ def test_an_update_takes_new_users_and_items_and_keeps_the_settings():
 
     assert model.update(today) is model
     assert model.settings_ == settings
-    assert model.fitted_.train.checksum == bsim.read_events(pd.concat([before, today])).checksum
+    assert model.train_.checksum == bsim.read_events(pd.concat([before, today])).checksum
     assert set(model.recommend(-1, 3)["item"] // 25) == {2}
     assert -1 in model.recommend(408, 10)["item"].tolist()
     assert model.recommend().merge(today).empty
     assert pickle.loads(pickle.dumps(model)).recommend().equals(model.recommend())
 
 
-def test_an_update_of_ratings_keeps_the_later_and_a_large_one_equals_a_refit(with_mix):
+def test_an_update_of_ratings_keeps_the_later_and_a_large_one_equals_a_refit():
     frame = RATINGS.to_frame()
     changed = frame.head(1).assign(rating=6 - frame["rating"][0] or 1)
     later = pd.concat([frame[300:], changed])
-    updated = with_mix(Mix(0.3, 0.5), frame[:300]).update(later)
-    refitted = with_mix(Mix(0.3, 0.5), pd.concat([frame[1:300], later]))
+    updated = with_mix(0.3, 0.5, data=frame[:300]).update(later)
+    refitted = with_mix(0.3, 0.5, data=pd.concat([frame[1:300], later]))
     pd.testing.assert_frame_equal(updated.recommend(), refitted.recommend())
 
 
@@ -210,7 +191,7 @@ def test_a_view_in_an_update_does_not_undo_a_purchase():
     log = clubs().drop(columns="rating").assign(event="purchase")
     model = bsim.Recommender().fit(bsim.read_events(log, weights={"view": 1, "purchase": 4}))
     model.update(log.head(5).assign(event="view"))
-    assert set(model.fitted_.train.strength) == {4}
+    assert set(model.train_.strength) == {4}
 
 
 def test_memory_follows_the_events_when_one_user_has_every_item():
@@ -232,3 +213,35 @@ def test_memory_follows_the_events_when_one_user_has_every_item():
 def test_what_was_learnt_needs_a_fit():
     with pytest.raises(bsim.InputError, match="not fitted"):
         _ = bsim.Recommender().settings_
+
+
+def test_ease_matches_its_closed_form():
+    X, _ = inputs_and_targets()
+    inverse = np.linalg.inv(X.T @ X + 7 * np.eye(30))
+    scores = 0 * X + (X @ (np.eye(30) - inverse / inverse.diagonal())).to_numpy()
+    assert_lists_have(bsim.EASE(7).fit(RATINGS), scores, X)
+
+
+def test_a_query_beside_an_update_sees_the_old_model_or_the_new_one():
+    log = seasons()
+    days = [
+        log.assign(user=log["user"] + 1000 * n, item=log["item"] - 500 * n)[:50]
+        for n in range(1, 9)
+    ]
+    one_by_one = bsim.Recommender(head=50).fit(bsim.read_events(log))
+    shared = pickle.loads(pickle.dumps(one_by_one))
+
+    def lists(model):
+        return model.recommend([0, 1], 3)[["item", "score"]].to_numpy().tolist()
+
+    possible = [lists(one_by_one), *(lists(one_by_one.update(day)) for day in days)]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor() as pool:
+            updates = pool.submit(lambda: [shared.update(day) for day in days])
+            while not updates.done():
+                assert lists(shared) in possible
+    finally:
+        sys.setswitchinterval(interval)
+    assert lists(updates.result()[-1]) == possible[-1]

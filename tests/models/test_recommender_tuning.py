@@ -2,10 +2,8 @@
 
 import numpy as np
 import pytest
+from internals import Mix, tuning
 from scipy import stats
-
-from bsim.models.recommender import tuning
-from bsim.models.recommender.scoring import Mix
 
 USERS = 400
 DEFAULTS = tuning.DEFAULT_PENALTY, tuning.DEFAULT_MIX
@@ -30,7 +28,7 @@ class Planted:
 
 
 def tuned_parts(score):
-    return tuning.Tuner(None, 200, 10, seed=0, threads=1)._tune_parts(Planted(score))
+    return tuning.MixTuner(None, 200, 10, seed=0, threads=1)._tune_parts(Planted(score))
 
 
 @pytest.mark.parametrize("best_penalty", [30, 1920])

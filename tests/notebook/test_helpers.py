@@ -6,10 +6,9 @@ import shutil
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from helpers import NASTY, random_ratings
+from helpers import NASTY, NOTEBOOKS, random_ratings
 
 import bsim
-from bsim.core.paths import NOTEBOOKS
 from bsim.notebook import Results, Run, check, definitions, paper_bs, paper_test, say, show
 
 
@@ -92,3 +91,12 @@ def test_without_printed_betas_those_that_are_best_inside_the_training_ratings_a
         return abs(bsim.KNN(measure, 10).fit(rest).predict(held.to_frame()) - held.rating).mean()
 
     assert paper_bs(train, seed=3) == min(bsim.beta_grid(), key=error) != bsim.Bayesian()
+
+
+def test_text_that_a_spreadsheet_would_run_is_guarded_and_reads_back_whole(tmp_path):
+    table = pd.DataFrame({"text": ["=a", "'b", "-c", "@d", "NA", "e"], "number": range(-3, 3)})
+    run = bsim.notebook.Run(workspace=tmp_path)
+    run.save({"mine": table})
+    folder = tmp_path / "tables" / run.folder
+    assert pd.read_csv(folder / "mine.csv")["text"][:4].str.startswith("'").all()
+    assert bsim.notebook.Results(folder)["mine"].to_numpy().tolist() == table.to_numpy().tolist()

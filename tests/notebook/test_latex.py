@@ -89,3 +89,46 @@ def test_lines_can_be_told_apart_in_grey(shown, monkeypatch):
     curves(bsim.evaluate(random_ratings()).summary())
     assert len({(line.get_marker(), line.get_linestyle()) for line in plt.gcf().axes[0].lines}) == 8
     plt.close()
+
+
+def cells_of(latex):
+    rows = (line.split(" & ") for line in latex.splitlines() if "scriptsize" in line)
+    return {name: cells for name, *cells in rows}
+
+
+def test_marks_are_those_of_the_rows_that_are_shown(comparisons, compiled):
+    found = comparisons["One"]
+    rows = ["Global mean", "PCC", "Item mean"]
+    assert found.table()["measure"][0] not in rows
+    labels = {"PCC": "Ours & co"}
+    latex = to_latex(paper_table({"One": found}, rows=rows, labels=labels), caption="100% mine")
+    cells = cells_of(latex)
+    assert list(cells) == ["Global mean", r"Ours \& co", "Item mean"]
+    marks = {name: (row[0].startswith(r"\textbf"), "*" in row[0]) for name, row in cells.items()}
+    assert list(marks.values()) == [(False, True), (True, False), (False, True)]
+    page = " ".join(compiled(latex).split())
+    assert "100% mine The best of each column is in bold. A star marks" in page
+
+    edited = paper_table({"One": found}).loc[rows].rename(index=labels)
+    assert cells_of(to_latex(edited)) == cells
+    assert cells_of(to_latex(edited.droplevel(0, axis=1))) == cells
+    assert "begin{table}" not in to_latex(edited, caption=False)
+    with pytest.raises(bsim.InputError, match="no longer holds the scores"):
+        to_latex(edited * 100)
+
+
+def test_holms_family_is_the_rows_that_are_shown():
+    users = 400
+    noise = np.random.default_rng(0).normal(size=(users, 12))
+    errors = bsim.UserErrors.zeros(list("abcdefghijkl"), users)
+    errors.count[:] = 1
+    errors.sums[...] = 9 + (noise - noise.mean(axis=0)) * (np.arange(12) > 0)
+    errors.sums[..., 1:] += 1e-3
+    errors.sums[..., 1] += (
+        2.3 * noise[:, 1].std() / users**0.5
+    )  # significant alone, and not among 11
+    scores = pd.DataFrame({"view": "all", "measure": errors.labels, "kind": "yours"})
+    scores["mae"] = errors.sums[0, 0, 0].mean(axis=0)
+    found = {"Data": bsim.Comparison(scores, pd.DataFrame(), pd.DataFrame(), errors)}
+    assert "rlap" not in to_latex(paper_table(found, ["mae"]))
+    assert "rlap" in to_latex(paper_table(found, ["mae"], rows=["a", "b"]))

@@ -1,12 +1,11 @@
 """Look-alikes of files that people really have. A test follows the advice that a refusal gives."""
 
 import re
-from ast import literal_eval
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import CASES
+from helpers import CASES, following_the_advice
 from pyarrow import parquet
 
 import bsim
@@ -19,19 +18,6 @@ PLAIN = bsim.read_ratings(CASES / "plain.csv")
 def shape(ratings):
     """Return what stays when ids are renamed."""
     return sorted(ratings.per_user), sorted(ratings.per_item), sorted(ratings.rating)
-
-
-def following_the_advice(source):
-    options = {}
-    for _ in range(3):
-        try:
-            return bsim.read_ratings(source, **options)
-        except bsim.InputError as error:
-            advice = re.findall(r"(\w+)=([^\s)]+) \(--", str(error))
-            if not advice:
-                raise
-            options |= {name: literal_eval(value) for name, value in reversed(advice)}
-    raise AssertionError(f"The advice goes round in circles: {options}")
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,13 @@ import hashlib
 import io
 import threading
 import zipfile
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from helpers import real
+from internals import change_dataset, force
 
 import bsim
-from bsim.reading import datasets
 
 CONTENT = b"1 1 2\n1 2 4\n2 1 3.5\n"
 
@@ -37,7 +36,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("BSIM_DATA", str(tmp_path))
-    monkeypatch.setattr(datasets, "_download_home", lambda: tmp_path)
+    force(monkeypatch, "download home", lambda: tmp_path)
     return tmp_path
 
 
@@ -50,8 +49,7 @@ def server(request, home, monkeypatch):
         server.body = ARCHIVE
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         url = f"http://127.0.0.1:{server.server_port}/a.zip"
-        source = replace(datasets.SOURCES["filmtrust"], url=url, **hashes)
-        monkeypatch.setitem(datasets.SOURCES, "filmtrust", source)
+        change_dataset(monkeypatch, "filmtrust", url=url, **hashes)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
         server.shutdown()
@@ -88,8 +86,7 @@ def test_an_archive_of_bookcrossing_is_judged_by_its_counts(home, monkeypatch):
     (home / "bookcrossing/BX-CSV-Dump.zip").write_bytes(archive)
     with pytest.raises(bsim.InputError, match=r"has \(2, 2, 2\) users, items and ratings"):
         bsim.load_dataset("bookcrossing")
-    source = replace(datasets.SOURCES["bookcrossing"], counts=(2, 2, 2))
-    monkeypatch.setitem(datasets.SOURCES, "bookcrossing", source)
+    change_dataset(monkeypatch, "bookcrossing", counts=(2, 2, 2))
     assert len(bsim.load_dataset("bookcrossing")) == 2
 
 

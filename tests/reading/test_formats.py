@@ -10,10 +10,10 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from internals import force
 from scipy import sparse
 
 import bsim
-from bsim.reading import limits
 
 pytestmark = pytest.mark.filterwarnings("error::bsim.InputWarning")
 
@@ -205,10 +205,10 @@ def peak_megabytes():
     tracemalloc.stop()
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 2**21), ("MAX_ROWS", 300_000)])
+@pytest.mark.parametrize(("limit", "value"), [("most bytes", 2**21), ("most rows", 300_000)])
 def test_a_limit_stops_the_unpacking(limit, value, read, monkeypatch, request):
     packed = gzip.compress(b"1,2,3\n" * 10_000_000, 1)
-    monkeypatch.setattr(limits, limit, value)
+    force(monkeypatch, limit, value)
     peak = request.getfixturevalue("peak_megabytes")
     with pytest.raises(bsim.InputError, match="limit"):
         read(packed, "big.csv.gz")

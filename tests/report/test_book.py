@@ -5,12 +5,11 @@ import sys
 from contextlib import chdir
 
 import pytest
-from helpers import NASTY, random_frame
+from helpers import NASTY, WORKBOOK, random_frame
+from internals import find_chapters
 from links import dead_links, parsed
 
 from bsim.cli import main
-from bsim.core.paths import WORKBOOK
-from bsim.report.chapters import find_chapters
 
 FILE = "<b>$1 & $2 'é'.csv"
 DOMAIN = "example.org"

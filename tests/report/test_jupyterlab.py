@@ -6,14 +6,14 @@ import sys
 
 import nbformat
 import pytest
+from internals import SHOW_PROGRESS, find_chapters
 from links import dead_links
 
 from bsim.cli import main
-from bsim.report.chapters import find_chapters
 
-SLOW_CELL = """
+SLOW_CELL = f"""
 import os, time
-from bsim.core.progress import progress
+{SHOW_PROGRESS}
 for _ in progress(range(3000)):
     time.sleep(0.1)
     if os.path.exists("seen"):

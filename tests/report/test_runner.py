@@ -6,14 +6,11 @@ from pathlib import Path
 import psutil
 import pytest
 from filelock import FileLock
-from helpers import CASES, random_frame
+from helpers import CASES, posix_only, random_frame
+from internals import Kernels, find_chapters, force
 
 import bsim
 from bsim.cli import main
-from bsim.reading import datasets
-from bsim.report import book
-from bsim.report.chapters import find_chapters
-from bsim.report.execution import Kernels
 
 pytestmark = pytest.mark.usefixtures("mine", "sources_as_pages")
 
@@ -38,7 +35,7 @@ def sources_as_pages(monkeypatch):
             page.parent.mkdir(parents=True, exist_ok=True)
             page.write_bytes(path.read_bytes())
 
-    monkeypatch.setattr(book, "_run_sphinx", copy_sources)
+    force(monkeypatch, "sphinx", copy_sources)
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +76,17 @@ def test_a_chapter_runs_again_when_anything_that_it_rests_on_changes():
     assert runs_value_and_seed("--seed", "1") == (5, 30, 1)
 
 
+def test_a_stray_file_among_the_chapters_is_left_alone():
+    assert report("--chapters", "21") == 0
+    strays = [Path("out/.work/chapters", name) for name in (".DS_Store", "notes/mine.txt")]
+    for stray in strays:
+        stray.parent.mkdir(exist_ok=True)
+        stray.touch()
+    assert report("--chapters", "21") == 0
+    assert all(stray.exists() for stray in strays)
+
+
+@posix_only
 def test_a_killed_report_resumes_and_a_reader_of_tables_waits_for_their_writer():
     reads_tables = PARAMETERS.format("") + (
         "import os, pathlib\n"
@@ -146,6 +154,7 @@ def test_a_failing_chapter_names_its_cell_and_leaves_the_last_report_whole(capsy
     assert {page: page.read_bytes() for page in Path("out").rglob("*.html")} == earlier
 
 
+@posix_only
 def test_a_failing_chapter_stops_the_one_beside_it():
     Path("book/01_endless.py").write_text(
         "# %%\nimport os, time\nos.symlink(str(os.getpid()), 'pid')\n"
@@ -188,7 +197,7 @@ def test_events_get_the_chapters_on_lists_and_the_reason_for_the_rest():
 
 def test_a_study_names_the_missing_data_sets(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("BSIM_DATA", str(tmp_path))
-    monkeypatch.setattr(datasets, "_download_home", lambda: tmp_path)
+    force(monkeypatch, "download home", lambda: tmp_path)
     assert main(["study", "--chapters", "10", "--out", "out"]) == 0
     assert "epinions is missing" in capsys.readouterr().err
     assert "stored ones: filmtrust, ml-100k" in Path("out/index.html").read_text("utf-8")

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import random_frame
+from internals import find_chapters
 
 import bsim
 from bsim import storage
 from bsim.cli import main
 from bsim.notebook import STORED_RESULTS, Results, definitions, gather
-from bsim.report.chapters import find_chapters
 
 HERE = Path(__file__).parent
-FIRST, SECOND = RELEASES = "eb8c67b", "6b97342"
+FIRST, SECOND, THIRD = RELEASES = "eb8c67b", "6b97342", "6e19550"
 EXPECTED = {name: json.loads((HERE / name / "expected.json").read_text()) for name in RELEASES}
 PAIRS = EXPECTED[FIRST]["users"], EXPECTED[FIRST]["items"]
 MODELS = [(release, name) for release in RELEASES for name in EXPECTED[release]["predictions"]]
@@ -84,10 +84,67 @@ def test_what_only_the_second_release_could_pickle(opened):
     assert opened(SECOND, "pair").a.tolist() == [2, 4, 4, 1]
 
 
+def as_lists(table):
+    return json.loads(table.to_json(orient="split", double_precision=12, date_format="iso"))
+
+
+def assert_table(found, stored):
+    wanted = pd.DataFrame(stored["data"], columns=stored["columns"])
+    found = pd.DataFrame(as_lists(found)["data"], columns=found.columns)[wanted.columns]
+    pd.testing.assert_frame_equal(found, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", EXPECTED[THIRD]["lists of events"])
+def test_a_stored_model_of_events_lists_the_same_and_takes_an_update(name, opened):
+    model = opened(THIRD, name)
+    for key, users in (
+        ("lists of events", [0, 7, 30]),
+        ("lists of a visitor", {3: "view", 8: "purchase"}),
+    ):
+        stored = EXPECTED[THIRD][key][name]
+        lists = model.recommend(users, 4)
+        if name == "popular events":  # its scores were all 0
+            lists["score"] = 0.0
+        assert_table(lists, stored)
+    if name != "popular events":
+        model.update(pd.DataFrame({"user": [-1], "item": 3, "event": "purchase"}))
+        assert model.train_.to_frame().query("user == -1")["strength"].item() == 4
+
+
+def test_stored_events_keep_their_merged_pairs(opened):
+    events = opened(THIRD, "events")
+    assert events.checksum == EXPECTED[THIRD]["checksum of events"]
+    assert_table(events.to_frame(), EXPECTED[THIRD]["events"])
+    with pytest.raises(bsim.InputError, match="fit"):
+        opened(THIRD, "changed after its fit").predict(0, 1)
+    assert len(opened(THIRD, "top n").differences("recommender")) == 3
+    assert opened(THIRD, "pair").a.tolist() == [2, 4, 4, 1]
+
+
+@pytest.mark.parametrize("name", EXPECTED[THIRD]["comparisons"])
+def test_a_stored_comparison_opens_whole(name, opened):
+    expected = EXPECTED[THIRD]["comparisons"][name]
+    stored = opened(THIRD, name)
+    for found in stored, pickle.loads(pickle.dumps(stored)):
+        assert_table(found.table(), expected["table"])
+        assert_table(found.table("cold_users"), expected["cold"])
+        assert found.choice == expected["choice"]
+        assert_table(found.against(found.choice), expected["against"])
+        for label, text in expected["models"].items():
+            assert repr(found.model(label)).replace(", rank_by='votes'", "") == text
+            assert ("votes" in found.code(label)) == ("votes" in repr(found.model(label)))
+
+
 class Watching(pickle.Unpickler):
     def find_class(self, module, name):
         assert not module.startswith("bsim") or (module, name) == ("bsim.storage", "restore")
-        return super().find_class(module, name)
+        found = super().find_class(module, name)
+        return self.restore if module.startswith("bsim") else found
+
+    @staticmethod
+    def restore(version, kind, state):
+        assert kind in [*bsim.__all__, *bsim.measures.__all__]
+        return storage.restore(version, kind, state)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +152,14 @@ class Watching(pickle.Unpickler):
     [
         *(
             kind().fit
-            for kind in (bsim.KNN, bsim.Blend, bsim.Factors, bsim.Recommender, bsim.Popular)
+            for kind in (
+                bsim.KNN,
+                bsim.Blend,
+                bsim.Factors,
+                bsim.Recommender,
+                bsim.Popular,
+                bsim.EASE,
+            )
         ),
         lambda ratings: bsim.evaluate(ratings, ["posterior", "biases"]),
         lambda ratings: bsim.compare(ratings, folds=2, rivals=["PCC"]),
@@ -130,13 +194,15 @@ def test_the_first_releases_tables_serve_todays_ledger(unpack):
     assert ledger.HOLDS in set(ledger.ledger(found)["verdict"])
 
 
-def test_a_report_of_the_second_release_keeps_its_pages_on_the_index(unpack):
-    unpack(SECOND)
+@pytest.mark.parametrize("release", [SECOND, THIRD])
+def test_an_earlier_report_keeps_its_pages_on_the_index(release, unpack):
+    unpack(release)
     (page,) = Path("report").glob("mine-*/15_uncertainty.html")
     (table,) = Path("report").glob("tables/*/calibration.csv")
     before = page.read_bytes(), table.read_bytes()
     assert main(["report", "--chapters", "3", "--out", "report"]) == 0
-    assert (page.read_bytes(), table.read_bytes()) == before
+    assert table.read_bytes() == before[1]
+    assert page.read_bytes() == before[0] or release == THIRD  # that one is built again
     assert f'href="{page.parent.name}/{page.name}"' in Path("report/index.html").read_text("utf-8")
 
 
@@ -151,19 +217,21 @@ def test_a_report_of_the_first_release_is_set_aside_whole(tmp_path):
     assert 'href="earlier/03_worked_example.html"' in (tmp_path / "index.html").read_text("utf-8")
 
 
-def test_the_second_releases_examples_run(unpack):
+@pytest.mark.parametrize("release", [SECOND, THIRD])
+def test_earlier_examples_run(release, unpack):
     frame = random_frame(0, 200, 250, 8000)
     frame.to_csv("mine.csv", index=False)
-    for document in EXPECTED[SECOND]["examples"]:
+    for document in EXPECTED[release]["examples"]:
         names = {}
         exec("\n".join(document), names)
         assert len(names["model"].recommend(15)) == 10
 
 
-def test_a_workbook_that_the_second_release_copied_runs(unpack, execute):
-    unpack(SECOND)
+@pytest.mark.parametrize(("release", "count"), [(SECOND, 19), (THIRD, 20)])
+def test_a_workbook_that_an_earlier_release_copied_runs(release, count, unpack, execute):
+    unpack(release)
     chapters = find_chapters(folder="book/notebooks")
-    assert len(chapters) == 19
+    assert len(chapters) == count
     for chapter in chapters:
         _, findings = execute(chapter, dataset="mine.csv", folds=2, samples=1000)
         assert findings, chapter.name

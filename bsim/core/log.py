@@ -1,0 +1,211 @@
+"""`Log`: every row that was read, and the one place where a pair's repeats are merged.
+
+Rows are cut, or added, first and merged afterwards. The other way round, a pair would keep only
+its latest time, and so the future would decide what lies in the past.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .checks import InputError
+from .matrix import RatingMatrix
+from .scale import Scale, coarsest_scale
+
+ROW_ARRAYS = ("user", "item", "level", "position", "time", "weight", "amount")
+UNIX_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # in a second
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Rows in codes, sorted by user, item, time and position. `Log.sorted` makes one.
+
+    Attributes
+    ----------
+    user, item, level, scale, shape, printed_c
+        As in `RatingMatrix`, but a pair may have several rows.
+    position : numpy.ndarray
+        Each row's place in its source.
+    time : numpy.ndarray or None
+        Numbers, or dates in UTC. A row without a time counts as the oldest.
+    weight, amount : numpy.ndarray or None
+        For events: the weight of each row's kind, and its amount or NaN.
+    repeats : {"last", "max", "mean", "rounded mean"} or None
+        The rating that a repeated pair keeps. None says that no pair is repeated.
+    """
+
+    user: np.ndarray
+    item: np.ndarray
+    level: np.ndarray
+    position: np.ndarray
+    scale: Scale
+    shape: tuple[int, int]
+    printed_c: float | None = None
+    time: np.ndarray | None = None
+    weight: np.ndarray | None = None
+    amount: np.ndarray | None = None
+    repeats: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def sorted(self, repeats: str | None = None) -> Self:
+        """Put rows in order that stand, within each pair, in the order of their positions."""
+        pair = self.user.astype(np.int64) * self.shape[1] + self.item
+        order = np.argsort(pair, kind="stable")
+        if np.diff(pair[order]).all():
+            return replace(self.take(order), repeats=None)
+        if self.time is not None:
+            order = np.lexsort((pd.factorize(self.time, sort=True)[0], pair))
+        return replace(self.take(order), repeats=repeats or self.repeats or "last")
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Return the rows under a mask, in a slice, or at some positions."""
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # several arrays are indexed, and positions are faster
+        arrays = {name: getattr(self, name) for name in ROW_ARRAYS}
+        return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
+
+    def take_pairs(self, mask: np.ndarray) -> Self:
+        """Return all the rows of the pairs under a mask of `matrix`."""
+        return self.take(mask.repeat(self.rows_per_pair) if self.repeats else mask)
+
+    @cached_property
+    def latest(self) -> np.ndarray | slice:
+        """The last row of each pair."""
+        if not self.repeats:
+            return slice(None)
+        starts_a_pair = np.diff(self.user, append=-1) | np.diff(self.item, append=-1)
+        return np.flatnonzero(starts_a_pair)
+
+    @property
+    def rows_per_pair(self) -> np.ndarray:
+        """How often each pair comes."""
+        return np.diff(np.arange(len(self))[self.latest], prepend=-1)
+
+    @property
+    def pair_time(self) -> np.ndarray | None:
+        """The time of each pair's last row."""
+        return None if self.time is None else self.time[self.latest]
+
+    @cached_property
+    def matrix(self) -> RatingMatrix:
+        """One entry for each pair. Without repeats it shares the log's arrays."""
+        level, scale = self._merged_levels()
+        weight = None if self.weight is None else self._over_pairs(np.maximum, self.weight)
+        amount = None
+        if self.amount is not None:
+            total = self._over_pairs(np.add, np.nan_to_num(self.amount))
+            amount = np.where(total > 0, total, 1)  # a pair that was only viewed counts as one
+        pairs = self.user[self.latest], self.item[self.latest]
+        return RatingMatrix(*pairs, level, scale, self.shape, self.printed_c, weight, amount)
+
+    def _merged_levels(self) -> tuple[np.ndarray, Scale]:
+        if self.repeats in (None, "last") or not len(self):
+            return self.level[self.latest], self.scale
+        if self.repeats == "max":
+            return self._over_pairs(np.maximum, self.level), self.scale
+        scale = self.scale
+        means = scale.value(self._over_pairs(np.add, self.level.astype(float)) / self.rows_per_pair)
+        if self.repeats == "mean" and not scale.holds(means).all():
+            scale = coarsest_scale(np.union1d(means, scale.values)) or scale
+        return scale.nearest_level(means), scale
+
+    def _over_pairs(self, how: np.ufunc, values: np.ndarray) -> np.ndarray:
+        if not self.repeats:
+            return values
+        count = self.rows_per_pair
+        return how.reduceat(values, count.cumsum() - count)
+
+    def is_latest(self, share: float, per_user: bool = False) -> np.ndarray:
+        """Tell which rows are among the latest `share`, of all or of their user's.
+
+        Rows with one time stay together, and the earliest are never among the latest.
+        """
+        times = pd.Series(self.time).groupby(self.user if per_user else np.zeros(len(self)))
+        rank = times.rank(method="min")
+        earlier = (times.transform("count") * (1 - share)).round(6)  # 10 x (1 - 0.8) is below 2
+        return (rank > earlier.clip(lower=1)).to_numpy()
+
+    def is_from(self, moment: object, zones: Sequence[str]) -> np.ndarray:
+        """Tell which rows are from a moment on. A date without a zone is in that of the data."""
+        times = pd.Series(self.time)
+        cuts = [moment]
+        if not (isinstance(moment, Real) and pd.api.types.is_numeric_dtype(times)):
+            cuts = [_in_utc(moment, zone) for zone in zones or ["UTC"]]
+            times = as_dates(times, "so at= must be such a number too")
+        is_later, *in_other_zones = ((times >= cut).to_numpy() for cut in cuts)
+        if any((mask != is_later).any() for mask in in_other_zones):
+            raise InputError(
+                f"The times are in several zones ({', '.join(zones)}), in which {moment} cuts them "
+                "differently. Give at= its own, as in '2024-03-01T00:00+01:00'."
+            )
+        if not is_later.any() or not (times < cuts[0]).any():
+            raise InputError(
+                f"The times run from {times.min()} to {times.max()}, "
+                f"so {cuts[0]} does not split them."
+            )
+        return is_later
+
+
+def joined(old: Log, new: Log, repeats: str) -> Log:
+    """Return the rows of two logs that share their codes, scale and kind of time."""
+    new = replace(new, position=new.position + old.position.max(initial=-1) + 1)
+    arrays: dict[str, Any] = {}
+    for name in ROW_ARRAYS:
+        parts = [getattr(log, name) for log in (old, new)]
+        given = [part for part in parts if part is not None]
+        if len(given) == 1:
+            missing = np.datetime64("NaT", "s") if given[0].dtype.kind == "M" else np.nan
+            sizes = zip(parts, (len(old), len(new)), strict=True)
+            given = [np.full(size, missing) if part is None else part for part, size in sizes]
+        if given:
+            arrays[name] = np.concatenate(given)
+    return replace(old, **arrays).sorted(repeats)
+
+
+def times_like(earlier: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Write times as earlier ones are written: as dates, or in their unit of Unix time."""
+    old, new = pd.Series(earlier), pd.Series(times)
+    if earlier.dtype.kind != "M" and times.dtype.kind != "M" and _unit(old) == _unit(new):
+        return times
+    problem = "and the others are dates or Unix times. Write both alike"
+    dates = as_dates(new, problem)
+    if earlier.dtype.kind == "M":
+        return dates.to_numpy()
+    as_dates(old, problem)
+    numbers = (dates - pd.Timestamp(0)) / pd.Timedelta(1, _unit(old))
+    return numbers.to_numpy()
+
+
+def as_dates(times: pd.Series, otherwise: str) -> pd.Series:
+    """Read numbers as Unix time. `otherwise` ends the message for numbers that are none."""
+    if not pd.api.types.is_numeric_dtype(times):
+        return times
+    if _unit(times) is None:
+        raise InputError(f"The timestamps up to {times.max()} are plain numbers, {otherwise}.")
+    return pd.to_datetime(times, unit=_unit(times))
+
+
+def _unit(numbers: pd.Series) -> str | None:
+    """Find the unit of Unix time that puts the latest between 1973 and 2286."""
+    latest = numbers.max()
+    return next((unit for unit, ticks in UNIX_UNITS.items() if 1e8 < latest / ticks < 1e10), None)
+
+
+def _in_utc(moment: object, zone: str) -> pd.Timestamp:
+    """Read a date. Its text must start with the year, since 01/11 can be read in two ways."""
+    is_iso_text = isinstance(moment, str) and moment[:4].isdigit()
+    if is_iso_text or isinstance(moment, date | np.datetime64):
+        found = pd.to_datetime(moment, format="ISO8601", errors="coerce")
+        if pd.notna(found):
+            if found.tz is None:
+                found = found.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+            return found.tz_convert(None)
+    raise InputError(f"at must be a date such as '2011-11-01', not {moment!r}.")

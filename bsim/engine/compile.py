@@ -1,0 +1,94 @@
+"""How bsim's own functions are compiled, and kept on disk."""
+
+import pickle
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from numba.core import caching, ccallback, sigutils
+
+from ..core.checks import InputError
+from ..core.paths import PACKAGE
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba's cache watches a function's own file, but not the files of what it calls or of the
+# constants that it reads. Those are all in these folders, so their checksum goes into its name.
+CALLED_FROM_KERNELS = ("engine", "measures")
+
+
+def _checksum() -> int:
+    files = [file for name in CALLED_FROM_KERNELS for file in (PACKAGE / name).rglob("*.py")]
+    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(files)))
+
+
+CHECKSUM = _checksum()
+
+
+class _ForgivingCache(caching.FunctionCache):
+    """A crash can leave a cached file empty or cut off. numba would then fail on every run."""
+
+    def load_overload(self, *key: object) -> object:
+        try:
+            return super().load_overload(*key)
+        except (EOFError, pickle.UnpicklingError, ValueError, OSError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *entry: object) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):  # such as a full disk
+            super().save_overload(*entry)
+
+
+def _kept_on_disk(compiler: Any, function: Callable[..., Any]) -> Any:
+    """Give a compiler a cache, unless no folder can be written. It then compiles in each run."""
+    function.__qualname__ = f"{function.__name__}_{CHECKSUM:x}"
+    with suppress(RuntimeError):
+        compiler._cache = _ForgivingCache(function)
+    return compiler
+
+
+def jit(**options: Any) -> Callable[[Function], Function]:
+    """Make a decorator like `numba.njit`. Callers allocate, so no references are counted."""
+    # These private options are for speed alone. docs/maintaining.md says what to do without them.
+    options |= {"_nrt": False, "no_cfunc_wrapper": True}
+    njit = numba.njit(error_model="numpy", **options)
+    return lambda function: _kept_on_disk(njit(function), function)
+
+
+@cache
+def as_pointer(function: Callable[..., None], signature: object) -> Callable[..., None]:
+    """Compile a function that a kernel gets as an argument, so that the kernel compiles once."""
+    options = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
+    pointer = ccallback.CFunc(function, sigutils.normalize_signature(signature), {}, options)
+    _kept_on_disk(pointer, function).compile()
+    return pointer
+
+
+def check_compiler() -> None:
+    """Refuse to go on while numba is switched off."""
+    if getattr(numba.config, "DISABLE_JIT", False):
+        raise InputError(
+            "NUMBA_DISABLE_JIT is set, but this model only runs compiled. Unset it. "
+            "To debug a measure of your own, call measure.in_python(bsim.pair(u, v))."
+        )
+
+
+# Called from Python. It lets other threads run.
+compiled = jit(nogil=True)
+# The same for sums that may be reordered, which lets the compiler use vector instructions.
+vectorised = jit(nogil=True, fastmath={"contract", "reassoc", "nsz"})
+# Called from compiled code alone.
+inner = jit(no_cpython_wrapper=True)
+# The same for a few lines in a hot loop, where a call would cost too much.
+inlined = jit(no_cpython_wrapper=True, forceinline=True)
+# A step of one caller, into which it is pasted. Each level of real calls would optimise all the
+# code below it again, and lengthen the first run.
+pasted = jit(nogil=True, inline="always")
+
+# numba compiles a function anew for each constant that it is passed, unless that is cast first.
+plain_int: Callable[[Any], int] = numba.int64  # type: ignore[assignment]

@@ -1,0 +1,124 @@
+"""Blocks of work, run on threads or on a Dask cluster. Results come back in the tasks' order."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from ..core.checks import InputError, check_threads
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+BLOCK_COST = 20_000_000  # co-ratings: short enough for Ctrl-C, long enough to hide Python
+COST_OF_A_USER = 200  # each block allocates working memory for every user
+
+
+def blocks(cost: np.ndarray, users: int = 0) -> list[slice]:
+    """Cut work into runs of about equal cost.
+
+    They depend on the data alone, so sums never vary with the number of workers.
+    """
+    if not len(cost):
+        return []
+    block = (np.cumsum(cost) - cost) // max(BLOCK_COST, COST_OF_A_USER * users)
+    cuts = (np.flatnonzero(np.diff(block)) + 1).tolist()
+    return [slice(begin, end) for begin, end in pairwise([0, *cuts, len(cost)])]
+
+
+def run(
+    job: Callable[[Task], Outcome],
+    tasks: Sequence[Task],
+    threads: int | None = None,
+    client: object = None,
+) -> Iterator[Outcome]:
+    """Yield job(task) for each task, from threads or from a Dask `client`."""
+    if client is None and len(tasks) == 1:
+        yield job(tasks[0])
+        return
+    if client is None:
+        outcomes = _on_threads(job, tasks, thread_count(threads))
+    elif find_spec("distributed"):
+        from .cluster import on_cluster
+
+        outcomes = on_cluster(job, tasks, client)
+    else:
+        raise InputError(
+            'A cluster needs the dask extra: run pip install ".[dask]" in a clone of bsim.'
+        )
+    with closing(outcomes):
+        yield from progress(outcomes, len(tasks))
+
+
+def thread_count(threads: int | None) -> int:
+    """Return the number of threads that was given, or else one for each core."""
+    if threads is not None:
+        check_threads(threads)
+        return threads
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _on_threads(
+    job: Callable[[Task], Outcome], tasks: Sequence[Task], threads: int
+) -> Generator[Outcome, None, None]:
+    if threads == 1:
+        yield from map(job, tasks)
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Outcome]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(job, task))
+            if len(pending) > 4 * threads:  # bounds the results that wait in memory
+                yield _result_of(pending.popleft())
+        while pending:
+            yield _result_of(pending.popleft())
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _result_of(future: Future[Outcome]) -> Outcome:
+    while wait([future], timeout=0.2).not_done:  # on Windows, Ctrl-C cannot end an endless wait
+        pass
+    return future.result()
+
+
+def progress(
+    steps: Iterable[Task], total: int | None = None, unit: str = "block"
+) -> Iterable[Task]:
+    """Yield the steps. After two seconds a bar shows the time left, until they end."""
+    where: dict[str, Any] = {}
+    if "ipykernel" in sys.modules:
+        where = {"file": _NotebookLine(), "position": 0, "ncols": 80}
+    return tqdm(steps, total=total, unit=unit, delay=2, leave=False, smoothing=0, **where)
+
+
+class _NotebookLine:
+    """One line of output, rewritten in place. Stderr would be red, and a widget would not keep."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self._handle: Any = None
+
+    def write(self, text: str) -> None:
+        from IPython.display import display
+
+        shown = {"text/plain": text.strip()}
+        if self._handle is not None:
+            self._handle.update(shown, raw=True)
+        elif text.strip():
+            self._handle = display(shown, raw=True, display_id=True)
+
+    def flush(self) -> None:
+        """Do nothing: each write is shown at once."""

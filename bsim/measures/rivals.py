@@ -1,0 +1,301 @@
+"""The paper's seven rivals of BS, with the usual repairs of each as settings.
+
+Each is a class that holds its settings and its formula, and three functions for the engine:
+`terms` says what one co-rating adds to a pair's sums, `finish` turns the sums into a similarity,
+and a search names the two.
+"""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.checks import check_choice, check_flag, check_number
+from ..engine.compile import pasted
+from ..engine.index import RatingIndex
+from ..engine.search import SumSearch
+from ..engine.walk import CoRating, Terms, Tile
+from .base import NOISE, Measure, fit_search
+
+
+@pasted
+def without_noise(similarity: float) -> float:
+    """Return 0 for a similarity that is only rounding noise."""
+    return 0.0 if abs(similarity) < NOISE else similarity
+
+
+def the_sum(tile: Tile, out: np.ndarray) -> None:
+    """Finish a measure that is its one sum."""
+    for pair in range(len(out)):
+        out[pair] = without_noise(tile.sums[0, pair])
+
+
+# PCC and caPCC.
+
+AB, AA, BB, N, A, B = range(6)  # the sums of the ratings' products, and of 1, a and b
+
+
+@dataclass(frozen=True, repr=False)
+class Pearson(Measure):
+    """sign(r) abs(r)^rho x min(n, significance) / significance x (n - 1) / (n - 1 + shrinkage).
+
+    r is the correlation of the n co-ratings, centred on their own means. It is undefined
+    without variance.
+
+    Parameters
+    ----------
+    rho : float
+        The power of case amplification.
+    significance : float
+        The number of co-ratings below which r is scaled down.
+    shrinkage : float
+        The number of co-ratings at which r counts for about half.
+    """
+
+    rho: float = 1.0
+    significance: float = 1
+    shrinkage: float = 0
+
+    def __post_init__(self) -> None:
+        check_number("rho", self.rho, 0.01, 100)
+        check_number("significance", self.significance, 1)
+        check_number("shrinkage", self.shrinkage, 0)
+
+    def walk_key(self) -> Hashable:
+        """Share one walk among all settings."""
+        return Pearson
+
+
+@fit_search.register
+def _pearson_search(_: Pearson, group: Sequence[Pearson], index: RatingIndex) -> SumSearch:
+    settings = [(each.rho, each.significance, each.shrinkage) for each in group]
+    return SumSearch(index, group, _pearson_terms, _pearson_finish, sums=6, settings=settings)
+
+
+def _pearson_terms(pair: CoRating, _: np.ndarray, out: Terms) -> None:
+    # In whole levels the sums are exact, so no variance is exactly none.
+    a = np.rint((pair.a - pair.low) / pair.step)
+    b = np.rint((pair.b - pair.low) / pair.step)
+    out.constant[N] = 1.0
+    out.constant[A] = a
+    out.constant[B] = b
+    out.constant[AA] = a * a
+    out.constant[BB] = b * b
+    out.constant[AB] = a * b
+
+
+def _pearson_finish(tile: Tile, out: np.ndarray) -> None:
+    rho, significance, shrinkage = tile.settings
+    sums = tile.sums
+    for pair in range(len(out)):
+        n = sums[N, pair]
+        a = sums[A, pair]
+        b = sums[B, pair]
+        variances = (n * sums[AA, pair] - a * a) * (n * sums[BB, pair] - b * b)
+        out[pair] = (n * sums[AB, pair] - a * b) / math.sqrt(variances)
+    if rho != 1:
+        _amplify(out, rho)
+    if significance > 1 or shrinkage > 0:
+        for pair in range(len(out)):
+            n = sums[N, pair]
+            out[pair] *= min(n, significance) * (n - 1) / (significance * (n - 1 + shrinkage))
+
+
+@pasted
+def _amplify(correlations: np.ndarray, rho: float) -> None:
+    """Raise to the power rho, keeping the sign. The general power is ten times as slow."""
+    if rho == 0.5:
+        for pair in range(len(correlations)):
+            r = correlations[pair]
+            correlations[pair] = math.copysign(math.sqrt(abs(r)), r)
+        return
+    halves = int(2 * rho)
+    for pair in range(len(correlations)):
+        r = correlations[pair]
+        power = math.sqrt(abs(r)) ** halves if halves == 2 * rho else abs(r) ** rho
+        correlations[pair] = math.copysign(power, r)
+
+
+# COS and iufCOS.
+
+
+@dataclass(frozen=True, repr=False)
+class Cosine(Measure):
+    """sum f a b / sqrt(sum f a^2 x sum f b^2), over the co-ratings a and b.
+
+    Parameters
+    ----------
+    iuf : bool
+        Weigh each item by f = log(users / its raters), its inverse user frequency, and not by 1.
+    """
+
+    iuf: bool = False
+
+    def __post_init__(self) -> None:
+        check_flag("iuf", self.iuf)
+
+
+@fit_search.register
+def _cosine_search(measure: Cosine, group: Sequence[Cosine], index: RatingIndex) -> SumSearch:
+    raters = np.maximum(index.item_statistics["count"], 1)
+    weight = np.log(index.ratings.n_users / raters) if measure.iuf else np.ones(len(raters))
+    return SumSearch(index, group, _cosine_terms, _cosine_finish, sums=3, item_value=weight)
+
+
+def _cosine_terms(pair: CoRating, _: np.ndarray, out: Terms) -> None:
+    out.constant[AB] = pair.item_value * pair.a * pair.b
+    out.constant[AA] = pair.item_value * pair.a**2
+    out.constant[BB] = pair.item_value * pair.b**2
+
+
+def _cosine_finish(tile: Tile, out: np.ndarray) -> None:
+    sums = tile.sums
+    for pair in range(len(out)):
+        out[pair] = without_noise(sums[AB, pair] / math.sqrt(sums[AA, pair] * sums[BB, pair]))
+
+
+# MSD.
+
+COUNT, SQUARED_STEPS = range(2)  # the sums
+
+
+@dataclass(frozen=True, repr=False)
+class MSD(Measure):
+    """A similarity from d, the mean of (a - b)^2 over the n co-ratings.
+
+    Parameters
+    ----------
+    form : {"inverse", "bounded", "jaccard"}
+        "inverse" is the authors' 1 / d, and 1 at d = 0, which ranks identical users below nearly
+        identical ones. "bounded" is 1 / (1 + d). "jaccard" is the share of their items that both
+        rated, times 1 - d / range^2 (Bobadilla, Serradilla and Bernal 2010).
+    """
+
+    form: str = "inverse"
+
+    def __post_init__(self) -> None:
+        check_choice("form", self.form, ["inverse", "bounded", "jaccard"])
+
+    def walk_key(self) -> Hashable:
+        """Share one walk among all forms."""
+        return MSD
+
+
+@fit_search.register
+def _msd_search(_: MSD, group: Sequence[MSD], index: RatingIndex) -> SumSearch:
+    forms = [each.form for each in group]
+    steps = index.scale.step, len(index.scale) - 1
+    return SumSearch(
+        index,
+        group,
+        _msd_terms,
+        _msd_finish,
+        sums=2,
+        settings=[(form == "bounded", form == "jaccard", *steps) for form in forms],
+        needs_others_rated="jaccard" in forms,
+    )
+
+
+def _msd_terms(pair: CoRating, _: np.ndarray, out: Terms) -> None:
+    out.constant[COUNT] = 1.0
+    out.constant[SQUARED_STEPS] = pair.steps**2
+
+
+def _msd_finish(tile: Tile, out: np.ndarray) -> None:
+    is_bounded, is_jaccard, step, most_steps = tile.settings
+    n = tile.sums[COUNT]
+    squared_steps = tile.sums[SQUARED_STEPS]
+    if is_jaccard:
+        for pair in range(len(out)):
+            jaccard = n[pair] / (tile.rated + tile.others_rated[pair] - n[pair])
+            out[pair] = jaccard * (1 - squared_steps[pair] / (n[pair] * most_steps**2))
+    else:
+        offset = 1.0 if is_bounded else 0.0
+        for pair in range(len(out)):
+            d = step**2 * squared_steps[pair] / n[pair]
+            out[pair] = 1.0 if d == 0 else 1 / (offset + d)
+
+
+# PIP.
+
+
+@dataclass(frozen=True, repr=False)
+class PIP(Measure):
+    """Ahn (2008): the sum over the co-ratings of proximity x impact x popularity."""
+
+
+@fit_search.register
+def _pip_search(_: PIP, group: Sequence[PIP], index: RatingIndex) -> SumSearch:
+    return SumSearch(index, group, _pip_terms, the_sum, sums=1)
+
+
+def _pip_terms(pair: CoRating, _: np.ndarray, out: Terms) -> None:
+    a = pair.a
+    b = pair.b
+    mean = pair.item_mean
+    middle = (pair.low + pair.high) / 2
+    agree = (a - middle) * (b - middle) >= -NOISE
+    distance = abs(a - b) if agree else 2 * abs(a - b)
+    proximity = (2 * (pair.high - pair.low) + 1 - distance) ** 2
+    strength = (abs(a - middle) + 1) * (abs(b - middle) + 1)
+    impact = strength if agree else 1 / strength
+    popularity = 1 + ((a + b) / 2 - mean) ** 2 if (a - mean) * (b - mean) > 0 else 1.0
+    out.constant[0] = proximity * impact * popularity
+
+
+# SM has three groups of co-ratings: those in which 0, 1 or 2 of the ratings are positive.
+GROUPS = 3
+TOTALS = 0  # where the groups' sums start
+COUNTS = GROUPS
+
+
+@dataclass(frozen=True, repr=False)
+class SM(Measure):
+    """Bobadilla et al. (2012): a third of mean(q P^2) + mean(q N^2) + mean(q P N).
+
+    A rating is positive above the middle of the scale. The three means run over the items that
+    both, neither or one of the two rated positively. P and N are one minus the shares of all
+    users who rated the item positively, and not so. q = 1 - ((a - b) / top)^2, where `top` is
+    the highest level or, if that is not above 0, the range.
+    """
+
+
+@fit_search.register
+def _sm_search(_: SM, group: Sequence[SM], index: RatingIndex) -> SumSearch:
+    scale = index.scale
+    is_positive = np.arange(len(scale)) > (len(scale) - 1) / 2
+    top = scale.high if scale.high > 0 else scale.span
+    return SumSearch(
+        index,
+        group,
+        _sm_terms,
+        _sm_finish,
+        sums=2 * GROUPS,
+        walk_settings=(index.ratings.n_users, top),
+        item_value=index.item_counts[:, is_positive].sum(axis=1).astype(float),
+    )
+
+
+def _sm_terms(pair: CoRating, settings: np.ndarray, out: Terms) -> None:
+    users, top = settings[0], settings[1]
+    positive_raters = pair.item_value
+    p = 1 - positive_raters / users
+    n = 1 - (pair.item_count - positive_raters) / users
+    middle = (pair.low + pair.high) / 2 + NOISE
+    a_is_positive = pair.a > middle
+    b_is_positive = pair.b > middle
+    q = 1 - ((pair.a - pair.b) / top) ** 2
+    value = q * (p if a_is_positive else n) * (p if b_is_positive else n)
+    for group in range(GROUPS):
+        belongs = 1.0 if a_is_positive + b_is_positive == group else 0.0
+        out.constant[TOTALS + group] = belongs * value
+        out.constant[COUNTS + group] = belongs
+
+
+def _sm_finish(tile: Tile, out: np.ndarray) -> None:
+    for pair in range(len(out)):
+        means = 0.0
+        for group in range(GROUPS):
+            means += tile.sums[TOTALS + group, pair] / max(tile.sums[COUNTS + group, pair], 1)
+        out[pair] = without_noise(means) / GROUPS

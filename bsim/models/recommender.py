@@ -1,0 +1,346 @@
+"""`Recommender` and its plain rival `EASE`: lists whose score is a weighted sum of terms.
+
+    score = trend x (ridge + votes) + recent popularity
+
+Chapters 16 and 17 derive it. `terms` has the parts, and `tuning` chooses their weights.
+"""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from ..core.checks import InputError, check_count, check_flag, check_number, check_optional_count
+from ..core.ratings import Events
+from ..engine import parallel
+from ..engine.search import Search
+from ..measures.base import Measure, search_under
+from ..measures.beyond import LikedCosine
+from ..measures.names import as_measure
+from ..measures.trace import names_of
+from ..reading.later import extended
+from ..storage import plain
+from .base import Model
+from .lists import EMPTY, Listing, Request, fillers, one_term
+from .popular import RankingModel
+from .terms import (
+    LEAST_SCORE,
+    NOTHING,
+    Batch,
+    Catalogue,
+    GraphFilter,
+    Mix,
+    NearestUsers,
+    Ridge,
+    Term,
+    best_places,
+    count_neighbours,
+    in_batches,
+    mixed,
+    moments_of,
+    most_popular,
+    solve,
+    solve_ease,
+    voting_term,
+)
+from .tuning import MixTuner
+
+USUAL_K = 200
+HEAD_LIMIT = 30_000  # the ridge keeps the square of this many numbers, twice
+STALE = 1.1  # `update` solves the ridge again once the data has grown by this factor
+
+_one_update_at_a_time = threading.Lock()  # or one of two would be lost
+
+
+@dataclass(eq=False, repr=False)
+class TermModel(RankingModel):
+    """A model of lists whose score is a weighted sum of `Term`s."""
+
+    REBUILT: ClassVar[tuple[str, ...]] = (*Model.REBUILT, "catalogue_", "terms_", "by_place_")
+
+    def _set_terms(self, catalogue: Catalogue, terms: Sequence[Term], by_place: np.ndarray) -> None:
+        """End `_build`. `by_place` has the terms' weights, as `mixed` takes them."""
+        self.catalogue_ = catalogue
+        self.terms_ = terms
+        self.by_place_ = by_place
+
+    def _head_items(self, head: int) -> np.ndarray:
+        check_count("head", min(head, self.train_.n_items), 0, HEAD_LIMIT)
+        return most_popular(self.train_.matrix, head)
+
+    def _batch(self, request: Request) -> Batch:
+        return self.catalogue_.batch(request.query, request.users)
+
+    def _neighbours(self, batch: Batch, place: np.ndarray, column: np.ndarray) -> np.ndarray:
+        """Count, for some (place, column), the neighbours who have the item."""
+        return np.zeros(len(place), int)
+
+    def _popularity(self) -> np.ndarray:
+        return self.catalogue_.popularity
+
+    def _top_lists(self, request: Request) -> dict[str, Listing]:
+        """Return the lists. One that comes out short ends with popular items."""
+        is_barred = np.flatnonzero(~request.allowed[self.catalogue_.item_at])
+        of_batch = partial(self._batch_lists, request, is_barred)
+        batches = in_batches(np.arange(len(request.users)))
+        lists = Listing.joined([EMPTY, *parallel.run(of_batch, batches, self._threads)])
+        return {"score": Listing.joined([lists, fillers(request, lists, self._popularity())])}
+
+    def _batch_lists(self, whole: Request, is_barred: np.ndarray, positions: np.ndarray) -> Listing:
+        catalogue = self.catalogue_
+        request = whole.of(positions)
+        batch = self._batch(request)
+        parts = [term.scores(batch) for term in self.terms_]
+        scores = mixed(parts, self.by_place_)
+        scores[is_barred] = 0
+        column, item = request.left_out()
+        scores[catalogue.place_of[item], column] = 0
+        if request.only is not None:
+            scores *= request.only.toarray().T[catalogue.item_at]
+        if request.min_neighbours:
+            place, column = np.nonzero(scores > LEAST_SCORE)
+            is_weak = self._neighbours(batch, place, column) < request.min_neighbours
+            scores[place[is_weak], column[is_weak]] = 0
+        best = best_places(scores, request.n)
+        column, rank = np.nonzero(best != NOTHING)
+        place = best[column, rank]
+        return Listing.of(
+            positions[column],
+            catalogue.item_at[place],
+            scores[place, column],
+            neighbours=self._neighbours(batch, place, column),
+            source=self._sources(parts, place, column),
+        )
+
+    def _sources(
+        self, parts: list[np.ndarray], place: np.ndarray, column: np.ndarray
+    ) -> np.ndarray:
+        """Name the kind of term that most of each score comes from."""
+        *weights, bonus = self.by_place_[:, place, 0]
+        own, others = np.zeros((2, len(place)))
+        for term, part, weight in zip(self.terms_, parts, weights, strict=True):
+            has_it = place < len(part)
+            total = own if term.IS_FROM_OWN_ITEMS else others
+            total[has_it] += weight[has_it] * part[place[has_it], column[has_it]]
+        label = "own items" if isinstance(self.train_, Events) else "own ratings"
+        largest = np.argmax([own, others, bonus], axis=0)
+        return np.array([label, "neighbours", "popular of late"], object)[largest]
+
+    def _why(self, request: Request, item: int) -> pd.DataFrame:
+        """List the terms of an item's score, largest first."""
+        place = self.catalogue_.place_of[item]
+        batch = self._batch(request)
+        score = mixed([term.scores(batch) for term in self.terms_], self.by_place_)[place, 0]
+        (support,) = self._neighbours(batch, np.array([place]), np.zeros(1))
+        if score <= LEAST_SCORE or support < (request.min_neighbours or 0):
+            return one_term("popular", 0)
+        *weights, bonus = self.by_place_[:, place, 0].astype(float)
+        rows = [
+            self._rows_of(term, weight, batch, place)
+            for term, weight in zip(self.terms_, weights, strict=True)
+        ]
+        # Two terms of one item make one row.
+        how = {"rating": "first", "title": "first", "weight": "sum", "contribution": "sum"}
+        table = pd.concat(rows)
+        by_row = table.groupby(["term", "neighbour"], sort=False, as_index=False)
+        table = by_row.agg({name: way for name, way in how.items() if name in table})
+        if self.by_place_[-1].any():
+            table = pd.concat([table, one_term("popular of late", bonus)])
+        if isinstance(self.train_, Events):
+            table = table.rename(columns={"rating": "strength"})
+        table = table.astype({"neighbour": object})
+        return table.sort_values("contribution", ascending=False, kind="stable", ignore_index=True)
+
+    def _rows_of(self, term: Term, weight: float, batch: Batch, place: int) -> pd.DataFrame:
+        rows = term.explain(batch, place)
+        rows["contribution"] *= weight
+        role, label = "user", "similar user"
+        if term.IS_FROM_OWN_ITEMS:
+            rows["weight"] *= weight
+            role, label = "item", "own item" if isinstance(self.train_, Events) else "own rating"
+        named = names_of(self.train_, role, "neighbour").iloc[rows.pop("code")].set_axis(rows.index)
+        return rows.join(named.astype(object)).assign(term=label)
+
+
+@dataclass(eq=False, repr=False)
+class Recommender(TermModel):
+    """The model for lists of what to show, from ratings or from events. It needs no settings.
+
+    A ridge regression leads from a user's items to the popular ones, and a walk over the graph of
+    users and items reaches the rest. With times, its lists are for what comes next. All weights
+    are learnt on parts of the training data. A score is a sum over the user's own items, so
+    `why` adds up. Chapters 16 and 17 derive it.
+
+    Parameters
+    ----------
+    measure : Measure or str, optional
+    k : int, optional
+        With either, the k nearest users under this measure vote, in place of the walk. The other
+        is then `LikedCosine()`, or 200. With k = 0 the ridge is alone.
+    head : int
+        The ridge covers this many of the most popular items.
+    seed : int
+        The seed that picks the held-out part.
+    threads : int, optional
+        By default, one for each core.
+    recent : bool
+        Use the data's times, if it has any.
+
+    Examples
+    --------
+    >>> model = bsim.Recommender(recent=False).fit(bsim.load_dataset("sample"))
+    >>> model.recommend({"Toy Story": 5}, n=1)["title"].tolist()
+    ['Toy Story 2 (1999)']
+    """
+
+    measure: Measure | str | None = None
+    k: int | None = None
+    head: int = 4000
+    seed: int = 0
+    threads: int | None = None
+    recent: bool = True
+
+    @property
+    def settings_(self) -> dict[str, float]:
+        """What was chosen on the held-out parts."""
+        self._check_fitted()
+        mix = Mix(**self.mix_)
+        chosen = {"penalty": self.penalty_, "neighbours' share": mix.share}
+        chosen["tail weight"] = mix.tail_weight
+        if self.measure_ is None:
+            chosen |= {"smoothing": mix.smoothing, "sharpening": mix.sharpening}
+        if self.uses_time_:
+            chosen |= {"trend": mix.trend, "memory": mix.memory, "popular": mix.popular}
+        return chosen
+
+    def update(self, new: Any) -> Self:
+        """Take in later events or ratings, new users and items included. The tuned settings stay.
+
+        The model then holds what reading all the rows together would give. Profiles, the walk
+        and the trends are brought up to date at once. The ridge is solved again whenever the
+        data has grown by a tenth. Until this call ends, other threads query the old model.
+
+        Parameters
+        ----------
+        new : Events or Ratings, or a source
+            A source is read with the options that the training data was read with.
+
+        Returns
+        -------
+        self
+        """
+        with _one_update_at_a_time:
+            self._check_fitted()
+            train = extended(self.train_, new)
+            if train is self.train_:
+                return self
+            fresh = self._twin(train)
+            if len(train) > STALE * self.solved_on_:
+                fresh._solve()
+            else:
+                fresh.head_items_ = train.items.codes(self.train_.items.text[self.head_items_])
+            fresh._build()
+            self.__dict__ = fresh.__dict__
+        return self
+
+    def _check(self) -> None:
+        super()._check()
+        check_optional_count("k", self.k, 0)
+        check_count("head", self.head, 0)
+        check_count("seed", self.seed, 0)
+        check_flag("recent", self.recent)
+        if self.k == 0 and not self.head:
+            raise InputError("With k = 0 and head = 0 nothing is left to recommend from.")
+        if self.measure is not None:
+            as_measure(self.measure)
+
+    def _learn(self) -> None:
+        self.measure_: Measure | None = None  # of the nearest users; None for the walk
+        if self.measure is not None or self.k is not None:
+            self.measure_ = LikedCosine() if self.measure is None else as_measure(self.measure)
+        self.k_ = USUAL_K if self.k is None else self.k
+        self.uses_time_ = bool(self.recent) and self.train_.log.time is not None
+        head = len(self._head_items(self.head))
+        tuner = MixTuner(self.measure_, self.k_, head, self.seed, self.threads)
+        self.penalty_, mix = tuner.tune(self.train_.log, self.uses_time_)
+        self.mix_ = plain(mix)
+        self._solve()
+
+    def _solve(self) -> None:
+        self.head_items_ = self._head_items(self.head)
+        catalogue = Catalogue(self.train_.log, self.head_items_, uses_time=False)
+        self.weights_ = solve(moments_of(catalogue, self.threads), self.penalty_)
+        self.solved_on_ = len(self.train_)
+
+    def _build(self) -> None:
+        mix = Mix(**self.mix_)
+        catalogue = Catalogue(self.train_.log, self.head_items_, self.uses_time_)
+        voting = voting_term(catalogue, self.index_, self.measure_, self.k_, mix)
+        self._set_terms(catalogue, [Ridge(self.weights_), voting], mix.by_place(catalogue))
+
+    @property
+    def _voting(self) -> GraphFilter | NearestUsers:
+        return cast("GraphFilter | NearestUsers", self.terms_[1])
+
+    def _batch(self, request: Request) -> Batch:
+        return self.catalogue_.batch(request.query, request.users, Mix(**self.mix_).memory)
+
+    def _neighbours(self, batch: Batch, place: np.ndarray, column: np.ndarray) -> np.ndarray:
+        return count_neighbours(self._voting.votes, self._voting.closeness(batch), place, column)
+
+    def _searches(self) -> list[tuple[Search, int]]:
+        """Return the search for the nearest users. A walk has none, so it sets the usual one up."""
+        if isinstance(self._voting, NearestUsers):
+            return [(self._voting.search, max(self.k_, 1))]
+        return [(search_under([LikedCosine()], self.index_), USUAL_K)]
+
+
+@dataclass(eq=False, repr=False)
+class EASE(TermModel):
+    """Steck's (2019) linear model of items from items: the rival that reviewers ask for first.
+
+    It gets the inputs that `Recommender` gets, and knows nothing of time.
+
+    Parameters
+    ----------
+    penalty : float
+        The ridge penalty. `compare_top_n` tunes it.
+    head : int
+        It covers this many of the most popular items, since its memory grows with their square.
+    threads : int, optional
+        By default, one for each core.
+
+    Examples
+    --------
+    >>> model = bsim.EASE(head=500).fit(bsim.load_dataset("sample"))
+    >>> len(model.recommend(15, n=3))
+    3
+    """
+
+    penalty: float = 250.0
+    head: int = 10_000
+    threads: int | None = None
+
+    def _check(self) -> None:
+        super()._check()
+        check_number("penalty", self.penalty, 0.01)
+        check_count("head", self.head)
+
+    @property
+    def _complexity(self) -> int:
+        return 4
+
+    def _learn(self) -> None:
+        self.head_items_ = self._head_items(self.head)
+        catalogue = Catalogue(self.train_.log, self.head_items_, uses_time=False)
+        self.weights_ = solve_ease(catalogue, self.penalty)
+
+    def _build(self) -> None:
+        catalogue = Catalogue(self.train_.log, self.head_items_, uses_time=False)
+        by_place = np.zeros((2, len(catalogue.item_at), 1), np.float32)
+        by_place[0] = 1
+        self._set_terms(catalogue, [Ridge(self.weights_)], by_place)
