@@ -35,7 +35,7 @@ class Ids(Stored):
         return len(self.given)
 
     @classmethod
-    def encode(cls, column: IdList) -> tuple[Self, np.ndarray]:
+    def _encode(cls, column: IdList) -> tuple[Self, np.ndarray]:
         """Return the ids in a column, and each row's code.
 
         Codes follow the ids' lengths and then their text, so that 2 precedes 10.
@@ -51,7 +51,12 @@ class Ids(Stored):
         return cls(distinct[first_with_code]), code.astype(np.int32)[inverse]
 
     def codes(self, ids: IdList) -> np.ndarray:
-        """Return the code of each of the `ids`, and -1 for one that is not among these."""
+        """Return the code of each id, and -1 for one that is not among these.
+
+        Parameters
+        ----------
+        ids : list, array or column
+        """
         if isinstance(ids, list) and len(ids) <= SHORT_LIST:
             return np.array([self._code(each) for each in ids], np.int32)
         dtype = object if isinstance(ids, list | tuple) else None  # or 7 and 7.5 turn into floats

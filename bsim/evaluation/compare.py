@@ -293,7 +293,7 @@ class RatingScores:
         """Score each fold's choice for the labels in `kinds`."""
         models = [[of_fold[label] for label in kinds] for of_fold in chosen]
         users = len(self._splits[0].fold().test.users)
-        errors = UserErrors.zeros(list(kinds), users, self._repeats)
+        errors = UserErrors._zeros(list(kinds), users, self._repeats)
         for number, found in enumerate(predict_folds(self._splits, models, self._workers)):
             fold, predictions, is_covered = found
             if self.errors is None:
@@ -301,7 +301,7 @@ class RatingScores:
                 self._is_common.append(np.logical_and.reduce(is_covered[is_no_variant]))
             error = predictions - fold.truth
             views = fold.views(self._few)
-            errors.add(
+            errors._add(
                 number * self._repeats // len(self._splits), fold.test.matrix.user, error, views
             )
             for view, in_view in zip(VIEWS, views, strict=True):
@@ -309,7 +309,7 @@ class RatingScores:
                 is_common = self._is_common[number][in_view]
                 scores = _fold_scores(error[:, in_view], is_covered[:, in_view], is_common)
                 self._rows.append(pd.DataFrame(labels | scores))
-        self.errors = errors if self.errors is None else self.errors.joined(errors)
+        self.errors = errors if self.errors is None else self.errors._joined(errors)
 
     def table(self) -> pd.DataFrame:
         """Pool the folds of all that has entered."""

@@ -305,7 +305,7 @@ class Comparison(Stored):
 
     def _bootstrap(self, view: str, metric: str) -> Bootstrap | None:
         check_choice("metric", metric, ERROR_METRICS)
-        return None if self.errors is None else self.errors.bootstrap(view, metric)
+        return None if self.errors is None else self.errors._bootstrap(view, metric)
 
     def _choice_of(self, label: str, fold: int | None) -> tuple[int, str, str]:
         """Return a fold and its code. By default it is the first to choose what most did."""

@@ -205,7 +205,7 @@ class Result(Stored):
         k = self._checked_k(k)
         if k not in self._user_errors:
             self._user_errors[k] = self._errors_by_user(k)
-        return self._user_errors[k].bootstrap(view, metric).differences(reference)
+        return self._user_errors[k]._bootstrap(view, metric).differences(reference)
 
     def c_used(self) -> pd.DataFrame:
         """Return the c of each Bayesian measure in each fold, and its origin. The rule can flip."""
@@ -254,9 +254,9 @@ class Result(Stored):
         return k
 
     def _errors_by_user(self, k: int) -> UserErrors:
-        errors = UserErrors.zeros(list(self._models), len(self._splits[0].fold().test.users))
+        errors = UserErrors._zeros(list(self._models), len(self._splits[0].fold().test.users))
         for fold, rating, _ in self._predictions(k):
-            errors.add(0, fold.test.matrix.user, rating - fold.truth, fold.views(self._few))
+            errors._add(0, fold.test.matrix.user, rating - fold.truth, fold.views(self._few))
         return errors
 
     def _state(self) -> State:

@@ -200,20 +200,29 @@ def totals_by(owner: np.ndarray, errors: np.ndarray, owners: int) -> tuple[np.nd
 
 @dataclass(eq=False)
 class UserErrors(Stored):
-    """Each user's errors in each view, added up a fold at a time: all that a paired test needs."""
+    """Each user's errors in each view: all that a paired test needs.
+
+    Parameters
+    ----------
+    labels : list
+    sums : numpy.ndarray
+        Of absolute and of squared errors, as [view, metric, repeat, user, label].
+    count : numpy.ndarray
+        Of test ratings, as [view, repeat, user].
+    """
 
     labels: list[Hashable]
-    sums: np.ndarray  # [view, metric, repeat, user, method]
-    count: np.ndarray  # [view, repeat, user]
-    _bootstraps: dict[tuple[str, str], Bootstrap] = field(default_factory=dict, repr=False)
+    sums: np.ndarray
+    count: np.ndarray
+    _bootstraps: dict[tuple[str, str], Bootstrap] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def zeros(cls, labels: Sequence[Hashable], users: int, repeats: int = 1) -> Self:
+    def _zeros(cls, labels: Sequence[Hashable], users: int, repeats: int = 1) -> Self:
         """Start with no errors."""
         sums = np.zeros((len(VIEWS), len(ERROR_METRICS), repeats, users, len(labels)))
         return cls(list(labels), sums, np.zeros((len(VIEWS), repeats, users)))
 
-    def add(
+    def _add(
         self, repeat: int, user: np.ndarray, errors: np.ndarray, views: Sequence[np.ndarray]
     ) -> None:
         """Add errors[method, rating], with a mask of the ratings for each view."""
@@ -222,12 +231,12 @@ class UserErrors(Stored):
             self.count[view, repeat] += count
             self.sums[view, :, repeat] += sums
 
-    def joined(self, other: "UserErrors") -> "UserErrors":
+    def _joined(self, other: "UserErrors") -> "UserErrors":
         """Return these errors beside those of other methods, on the same ratings."""
         sums = np.concatenate([self.sums, other.sums], axis=-1)
         return UserErrors(self.labels + other.labels, sums, self.count)
 
-    def bootstrap(self, view: str, metric: str) -> Bootstrap:
+    def _bootstrap(self, view: str, metric: str) -> Bootstrap:
         """Return the resamples of one metric in one view."""
         check_choice("view", view, VIEWS)
         check_choice("metric", metric, ERROR_METRICS)

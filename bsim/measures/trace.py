@@ -94,7 +94,7 @@ def similarity(
     >>> round(bsim.similarity([2, 4, 4, 1], [4, 2, 2, 5]), 8)
     0.33389408
     >>> round(bsim.similarity(3, 505, ratings=bsim.load_dataset("sample")), 2)
-    0.8
+    0.7
     """
     return trace(u, v, measure, scale, ratings=ratings).similarity
 

@@ -57,7 +57,9 @@ def is_profile(user: object, train: Ratings) -> bool:
     if user.index.inferred_type == "string":
         return True
     could_be_ratings = isinstance(train, Events) or train.scale.holds(user.dropna()).all()
-    if not could_be_ratings or (user_codes(train, user) == UNKNOWN).all():
+    # A column of a table has a name, and ids seldom all lie on a rating scale.
+    is_plainly_ratings = user.name is None and not isinstance(train, Events)
+    if not could_be_ratings or is_plainly_ratings or (user_codes(train, user) == UNKNOWN).all():
         return bool(could_be_ratings)
     if (item_codes(train, user.index) == UNKNOWN).all():
         return False

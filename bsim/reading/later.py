@@ -96,7 +96,7 @@ def _in_common(
     known = old.codes(new.text)[new_codes]
     if (known != UNKNOWN).all():
         return old, old_codes, known
-    ids, code = Ids.encode(old.given.append(new.given))
+    ids, code = Ids._encode(old.given.append(new.given))
     return ids, code[old_codes], code[len(old) + new_codes]
 
 

@@ -348,7 +348,7 @@ def encode_ids(rows: Rows, role: str) -> tuple[Ids, np.ndarray]:
     inverse, distinct = factorize(rows.of_kept(rows.cells.pop(role)))
     check_ids(rows.table.name, len(distinct))
     try:
-        ids, code = Ids.encode(clean_ids(distinct, role))
+        ids, code = Ids._encode(clean_ids(distinct, role))
     except InputError as problem:
         raise rows.refusal(problem) from None
     return ids, code[inverse]

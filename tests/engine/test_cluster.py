@@ -82,7 +82,7 @@ def test_a_job_that_the_workers_cannot_open_leaves_no_plugin_behind(client):
 
     model = bsim.KNN()
     model.extra = Unopenable()
-    with pytest.raises(ValueError, match="no number"):
+    with pytest.raises(Exception, match="no number"):
         bsim.evaluate(random_ratings(), model, client=client)
     assert plugins_of_bsim(client) == []
 

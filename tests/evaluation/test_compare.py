@@ -143,7 +143,7 @@ def test_an_ablation_finds_the_part_that_matters(metric):
     assert table["verdict"].dropna().to_dict() == {"Flat": "worse", "The same": "tie"}
     assert table["low"]["Flat"] > 0
     assert table["p_holm"]["Flat"] == pytest.approx(2 * table["p"]["Flat"])
-    assert "power=16" in table["model"]["The same"]
+    assert table["model"]["The same"] == table["model"]["Whole"]
 
 
 @pytest.mark.parametrize("order", [1, -1])

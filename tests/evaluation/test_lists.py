@@ -98,7 +98,7 @@ def test_an_outside_list_may_be_a_series_of_scores_and_may_not_hold_strange_ids(
 
 @pytest.mark.parametrize("by_time", [False, True])
 def test_every_rows_model_and_code_make_the_lists_that_were_scored(by_time):
-    frame = seasons(150).assign(rating=lambda rows: 3 + rows["item"] % 3)
+    frame = seasons(150).assign(rating=lambda rows: 3 + (rows["item"] + rows["user"] // 8) % 3)
     ratings = bsim.read_ratings(frame)
     splits = ratings.rolling_splits(2) if by_time else [ratings.split(fold) for fold in (0, 1)]
     extra = {"J": "jaccard_msd", "KNN": bsim.KNN("jaccard_msd"), "Biases": "biases"}

@@ -17,8 +17,8 @@ def with_t(t, seed=0):
 
 def comparison_of(*repeats):
     """Give each user one rating, on which a has this error in each repeat and b has none."""
-    errors = bsim.UserErrors.zeros(["a", "b"], USERS, len(repeats))
-    errors.count[:] = 1
+    shape = len(repeats), USERS
+    errors = bsim.UserErrors(["a", "b"], np.zeros((3, 2, *shape, 2)), np.ones((3, *shape)))
     errors.sums[..., 0] = repeats
     scores = pd.DataFrame({"view": "all", "measure": ["a", "b"], "kind": "yours", "mae": 0})
     return bsim.Comparison(scores, pd.DataFrame(), pd.DataFrame(), errors)

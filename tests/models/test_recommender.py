@@ -104,7 +104,7 @@ def test_the_terms_of_time_match_their_formulas_and_still_add_up():
 
 
 def test_a_lists_source_and_count_of_neighbours_are_those_that_why_gives():
-    model = with_mix(0.3, 0.3, k=6)
+    model = with_mix(0.05, 0.3, k=6)
     table = model.recommend(range(15), n=5).query("source != 'popular'")
     for row in table.itertuples():
         votes = model.why(row.user, row.item).query("term == 'similar user'")["contribution"]
