@@ -99,10 +99,13 @@ def isolated(function: Callable[..., Any], *arguments: object) -> tuple[Any, flo
 
 
 def _with_peak(function: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
-    result = function(*arguments)
-    # ru_maxrss would count the parent's memory at the fork.
+    return function(*arguments), memory_mb("VmHWM")  # ru_maxrss would count the parent's too
+
+
+def memory_mb(figure: str) -> float:
+    """Return this process's present memory for "VmRSS", and its peak for "VmHWM"."""
     status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return result, int(status["VmHWM"].split()[0]) / 1024
+    return int(status[figure].split()[0]) / 1024
 
 
 def long_tailed(ratings: int, users: int, items: int, seed: int = 0) -> pd.DataFrame:

@@ -138,6 +138,15 @@ def _model_2(old: State, inside: str | None = None) -> State:
     )
 
 
+def _recommender_2(old: State) -> State:
+    """It had one mix for every use, and took any times for a clock."""
+    state = _model_2(old)
+    if "mix_" in state:
+        state["mixes_"] = dict.fromkeys(("user", "session", "cart"), state.pop("mix_"))
+        state["has_clock_"] = state["uses_time_"]
+    return state
+
+
 def _result_2(old: State) -> State:
     setup = old["_setup"]
     few = setup["few"]["cold"], setup["few"]["niche"]
@@ -163,6 +172,7 @@ def _comparison_2(old: State) -> State:
 _FROM_FORMAT_2: dict[str, Callable[[State], State]] = {
     "Ratings": _ratings_2,
     "Factors": lambda old: _model_2(old, inside="latent"),
+    "Recommender": _recommender_2,
     "Model": _model_2,
     "Result": _result_2,
     "Comparison": _comparison_2,

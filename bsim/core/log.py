@@ -84,10 +84,15 @@ class Log:
         starts_a_pair = np.diff(self.user, append=-1) | np.diff(self.item, append=-1)
         return np.flatnonzero(starts_a_pair)
 
-    @property
+    @cached_property
+    def last_rows(self) -> np.ndarray:
+        """The same as an array, also where a slice would spare a copy."""
+        return np.arange(len(self))[self.latest]
+
+    @cached_property
     def rows_per_pair(self) -> np.ndarray:
         """How often each pair comes."""
-        return np.diff(np.arange(len(self))[self.latest], prepend=-1)
+        return np.diff(self.last_rows, prepend=-1)
 
     @property
     def pair_time(self) -> np.ndarray | None:
@@ -132,6 +137,18 @@ class Log:
         rank = times.rank(method="min")
         earlier = (times.transform("count") * (1 - share)).round(6)  # 10 x (1 - 0.8) is below 2
         return (rank > earlier.clip(lower=1)).to_numpy()
+
+    def is_last(self, moments: int) -> np.ndarray:
+        """Tell which rows are at their user's last few times. The earliest never are."""
+        times = pd.Series(self.time).groupby(self.user)
+        is_late = times.rank(method="dense", ascending=False) <= moments
+        return (is_late & (times.rank(method="min") > 1)).to_numpy()
+
+    @cached_property
+    def later_rows(self) -> np.ndarray:
+        """For each row, how many of its user's rows are later."""
+        by_user = pd.Series(self.time).groupby(self.user)
+        return by_user.rank(method="min", ascending=False, na_option="bottom").to_numpy() - 1
 
     def is_from(self, moment: object, zones: Sequence[str]) -> np.ndarray:
         """Tell which rows are from a moment on. A date without a zone is in that of the data."""

@@ -59,7 +59,7 @@ class RatingMatrix:
         """Which ratings are at least three quarters up the scale."""
         return self.level >= LIKED * (len(self.scale) - 1)
 
-    @property
+    @cached_property
     def strength(self) -> np.ndarray | None:
         """How much each pair's events count, with its amount damped. Ratings have none."""
         if self.weight is None or self.amount is None:
@@ -117,7 +117,7 @@ class RatingMatrix:
         """The number of items with a rating."""
         return int(np.count_nonzero(self.per_item))
 
-    @property
+    @cached_property
     def mean(self) -> float:
         """The mean of all ratings."""
         return float(np.average(self.scale.values, weights=self.per_level))

@@ -11,7 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..storage import State, Stored, plain
-from .checks import MOST_RUNS, InputError, as_few, check_count, check_flag, check_number
+from .checks import (
+    MOST_RUNS,
+    InputError,
+    as_few,
+    check_count,
+    check_flag,
+    check_number,
+    check_optional_count,
+)
 from .ids import Ids
 from .log import Log
 from .matrix import RatingMatrix, fold_numbers, in_fold
@@ -174,6 +182,27 @@ class Ratings(Stored):
         return int((self.per_item**2).sum())
 
     @cached_property
+    def has_clock(self) -> bool:
+        """Whether there are times that all users share, and not just positions in each one's row.
+
+        Positions are known by their column's name, or by counting up from one start for everyone.
+        """
+        log = self.log
+        if log.time is None or self.reading.get("earlier", {}).get("are_positions"):
+            return False
+        if log.time.dtype.kind == "M" or not len(log):
+            return True
+        users = pd.Series(log.time).groupby(log.user).agg(["min", "max", "size", "nunique"])
+        counts_up = users["max"] - users["min"] + 1 == users["nunique"]
+        starts_alike = users["min"] == users["min"].min()
+        # Days on which everyone was active count up too, but have several rows and end alike.
+        is_panel = (
+            users["size"].sum() > users["nunique"].sum()
+            and users["max"].median() == users["max"].max()
+        )
+        return bool((counts_up & starts_alike).mean() < 0.9 or is_panel)
+
+    @cached_property
     def checksum(self) -> str:
         """The SHA-256 of the content, whatever the file's format or the order of its rows."""
         digest = hashlib.sha256(repr((self.scale, self.matrix.printed_c)).encode())
@@ -245,7 +274,7 @@ class Ratings(Stored):
         return self._take_pairs(~tested), self._take_pairs(tested)
 
     def split_by_time(
-        self, share: float = 0.2, *, per_user: bool = False, at: Any = None
+        self, share: float = 0.2, *, per_user: bool = False, at: Any = None, last: int | None = None
     ) -> tuple[Self, Self]:
         """Return (train, test), with the latest ratings as the test set.
 
@@ -261,16 +290,19 @@ class Ratings(Stored):
             Test the latest share of each user's rows, and not of all.
         at : date, its text, or a number like the timestamps
             Test the rows from this moment on, in place of a share. A date is in the data's zone.
+        last : int, optional
+            Test each user's last items, in place of a share. Items of one time count as one.
         """
         check_number("share", share, 0, 1)
         check_flag("per_user", per_user)
         log = self._timed_log()
+        check_optional_count("last", last)
         if at is None:
-            tested = log.is_latest(share, per_user)
+            tested = log.is_last(last) if last else log.is_latest(share, per_user)
             if not tested.any():
                 raise InputError(f"The timestamps of {self.name} are too much alike to split by.")
-        elif per_user:
-            raise InputError("at= is one moment for everyone, so it takes no per_user.")
+        elif per_user or last:
+            raise InputError("at= is one moment for everyone, so it takes no per_user or last.")
         else:
             tested = log.is_from(at, self.zones)
         return self._cut(~tested, tested)

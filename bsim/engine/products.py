@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from . import parallel
-from .compile import compiled, vectorised
+from .compile import check_compiler, compiled, vectorised
+from .simd import aligned, load, store
 
 if TYPE_CHECKING:
     from scipy import sparse
 
+COLUMNS_AT_ONCE = 32
 ROUNDS = 5  # of subspace iteration
 SPARE = 0.2  # it follows this share more directions than are asked for
 NEGLIGIBLE = 1e-6  # of the largest eigenvalue
@@ -30,8 +32,9 @@ class SparseRows(NamedTuple):
 
     def times(self, dense: np.ndarray, threads: int | None = 1) -> np.ndarray:
         """Multiply by a dense matrix. Each row is summed in one order, on any number of threads."""
+        check_compiler()
         dense = np.ascontiguousarray(dense)
-        out = np.zeros((len(self.start) - 1, dense.shape[1]), dense.dtype)
+        out = aligned(len(self.start) - 1, dense.shape[1], dtype=dense.dtype)
         if dense.shape[1] == 1:  # one user's list waits for this
             _fill_product(self, dense[:, 0], out[:, 0])
             return out
@@ -44,6 +47,12 @@ class SparseRows(NamedTuple):
             _add_product(self, dense, rows.start, rows.stop, out)
 
         list(parallel.run(multiply, parallel.blocks(cost), threads))
+        return out
+
+    def weighted_by(self, weights: "SparseRows", columns: int) -> np.ndarray:
+        """Return (weights x this table), transposed and dense. Other rows are never touched."""
+        out = aligned(columns, len(weights.start) - 1, dtype=np.float32)
+        _add_rows(weights, self, out)
         return out
 
 
@@ -97,10 +106,28 @@ def _fill_product(left: SparseRows, vector: np.ndarray, out: np.ndarray) -> None
 def _add_product(
     left: SparseRows, right: np.ndarray, first: int, end: int, out: np.ndarray
 ) -> None:
+    width = out.shape[1]
+    in_vectors = width // COLUMNS_AT_ONCE * COLUMNS_AT_ONCE
     for row in range(first, end):
-        sums = out[row]
-        for entry in range(left.start[row], left.start[row + 1]):
-            factor = left.value[entry]
-            theirs = right[left.column[entry]]
-            for column in range(len(sums)):
-                sums[column] += factor * theirs[column]
+        entries = range(left.start[row], left.start[row + 1])
+        for column in range(0, in_vectors, COLUMNS_AT_ONCE):  # these sums stay in the registers
+            sums = load(out, row * width + column, COLUMNS_AT_ONCE)
+            for entry in entries:
+                theirs = load(right, left.column[entry] * width + column, COLUMNS_AT_ONCE)
+                sums = sums + left.value[entry] * theirs
+            store(out, row * width + column, sums)
+        if in_vectors < width:
+            rest = out[row, in_vectors:]
+            for entry in entries:
+                their_rest = right[left.column[entry], in_vectors:]
+                for column in range(len(rest)):
+                    rest[column] += left.value[entry] * their_rest[column]
+
+
+@compiled
+def _add_rows(weights: SparseRows, table: SparseRows, out: np.ndarray) -> None:
+    for column in range(out.shape[1]):
+        for entry in range(weights.start[column], weights.start[column + 1]):
+            row = weights.column[entry]
+            for theirs in range(table.start[row], table.start[row + 1]):
+                out[table.column[theirs], column] += weights.value[entry] * table.value[theirs]

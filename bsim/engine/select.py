@@ -344,3 +344,15 @@ def _write_keys_above_floor(
             count += 1
             above &= above - uint64(1)
     return count
+
+
+@inner
+def insert_by_score(best: np.ndarray, places: np.ndarray, score: float, place: int) -> None:
+    """Put a place into a short list that is sorted by score, and drop the last."""
+    rank = len(best) - 1
+    while rank and score > best[rank - 1]:
+        best[rank] = best[rank - 1]
+        places[rank] = places[rank - 1]
+        rank -= 1
+    best[rank] = score
+    places[rank] = place

@@ -36,6 +36,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
+from numpy.typing import DTypeLike
 
 from .compile import inner, jit
 
@@ -56,11 +57,11 @@ LONG_VECTOR = 32 if HAS_AVX512 else 16  # enough lanes that no instruction waits
 CACHE_LINE = 64  # bytes
 
 
-def aligned(*shape: int) -> np.ndarray:
+def aligned(*shape: int, dtype: DTypeLike = float) -> np.ndarray:
     """Return zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    memory = np.zeros(size + CACHE_LINE // 8)
-    start = -memory.ctypes.data % CACHE_LINE // 8
+    memory = np.zeros(size + CACHE_LINE, dtype)
+    start = -memory.ctypes.data % CACHE_LINE // memory.itemsize
     return memory[start : start + size].reshape(shape)
 
 
@@ -119,7 +120,7 @@ def _define_operator(
             return _vector_of(builder, [number] * kind.count)
 
         a, b = map(as_vector, values, signature.args)
-        return emit_for(builder, kind.dtype == types.float64, a, b)
+        return emit_for(builder, isinstance(kind.dtype, types.Float), a, b)
 
     extending.type_callable(function)(lambda _: result_type)
     for operands in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
@@ -170,7 +171,7 @@ def load(_: Context, array: Type, start: Type, count: Type) -> Intrinsic:
     def emit(context: Context, builder: Builder, _: Type, values: list[Value]) -> Value:
         memory, position, _ = values
         first = first_element(context, builder, array, memory)
-        return builder.load(vector_address(builder, first, position, count.literal_value), align=8)
+        return builder.load(vector_address(builder, first, position, count.literal_value), align=4)
 
     return Lanes(array.dtype, count.literal_value)(array, types.int64, count), emit
 
@@ -199,7 +200,7 @@ def store(_: Context, array: Type, start: Type, vector: Type) -> Intrinsic:
     def emit(context: Context, builder: Builder, _: Type, values: list[Value]) -> None:
         memory, position, numbers = values
         first = first_element(context, builder, array, memory)
-        builder.store(numbers, vector_address(builder, first, position, vector.count), align=8)
+        builder.store(numbers, vector_address(builder, first, position, vector.count), align=4)
 
     return types.void(array, types.int64, vector), emit
 

@@ -348,6 +348,7 @@ def compare_top_n(
     liked: float | None = None,
     max_users: int | None = None,
     new_users: bool = False,
+    seen: bool = False,
     cold: int = FEW,
     threads: int | None = None,
 ) -> ListComparison:
@@ -370,7 +371,7 @@ def compare_top_n(
         The lists of popular items always take part.
     metric : {"ndcg", "precision", "recall", "f1", "hit_rate", "map", "mrr"}
         What to tune by, and to advise by.
-    n, test, liked, max_users, new_users, cold, threads
+    n, test, liked, max_users, new_users, seen, cold, threads
         As for `evaluate_top_n`, with one length.
 
     Returns
@@ -385,7 +386,7 @@ def compare_top_n(
     """
     check_choice("metric", metric, ACCURACY)
     check_count("n", n, 1, LONGEST_LIST)
-    rules = Rules(liked, max_users, new_users, cold, seed)
+    rules = Rules(liked, max_users, new_users, cold, seed, seen)
     candidates = list_entrants(extra, rivals, threads)
     splits = make_splits(ratings, test, folds, seed, events=True)
     scores = RankingScores([n])

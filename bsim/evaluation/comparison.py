@@ -472,9 +472,9 @@ class ListComparison(Comparison):
         baseline, rival = self._best_baseline_and_rival()
         lead = self._lead(rival, baseline)
         if rival == self.choice:
-            return f"It beats one list for everyone, {baseline}, by {lead}."
+            return f"It beats the best simple list, {baseline}, by {lead}."
         return (
-            f"No personal list is shown to do better: the margin of the best of them, {rival}, "
+            f"No model is shown to do better: the margin of the best of them, {rival}, "
             f"over {baseline} is {lead}."
         )
 

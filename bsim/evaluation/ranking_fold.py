@@ -1,5 +1,6 @@
 """One fold's lists: who is scored, what they liked, and how good each user's list is."""
 
+import inspect
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ from ..core.checks import (
 )
 from ..core.ids import UNKNOWN, Ids
 from ..core.matrix import LIKED, RatingMatrix
+from ..core.ratings import Events
+from ..engine.compile import vectorised
 from ..engine.index import RatingIndex
 from ..models.base import Model
 from ..models.lists import ndcg
@@ -30,12 +33,13 @@ from .splits import FEW, Fold
 
 POPULAR = "Most popular"
 RECENT = "Recently popular"
-BASELINES = {POPULAR: Popular(recent=False), RECENT: Popular()}
+OWN_ITEMS = "Own most bought"
+BASELINES = {POPULAR: Popular(recent=False), RECENT: Popular(), OWN_ITEMS: Popular(False, own=True)}
 NEARLY_ALL = 0.95
 ACCURACY = ["precision", "recall", "ndcg", "f1", "hit_rate", "map", "mrr"]
 LIST_METRICS = [*ACCURACY, "novelty", "diversity"]
+APART = ["precision_repeats", "precision_new", "recall_repeats", "recall_new"]  # with seen=True
 NO_ITEM = -1
-ENTRIES_AT_ONCE = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,14 @@ class Rules:
     new_users: bool = False
     cold: int = FEW
     seed: int = 0
+    seen: bool = False
 
     def __post_init__(self) -> None:
         if self.liked is not None:
             check_number("liked", self.liked)
         check_optional_count("max_users", self.max_users)
         check_flag("new_users", self.new_users)
+        check_flag("seen", self.seen)
         check_count("cold", self.cold)
 
 
@@ -98,7 +104,10 @@ class RankingFold:
         liked = scale.low + LIKED * scale.span if rules.liked is None else rules.liked
 
         tester = fold.test.matrix.user
-        is_like = fold.truth >= liked
+        if rules.seen and not isinstance(fold.train, Events):
+            raise InputError("seen=True counts repeats, which events have and ratings do not.")
+        is_repeat = fold.is_repeat
+        is_like = (fold.truth >= liked) & (rules.seen | ~is_repeat)
         is_scored = is_like & ((fold.user_sizes() > 0) | rules.new_users)
         self.unscored = Unscored(
             users=len(np.unique(tester[is_like])),
@@ -110,8 +119,9 @@ class RankingFold:
 
         shuffled = np.random.default_rng(rules.seed).permutation(np.unique(tester[is_scored]))
         self._testers = np.sort(shuffled[: rules.max_users])
-        self._likes = pd.MultiIndex.from_arrays([tester[is_scored], fold.item[is_scored]])
+        self._likes = (tester * np.int64(len(self.train.items) + 1) + fold.item)[is_scored]
         self._likes_per_user = np.bincount(tester[is_scored])[self._testers]
+        self._repeats_per_user = np.bincount(tester, is_scored & is_repeat)[self._testers]
         first_rating = fold.test.matrix.user_start[self._testers]
         self._sizes = fold.user_sizes(first_rating)
         self._users = np.where(self._sizes > 0, fold.user[first_rating], UNKNOWN)
@@ -127,8 +137,9 @@ class RankingFold:
 
     @property
     def baselines(self) -> dict[Label, Any]:
-        """The most popular items and, under a split by time, those of late."""
-        return {label: BASELINES[label] for label in [POPULAR, RECENT][: 1 + self.is_by_time]}
+        """The most popular items; with a clock, those of late; with repeats, a user's own."""
+        is_fit = {POPULAR: True, RECENT: self.train.has_clock, OWN_ITEMS: self._rules.seen}
+        return {label: model for label, model in BASELINES.items() if is_fit[label]}
 
     def lists_of(self, given: Any, n: int, orders: Sequence[str] = ()) -> dict[str, np.ndarray]:
         """Fit a model, and return items[user, rank] in those `orders` that it has, or its own."""
@@ -139,10 +150,16 @@ class RankingFold:
         request = model._request(self.train.log, self._users, n, None, None)
         own_orders = [order for order in orders if order in model.ORDERS] or request.orders
         found = {}
-        for order, lists in model._lists(replace(request, orders=own_orders)).items():
+        for order, lists in model._lists(
+            replace(request, orders=own_orders, seen=self._rules.seen)
+        ).items():
             found[order] = np.full((len(self), width), NO_ITEM)
             found[order][lists.user, lists.rank] = lists.item
         return found
+
+    @cached_property
+    def _by_item(self) -> RatingMatrix:
+        return self.train.matrix.transpose()
 
     @cached_property
     def _index(self) -> RatingIndex:
@@ -150,16 +167,27 @@ class RankingFold:
 
     def accuracy(self, items: np.ndarray, n: int) -> dict[str, np.ndarray]:
         """Return each user's metrics of accuracy."""
-        listed = pd.MultiIndex.from_arrays([self._testers.repeat(items.shape[1]), items.ravel()])
-        hits = listed.isin(self._likes).reshape(items.shape) & (items != NO_ITEM)
-        return ranking_metrics(hits, self._likes_per_user, n)
+        listed = self._testers[:, None] * np.int64(len(self.train.items) + 1) + items
+        hits = np.isin(listed, self._likes) & (items != NO_ITEM)
+        metrics = ranking_metrics(hits, self._likes_per_user, n)
+        if not self._rules.seen:
+            return metrics
+        is_own = self.train.matrix.holds(self._users.repeat(items.shape[1]), items.ravel())
+        repeats = (hits & is_own.reshape(items.shape)).sum(axis=1)
+        new = hits.sum(axis=1) - repeats
+        with np.errstate(invalid="ignore"):  # a user without such likes has no such recall
+            recalls = (
+                repeats / self._repeats_per_user,
+                new / (self._likes_per_user - self._repeats_per_user),
+            )
+        return metrics | dict(zip(APART, [repeats / n, new / n, *recalls], strict=True))
 
     def scores(self, items: np.ndarray, n: int) -> pd.DataFrame:
         """Return a row for each user, with all their metrics."""
         table = pd.DataFrame({"user": self.ids, "cold": self.is_cold, **self.accuracy(items, n)})
         return table.assign(
             novelty=novelty(items, self.train.matrix),
-            diversity=diversity(items, self.train.matrix),
+            diversity=diversity(items, self._by_item),
         )
 
     def catalogue_share(self, items: np.ndarray) -> float:
@@ -172,10 +200,12 @@ class RankingFold:
         users = np.array(self.ids, object)
         is_known = self._users != UNKNOWN
         users[is_known] = self.train.users.given[self._users[is_known]]  # as the model knows them
+        takes_seen = "seen" in inspect.signature(model.recommend).parameters
+        options: dict[str, Any] = {"seen": True} if self._rules.seen and takes_seen else {}
         positions = []
         ids = []
         for position, user in enumerate(users):
-            listed = _listed_ids(model.recommend(user, n), self.train.items)[:width]
+            listed = _listed_ids(model.recommend(user, n, **options), self.train.items)[:width]
             positions += [position] * len(listed)
             ids += listed
         table = pd.DataFrame(
@@ -244,18 +274,57 @@ def novelty(items: np.ndarray, train: RatingMatrix) -> np.ndarray:
     return (surprise[items] * is_listed).sum(axis=1) / np.maximum(is_listed.sum(axis=1), 1)
 
 
-def diversity(items: np.ndarray, train: RatingMatrix) -> np.ndarray:
-    """Return one minus the mean cosine of two listed items' sets of users; 0 for a single item."""
-    from scipy import sparse  # slow to import, and scoring ratings does without
+def diversity(items: np.ndarray, by_item: RatingMatrix) -> np.ndarray:
+    """Return one minus the mean cosine of two listed items' sets of users; 0 for a single item.
 
-    unit_rows = train.sparse(np.maximum(train.per_item, 1)[train.item] ** -0.5).T.tocsr()
-    row, rank = np.nonzero((items != NO_ITEM) & (train.per_item[items] > 0))
-    listed = sparse.csr_array(
-        (np.ones(len(row)), (row, items[row, rank])), (len(items), train.shape[1])
+    `by_item` is the transposed training set. Two items' cosine is worked out once, however many
+    lists hold both.
+    """
+    is_listed = (items != NO_ITEM) & (by_item.per_user[items] > 0)
+    row, rank = np.nonzero(is_listed)
+    order = np.argsort(items[row, rank], kind="stable")
+    total = np.zeros(len(items))
+    has_it = np.zeros(by_item.shape[1], np.uint8)
+    cosines = np.zeros(by_item.shape[0]), np.full(by_item.shape[0], NO_ITEM)
+    listed = np.where(is_listed, items, NO_ITEM)
+    _add_cosines(
+        listed, row[order], rank[order], by_item.user_start, by_item.item, has_it, *cosines, total
     )
-    count = listed.sum(axis=1)
-    # The squared length of a sum of unit vectors is their count, plus the cosines of all pairs.
-    at_once = max(ENTRIES_AT_ONCE // train.shape[0], 1)
-    sums = (listed[first : first + at_once] @ unit_rows for first in range(0, len(items), at_once))
-    squares = np.concatenate([part.power(2).sum(axis=1) for part in sums])
-    return np.where(count > 1, 1 - (squares - count) / np.maximum(count * (count - 1), 1), 0)
+    count = is_listed.sum(axis=1)
+    return np.where(count > 1, 1 - 2 * total / np.maximum(count * (count - 1), 1), 0)
+
+
+@vectorised
+def _add_cosines(
+    lists: np.ndarray,
+    rows: np.ndarray,
+    ranks: np.ndarray,
+    start: np.ndarray,
+    users: np.ndarray,
+    has_it: np.ndarray,
+    cosine: np.ndarray,
+    known_for: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """Go through the entries item by item, and add the cosines with the rarer items of each list."""
+    item = NO_ITEM
+    for entry in range(len(rows)):
+        current = lists[rows[entry], ranks[entry]]
+        if current != item:
+            for user in users[start[max(item, 0)] : start[item + 1]]:
+                has_it[user] = 0
+            item = current
+            for user in users[start[item] : start[item + 1]]:
+                has_it[user] = 1
+        count = start[item + 1] - start[item]
+        for other in lists[rows[entry]]:
+            its_count = start[other + 1] - start[other]
+            if other == NO_ITEM or (its_count, other) >= (count, item):
+                continue
+            if known_for[other] != item:
+                shared = 0
+                for user in users[start[other] : start[other + 1]]:
+                    shared += has_it[np.uint32(user)]
+                cosine[other] = shared / np.sqrt(count * its_count)
+                known_for[other] = item
+            total[rows[entry]] += cosine[other]

@@ -214,7 +214,9 @@ class UserErrors(Stored):
     labels: list[Hashable]
     sums: np.ndarray
     count: np.ndarray
-    _bootstraps: dict[tuple[str, str], Bootstrap] = field(default_factory=dict, init=False, repr=False)
+    _bootstraps: dict[tuple[str, str], Bootstrap] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @classmethod
     def _zeros(cls, labels: Sequence[Hashable], users: int, repeats: int = 1) -> Self:

@@ -163,9 +163,7 @@ def make_splits(source: Any, test: Any, folds: int, seed: int, events: bool = Fa
     if not len(test):
         raise InputError("There are no test ratings: the data is empty.")
     fold = Fold.of(ratings, test)
-    if isinstance(test, Events):  # a repeat purchase is no leak, but it is not what a list is for
-        test = test._take_pairs(~fold.is_repeat)
-    else:
+    if not isinstance(test, Events):  # a repeat purchase is no leak
         _refuse_overlap(fold)
     was_read_apart = test.users is not ratings.users
     if was_read_apart:

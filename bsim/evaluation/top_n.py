@@ -16,9 +16,9 @@ from ..models.predictor import RatingModel
 from ..storage import State, Stored
 from .methods import Label, as_model, labelled, own_ks
 from .ranking_fold import (
+    APART,
+    BASELINES,
     LIST_METRICS,
-    POPULAR,
-    RECENT,
     RankingFold,
     Rules,
     Unscored,
@@ -137,6 +137,7 @@ def evaluate_top_n(
     rank_by: Sequence[str] = ("rating", "votes"),
     max_users: int | None = None,
     new_users: bool = False,
+    seen: bool = False,
     cold: int = FEW,
     seed: int = 0,
     threads: int | None = None,
@@ -169,6 +170,10 @@ def evaluate_top_n(
         Score a sample of this many users in each fold.
     new_users : bool
         Also score the users without training ratings, on the list that a model falls back on.
+    seen : bool
+        For events: a user's own items compete too, and a repeat is a hit. Their own most bought
+        items are then a baseline, and precision and recall are also given for repeats and for
+        new items apart. An outside model gets `seen=True` if its `recommend` takes that.
 
     Returns
     -------
@@ -186,7 +191,7 @@ def evaluate_top_n(
         test, measures = None, test  # the second argument was the models
     lengths = as_counts("n", n, LONGEST_LIST)
     orders = _checked_orders(rank_by)
-    rules = Rules(liked, max_users, new_users, cold, seed)
+    rules = Rules(liked, max_users, new_users, cold, seed, seen)
     models = _models("recommender" if measures is None else measures, k, threads)
     splits = make_splits(train, test, folds, seed, events=True)
 
@@ -207,7 +212,7 @@ def as_list_model(method: object, threads: int | None) -> Any:
 
 def check_label_is_free(label: Label, rivals: Iterable[Label] = ()) -> None:
     """Refuse the label of a baseline, or of one of some `rivals`."""
-    if label in (POPULAR, RECENT, *rivals):
+    if label in (*BASELINES, *rivals):
         raise InputError(f"The label {label!r} is taken. Give your model another.")
 
 
@@ -239,10 +244,11 @@ def _table(
     unscored: Unscored | None,
 ) -> TopN:
     rows = by_user.groupby(ROW, sort=False)
-    table = rows[LIST_METRICS].mean().assign(users=rows["user"].nunique())
+    apart = [name for name in APART if name in by_user]
+    table = rows[LIST_METRICS + apart].mean().assign(users=rows["user"].nunique())
     table = table.join(catalogue.groupby(ROW).mean()).reset_index()
     facts = {"_by_user": by_user, "_catalogue": catalogue, "unknown": unknown, "unscored": unscored}
-    return TopN._from_state({"table": table[COLUMNS], **facts})
+    return TopN._from_state({"table": table[COLUMNS + apart], **facts})
 
 
 class RankingScores:

@@ -99,6 +99,7 @@ class Model(Settings, ABC):
         min_neighbours: int | None = None,
         rank_by: str | None = None,
         seen: bool = False,
+        history: Any = None,
     ) -> pd.DataFrame:
         """List the best items that users do not have yet.
 
@@ -119,7 +120,9 @@ class Model(Settings, ABC):
         rank_by : {"rating", "votes"}, optional
             For `KNN` and `Blend`, in place of their own setting.
         seen : bool
-            List items that a user already has too, as for a cart or for repeat purchases.
+            List items that a user already has too, as for repeat purchases.
+        history : list of items, or {name: such a list}, optional
+            In place of `user`: a visitor's items, oldest first. It is for the models of lists.
 
         Returns
         -------
@@ -128,7 +131,9 @@ class Model(Settings, ABC):
         """
         check_flag("seen", seen)
         train = self.train_
-        query, codes, names = self._users_to_list(user)
+        query, codes, names = (
+            self._users_to_list(user) if history is None else self._visitors(user, history)
+        )
         request = self._request(query, codes, n, min_neighbours, rank_by)
         request = self._narrowed(replace(request, seen=seen), names, items, exclude)
         (lists,) = self._lists(request).values()
@@ -152,11 +157,12 @@ class Model(Settings, ABC):
     @on_one_fit
     def why(
         self,
-        user: Users,
-        item: Hashable,
+        user: Users = None,
+        item: Hashable = None,
         *,
         min_neighbours: int | None = None,
         rank_by: str | None = None,
+        history: Any = None,
     ) -> pd.DataFrame:
         """Take apart the score that an item has on a user's list.
 
@@ -164,7 +170,7 @@ class Model(Settings, ABC):
         ----------
         user : id or {item: rating}
         item : id or title
-        min_neighbours, rank_by : optional
+        min_neighbours, rank_by, history : optional
             As they were given to `recommend`.
 
         Returns
@@ -173,7 +179,7 @@ class Model(Settings, ABC):
             A row for each term. `contribution` adds up to the score.
         """
         train = self.train_
-        query, user_code, item_code = self._one_pair(user, item)
+        query, user_code, item_code = self._one_pair(user, item, history)
         request = self._request(query, np.array([user_code]), 1, min_neighbours, rank_by)
         if item_code == UNKNOWN:
             raise InputError(
@@ -443,8 +449,20 @@ class Model(Settings, ABC):
             return query, codes, names
         return query, codes[~names.duplicated()], names.unique()
 
-    def _one_pair(self, user: Users, item: Items) -> tuple[Log, int, int]:
-        query, users = self._users(user)
+    def _visitors(self, user: Users, history: object) -> tuple[Log, np.ndarray, pd.Index]:
+        """Do the same for `history`."""
+        if user is not None:
+            raise InputError("Give a user or a history, and not both.")
+        if not self.TAKES_EVENTS:
+            raise InputError(
+                f"A history has no ratings, which {type(self).__name__} needs. "
+                "Give {item: rating}, or use Recommender."
+            )
+        query, codes, names = queries.sessions(self.train_, history)
+        return query if len(query) else self.train_.log, codes, names
+
+    def _one_pair(self, user: Users, item: Items, history: object = None) -> tuple[Log, int, int]:
+        query, users = self._users(user) if history is None else self._visitors(user, history)[:2]
         items = queries.item_codes(self.train_, item)
         if len(users) != 1 or len(items) != 1:
             raise InputError("An explanation takes one user and one item.")

@@ -9,9 +9,11 @@ import pandas as pd
 from ..core.checks import InputError, check_choice, check_number
 from ..core.matrix import RatingMatrix
 from ..engine.biases import PENALTIES, Biases, fit_biases
+from ..engine.compile import vectorised
 from ..engine.index import RatingIndex
 from .base import on_one_fit
-from .predictor import RatingModel
+from .lists import Request, counting_up
+from .predictor import Contenders, RatingModel
 from .queries import Items, Users
 
 # Whose mean each kind tries, in turn.
@@ -115,6 +117,26 @@ class Baseline(RatingModel):
     def _build(self) -> None:
         self._set_parts(self._on(self.index_, self.kind_, self.penalties_))
 
+    def _contenders(self, request: Request) -> tuple[Contenders, int]:
+        """Rank the items by how many others beat them on every user's list.
+
+        A score is drawn towards the user's mean, the more so with fewer ratings. So an item loses
+        to a better one with as many ratings where it is above that mean, and with as few below it.
+        """
+        items = np.argsort(self._tie_ranks(request))
+        items = items[request.allowed[items]]
+        counts, count_rank = np.unique(self.train_.per_item[items], return_inverse=True)
+        beaten_by = np.zeros(len(items), np.int64)
+        _count_better(count_rank, np.zeros(len(counts), np.int64), beaten_by)
+        order = np.argsort(beaten_by, kind="stable")
+
+        def unbeaten(some: Request) -> tuple[np.ndarray, np.ndarray]:
+            lengths = beaten_by[order].searchsorted(some.reach())
+            return np.arange(len(lengths)).repeat(lengths), items[order[counting_up(lengths)]]
+
+        usual_reach = request.reach().sum() / max(len(request.users), 1)
+        return unbeaten, int(np.count_nonzero(beaten_by < usual_reach)) + 1
+
     @staticmethod
     def _on(
         index: RatingIndex, kind: str, penalties: tuple[float, float] = PENALTIES
@@ -125,6 +147,17 @@ class Baseline(RatingModel):
         return (
             index.biases if tuple(penalties) == PENALTIES else fit_biases(index.ratings, penalties)
         )
+
+
+@vectorised
+def _count_better(count_rank: np.ndarray, so_far: np.ndarray, out: np.ndarray) -> None:
+    """Count the earlier items with as many ratings, and those with as few. Keep the smaller."""
+    for number, rank in enumerate(count_rank):
+        with_as_many = 0
+        for higher in range(rank, len(so_far)):
+            with_as_many += so_far[higher]
+        out[number] = min(with_as_many, number - with_as_many + so_far[rank])
+        so_far[rank] += 1
 
 
 def check_penalties(penalties: tuple[float, float]) -> None:

@@ -11,13 +11,22 @@ import pandas as pd
 from ..core.checks import InputError, check_choice, check_count, check_optional_count
 from ..core.matrix import RatingMatrix, per_ratings
 from ..core.ratings import Ratings
+from ..engine.compile import vectorised
 from ..engine.pairs import pair_of
 from ..engine.parallel import progress
+from ..engine.select import insert_by_score
 from ..measures.trace import Trace, co_ratings_table, names_of
 from .base import on_one_fit
 from .baseline import Means
-from .lists import Listing
-from .predictor import Estimate, RatingModel, checked_levels, interval_table
+from .lists import Listing, Request
+from .predictor import (
+    HALF_TRUSTED,
+    Contenders,
+    Estimate,
+    RatingModel,
+    checked_levels,
+    interval_table,
+)
 from .queries import Items, Users, is_profile
 from .variational import (
     Posteriors,
@@ -80,6 +89,11 @@ class LatentFactors:
         no_neighbours = np.zeros(len(user), np.int32)
         return Estimate(self.weight * self._sd * products, no_neighbours, no_neighbours)
 
+    def vectors(self, ratings: RatingMatrix) -> tuple[np.ndarray, np.ndarray]:
+        """Return rows for the users and for the items, whose dot products are the offsets."""
+        order = swapped(self.items.mean.shape[1])
+        return self.weight * self._sd * self.users(ratings).mean, self.items.mean[:, order]
+
     def sd(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> np.ndarray:
         """Return each rating's predictive sd: doubt about both vectors, and noise."""
         users = self.users(ratings)
@@ -137,6 +151,31 @@ class LatentFactors:
         a, b = np.tril_indices(factors)
         lengths = np.sqrt(side.moments[:, : len(a)] @ (spread[a, b] * np.where(a == b, 1, 2)))
         return (side.mean[:, :factors] @ np.linalg.cholesky(spread) / lengths[:, None])[:-1]
+
+
+@vectorised
+def _draw_in(
+    offsets: np.ndarray,
+    low: float,
+    high: float,
+    user_mean: np.ndarray,
+    trust: np.ndarray,
+    reach: np.ndarray,
+    best: np.ndarray,
+    places: np.ndarray,
+    lowest: np.ndarray,
+) -> None:
+    """Turn offsets into scores, less a constant for each user, and find their `reach`th highest."""
+    for user in range(len(offsets) if offsets.shape[1] else 0):
+        row = offsets[user]
+        for item in range(len(row)):
+            row[item] = (min(max(row[item], low), high) - user_mean[user]) * trust[item]
+        own_best = best[: reach[user]]
+        own_best.fill(-np.inf)
+        for item in range(len(row)):
+            if row[item] > own_best[-1]:
+                insert_by_score(own_best, places, row[item], item)
+        lowest[user] = own_best[-1]
 
 
 def _dot_products(
@@ -263,6 +302,28 @@ class Factors(RatingModel):
         steps = pd.Series({"similarity": vectors[one] @ vectors[other]})
         evidence = co_ratings_table(pair_of(train, train, one, other), shared)
         return Trace(evidence, pd.DataFrame(), steps)
+
+    def _contenders(self, request: Request) -> tuple[Contenders, int]:
+        """Score all items by one product of matrices, and keep each user's best."""
+        train = self.train_.matrix
+        ratings = request.query.matrix
+        items = np.flatnonzero(request.allowed)
+        user_mean = self.index_.profiles(ratings).statistics["mean"]
+        of_users, of_items = self._latent.vectors(ratings)
+        of_items = of_items[items].T.copy()
+        trust = train.per_item[items] / (train.per_item[items] + HALF_TRUSTED)
+        ends = train.scale.low - train.mean, train.scale.high - train.mean
+
+        def highest(some: Request) -> tuple[np.ndarray, np.ndarray]:
+            scores = of_users[some.users] @ of_items
+            reach = some.reach().clip(max=len(items))
+            lowest = np.zeros(len(scores))
+            room = np.empty(reach.max(initial=1)), np.empty(reach.max(initial=1), np.int64)
+            _draw_in(scores, *ends, user_mean[some.users] - train.mean, trust, reach, *room, lowest)
+            position, column = np.nonzero(scores >= lowest[:, None] - 1e-8)  # with all that tie
+            return position, items[column]
+
+        return highest, len(items) + 1
 
     def _training_code(self, given: Users, role: str) -> int:
         check_choice("by", role, ["user", "item"])

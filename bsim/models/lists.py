@@ -47,13 +47,24 @@ class Request:
         barred_position, barred_item = self.barred.nonzero()
         return np.append(position, barred_position), np.append(item, barred_item)
 
-    def candidates(self) -> np.ndarray:
-        """Tell which items may be listed, as [position, item]."""
-        is_candidate = np.tile(self.allowed, (len(self.users), 1))
-        if self.only is not None:
-            is_candidate &= self.only.toarray()
-        is_candidate[self.left_out()] = False
-        return is_candidate
+    def allows(self, position: np.ndarray, item: np.ndarray) -> np.ndarray:
+        """Tell which of some pairs may be listed."""
+        left_out_position, left_out_item = self.left_out()
+        left_out = left_out_position * len(self.allowed) + left_out_item
+        pairs = pd.Index(position.astype(np.int64) * len(self.allowed) + item)
+        is_allowed = self.allowed[item] & ~pairs.isin(left_out)
+        if self.only is not None and len(item):
+            is_allowed &= self.only[position, item]
+        return is_allowed
+
+    def every_pair(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return (position, item) for every user and every item that anyone may get."""
+        items = np.flatnonzero(self.allowed)
+        return np.arange(len(self.users)).repeat(len(items)), np.tile(items, len(self.users))
+
+    def reach(self) -> np.ndarray:
+        """Return how far down one ranking of the items each user's list may go."""
+        return self.n + np.bincount(self.left_out()[0], minlength=len(self.users))
 
 
 class Listing(NamedTuple):
@@ -102,6 +113,11 @@ class Listing(NamedTuple):
         """Each row's place on its list, from 0."""
         return np.arange(len(self.user)) - self.user.searchsorted(self.user)
 
+    def top(self, n: int | np.ndarray) -> "Listing":
+        """Cut the lists to a length, or each to that which its rows give."""
+        is_kept = self.rank < n
+        return Listing(*(column[is_kept] for column in self))
+
 
 EMPTY = Listing.of([], [])
 
@@ -121,14 +137,19 @@ def fillers(request: Request, lists: Listing, merit: np.ndarray) -> Listing:
         reach = np.bincount(taken_position, minlength=len(missing))[short] + missing[short]
         reach = reach.clip(max=len(ranked))
         position = short.repeat(reach)
-        item = ranked[np.arange(len(position)) - position.searchsorted(position)]
+        item = ranked[counting_up(reach)]
     else:
         position, item = request.only.nonzero()
         order = np.lexsort((item, -merit[item], position))
         position, item = position[order].astype(int), item[order]
     is_free = request.allowed[item] & ~np.isin(position * len(merit) + item, taken)
     free = Listing.of(position[is_free], item[is_free])
-    return Listing(*(column[free.rank < missing[free.user]] for column in free))
+    return free.top(missing[free.user])
+
+
+def counting_up(lengths: np.ndarray) -> np.ndarray:
+    """Return 0, 1, 2 and so on, afresh for each of some lengths."""
+    return np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
 
 
 def recent_counts(ratings: RatingMatrix, time: np.ndarray | None) -> np.ndarray:

@@ -81,6 +81,9 @@ class Popular(RankingModel):
     ----------
     recent : bool
         Where the data has times, count the latest events most.
+    own : bool
+        With `seen=True`, a user's own items come first, by how often they had them. Popularity
+        is then a share below 1 that settles ties.
 
     Examples
     --------
@@ -90,24 +93,44 @@ class Popular(RankingModel):
     """
 
     recent: bool = True
+    own: bool = False
 
     def _check(self) -> None:
         check_flag("recent", self.recent)
+        check_flag("own", self.own)
 
     @property
     def _complexity(self) -> int:
-        return 0
+        return int(self.own)
 
     def _learn(self) -> None:
-        time = self.train_.log.pair_time if self.recent else None
+        time = self.train_.log.pair_time if self.recent and self.train_.has_clock else None
         self.counts_ = recent_counts(self.train_.matrix, time)
 
     def _popularity(self) -> np.ndarray:
-        return self.counts_
+        return self.counts_ / (self.counts_.max() + 1) if self.own else self.counts_
 
     def _top_lists(self, request: Request) -> dict[str, Listing]:
-        lists = fillers(request, EMPTY, self.counts_)
-        return {"score": lists._replace(score=self.counts_[lists.item].astype(float))}
+        popularity = self._popularity()
+        own = self._own_lists(request) if self.own and request.seen else EMPTY
+        more = fillers(request, own, popularity)
+        return {"score": Listing.joined([own, more._replace(score=1.0 * popularity[more.item])])}
+
+    def _own_lists(self, request: Request) -> Listing:
+        entries, position = request.query.matrix.entries_of(request.users)
+        item = request.query.matrix.item[entries]
+        score = request.query.rows_per_pair[entries] + self._popularity()[item]
+        order = np.lexsort((-score, position))
+        order = order[request.allows(position, item)[order]]
+        return Listing.of(position[order], item[order], score[order], source="own items").top(
+            request.n
+        )
 
     def _why(self, request: Request, item: int) -> pd.DataFrame:
-        return one_term("popular", self.counts_[item])
+        popular = one_term("popular", self._popularity()[item])
+        times = np.count_nonzero(
+            (request.query.user == request.users[0]) & (request.query.item == item)
+        )
+        if not (self.own and times):
+            return popular
+        return pd.concat([one_term("had before", int(times)), popular], ignore_index=True)

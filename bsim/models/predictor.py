@@ -1,7 +1,7 @@
 """`RatingModel`: a baseline, plus offsets from neighbours and from latent factors."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, overload
 
@@ -39,6 +39,9 @@ HALF_TRUSTED = 5  # a prediction with this much support counts for half
 LIKING_PRIOR = 25  # an item's mean is shrunk as if this many more of its ratings were average
 PAIRS_AT_ONCE = 1_000_000
 SPARSE = 0.01  # below this density, most items are out of a user's reach
+
+
+Contenders = Callable[[Request], tuple[np.ndarray, np.ndarray]]  # (position, item), by position
 
 
 class Estimate(NamedTuple):
@@ -266,26 +269,43 @@ class RatingModel(Model):
         return predictions
 
     def _candidates(self, request: Request) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield (position, item) for the items that could have support, some users at a time."""
+        """Yield (position, item) for the items that could be listed, some users at a time."""
+        has_support = self.train_.per_item >= _least_support(request)
+        request = replace(request, allowed=request.allowed & has_support)
+        contenders, pairs_per_user = self._contenders(request)
+        positions = np.arange(len(request.users))
+        at_once = max(PAIRS_AT_ONCE // pairs_per_user, 1)
+        for first in progress(range(0, max(len(positions), 1), at_once)):
+            some = request.of(positions[first : first + at_once])
+            position, item = contenders(some) if some.only is None else some.only.nonzero()
+            is_candidate = some.allows(position, item)
+            yield first + position[is_candidate], item[is_candidate].astype(np.int32)
+
+    def _contenders(self, request: Request) -> tuple[Contenders, int]:
+        """Return what finds the items that can reach some users' lists, and about their count.
+
+        With neighbours, those are the items with support. A neighbour who has something in common
+        links a user to an item, so an item with too few such links has none.
+        """
         train = self.train_.matrix
         least = _least_support(request)
         searches = [search for search, _ in self._searches()]
         is_sparse = len(train) < SPARSE * train.n_users * train.n_items
-        needs_overlap = bool(searches) and not any(search.scores_strangers for search in searches)
-        within_reach_only = is_sparse and needs_overlap and least > 0
-        if within_reach_only:
-            own = request.query.matrix.sparse()
-            rated = train.sparse()
-            raters = rated.T.tocsr()
-        positions = np.arange(len(request.users))
-        users_at_once = max(PAIRS_AT_ONCE // train.shape[1], 1)
-        for first in progress(range(0, max(len(positions), 1), users_at_once)):
-            some = request.of(positions[first : first + users_at_once])
-            is_candidate = some.candidates() & (train.per_item >= least)
-            if within_reach_only:  # a neighbour with something in common links user and item
-                is_candidate &= (own[some.users] @ raters @ rated).toarray()
-            position, item = np.nonzero(is_candidate)
-            yield first + position, item.astype(np.int32)
+        if not is_sparse or not least or any(search.scores_strangers for search in searches):
+            return Request.every_pair, train.shape[1]
+        own = request.query.matrix.sparse().astype(np.float32)
+        rated = train.sparse().astype(np.float32)
+        raters = rated.T.tocsr()
+
+        def linked(some: Request) -> tuple[np.ndarray, np.ndarray]:
+            shared = own[some.users] @ raters
+            if not any(search.by_item for search in searches):
+                shared = shared.sign()  # a similar user is one neighbour, whatever they share
+            links = (shared @ rated).tocoo()
+            return links.row[links.data >= least].astype(int), links.col[links.data >= least]
+
+        reach = train.co_ratings_per_user.mean() * len(train) / train.n_users
+        return linked, int(min(reach, train.shape[1])) + 1
 
     def _support(self, item: np.ndarray, estimate: Estimate) -> np.ndarray:
         raters = self.train_.per_item[item]

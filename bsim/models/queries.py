@@ -150,12 +150,10 @@ def new_users(train: Ratings, profiles: Sequence[UserRatings]) -> tuple[Log, np.
     known = np.flatnonzero(item != UNKNOWN)[::-1]  # of two names for one item, the later counts
     _, first = np.unique(owner[known] * len(train.items) + item[known], return_index=True)
     kept = known[first]
-    with_items, user = np.unique(owner[kept], return_inverse=True)
-    codes = np.full(len(profiles), UNKNOWN, np.int32)
-    codes[with_items] = np.arange(len(with_items))
+    codes, user = _codes_of_owners(owner[kept], len(profiles))
     strength = _strengths(train, values)[kept] if isinstance(train, Events) else None
-    shape = len(with_items), len(train.items)
-    arrays = user.astype(np.int32), item[kept], level[kept], kept
+    shape = codes.max(initial=UNKNOWN) + 1, len(train.items)
+    arrays = user, item[kept], level[kept], kept
     return Log(*arrays, train.scale, shape, weight=strength), codes
 
 
@@ -182,3 +180,39 @@ def _rated_items(profile: UserRatings) -> dict[Hashable, Any]:
             "scale for an item that they like; or {} for someone who has rated nothing."
         )
     return rated
+
+
+def sessions(train: Ratings, history: object) -> tuple[Log, np.ndarray, pd.Index]:
+    """Turn visitors' items, oldest first, into a log. Also return their codes in it, and names.
+
+    A visitor without a known item gets -1. On ratings, an item of a history counts as liked.
+    """
+    by_name = isinstance(history, Mapping) or (
+        isinstance(history, pd.Series) and _has_collections(history)
+    )
+    histories: dict[Hashable, Any] = (
+        dict(cast(Mapping, history).items()) if by_name else {"new user": history}
+    )
+    for items in histories.values():
+        if not pd.api.types.is_list_like(items, allow_sets=False) or isinstance(items, Mapping):
+            raise InputError(
+                f"history is a list of items, oldest first, or {{name: such a list}}; not {items!r}."
+            )
+    lists = [list(items) for items in histories.values()]
+    item = known_item_codes(train, list(chain.from_iterable(lists)))
+    kept = np.flatnonzero(item != UNKNOWN)
+    codes, user = _codes_of_owners(
+        np.repeat(np.arange(len(lists)), list(map(len, lists)))[kept], len(lists)
+    )
+    level = np.full(len(kept), len(train.scale) - 1, np.uint8)
+    shape = codes.max(initial=UNKNOWN) + 1, len(train.items)
+    log = Log(user, item[kept], level, kept, train.scale, shape, time=kept)
+    return log.sorted(), codes, pd.Index(list(histories), tupleize_cols=False)
+
+
+def _codes_of_owners(owner: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Number those of `count` new users who own a row. Return each one's code, and each row's."""
+    with_items, user = np.unique(owner, return_inverse=True)
+    codes = np.full(count, UNKNOWN, np.int32)
+    codes[with_items] = np.arange(len(with_items))
+    return codes, user.astype(np.int32)

@@ -1,13 +1,13 @@
 """`Recommender` and its plain rival `EASE`: lists whose score is a weighted sum of terms.
 
-    score = trend x (ridge + votes) + recent popularity
+    score = trend x (ridge + votes + what comes nearby + repeats) + recent popularity
 
 Chapters 16 and 17 derive it. `terms` has the parts, and `tuning` chooses their weights.
 """
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self, cast
 
@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 
 from ..core.checks import InputError, check_count, check_flag, check_number, check_optional_count
+from ..core.log import Log
 from ..core.ratings import Events
 from ..engine import parallel
 from ..engine.search import Search
 from ..measures.base import Measure, search_under
 from ..measures.beyond import LikedCosine
 from ..measures.names import as_measure
-from ..measures.trace import names_of
 from ..reading.later import extended
 from ..storage import plain
 from .base import Model
@@ -30,11 +30,15 @@ from .popular import RankingModel
 from .terms import (
     LEAST_SCORE,
     NOTHING,
+    OWN,
+    VOTER,
     Batch,
     Catalogue,
     GraphFilter,
     Mix,
+    Nearby,
     NearestUsers,
+    Repeats,
     Ridge,
     Term,
     best_places,
@@ -50,6 +54,13 @@ from .terms import (
 from .tuning import MixTuner
 
 USUAL_K = 200
+# A list's `source`, for the terms that have their own.
+SOURCES = {
+    "after": "what follows",
+    "before": "what follows",
+    "together": "same basket",
+    "repeat": "had before",
+}
 HEAD_LIMIT = 30_000  # the ridge keeps the square of this many numbers, twice
 STALE = 1.1  # `update` solves the ridge again once the data has grown by this factor
 
@@ -60,20 +71,33 @@ _one_update_at_a_time = threading.Lock()  # or one of two would be lost
 class TermModel(RankingModel):
     """A model of lists whose score is a weighted sum of `Term`s."""
 
-    REBUILT: ClassVar[tuple[str, ...]] = (*Model.REBUILT, "catalogue_", "terms_", "by_place_")
+    REBUILT: ClassVar[tuple[str, ...]] = (*Model.REBUILT, "catalogue_", "terms_", "weighted_")
 
-    def _set_terms(self, catalogue: Catalogue, terms: Sequence[Term], by_place: np.ndarray) -> None:
-        """End `_build`. `by_place` has the terms' weights, as `mixed` takes them."""
+    def _set_terms(
+        self, catalogue: Catalogue, terms: Mapping[str, Term], mixes: Iterable[Mix]
+    ) -> None:
+        """End `_build`, with every mix that `_mix_for` may give."""
         self.catalogue_ = catalogue
         self.terms_ = terms
-        self.by_place_ = by_place
+        self.weighted_ = {mix: mix.by_place(catalogue) for mix in mixes}
 
     def _head_items(self, head: int) -> np.ndarray:
         check_count("head", min(head, self.train_.n_items), 0, HEAD_LIMIT)
         return most_popular(self.train_.matrix, head)
 
-    def _batch(self, request: Request) -> Batch:
-        return self.catalogue_.batch(request.query, request.users)
+    def _mix_for(self, query: Log) -> Mix:
+        return next(iter(self.weighted_))
+
+    def _scores(self, batch: Batch, seen: bool = True) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Return each term's scores, and their weighted sum."""
+        mix = self._mix_for(batch.query)
+        weights, bonus = self.weighted_[mix]
+        parts = {
+            name: self.terms_[name].scores(batch, mix)
+            for name in weights
+            if seen or name != "repeat"
+        }
+        return parts, mixed(parts, weights, bonus, len(batch.users))
 
     def _neighbours(self, batch: Batch, place: np.ndarray, column: np.ndarray) -> np.ndarray:
         """Count, for some (place, column), the neighbours who have the item."""
@@ -93,9 +117,8 @@ class TermModel(RankingModel):
     def _batch_lists(self, whole: Request, is_barred: np.ndarray, positions: np.ndarray) -> Listing:
         catalogue = self.catalogue_
         request = whole.of(positions)
-        batch = self._batch(request)
-        parts = [term.scores(batch) for term in self.terms_]
-        scores = mixed(parts, self.by_place_)
+        batch = Batch(catalogue, request.query, request.users)
+        parts, scores = self._scores(batch, request.seen)
         scores[is_barred] = 0
         column, item = request.left_out()
         scores[catalogue.place_of[item], column] = 0
@@ -113,57 +136,66 @@ class TermModel(RankingModel):
             catalogue.item_at[place],
             scores[place, column],
             neighbours=self._neighbours(batch, place, column),
-            source=self._sources(parts, place, column),
+            source=self._sources(self._mix_for(request.query), parts, place, column),
         )
 
     def _sources(
-        self, parts: list[np.ndarray], place: np.ndarray, column: np.ndarray
+        self, mix: Mix, parts: Mapping[str, np.ndarray], place: np.ndarray, column: np.ndarray
     ) -> np.ndarray:
         """Name the kind of term that most of each score comes from."""
-        *weights, bonus = self.by_place_[:, place, 0]
-        own, others = np.zeros((2, len(place)))
-        for term, part, weight in zip(self.terms_, parts, weights, strict=True):
-            has_it = place < len(part)
-            total = own if term.IS_FROM_OWN_ITEMS else others
-            total[has_it] += weight[has_it] * part[place[has_it], column[has_it]]
-        label = "own items" if isinstance(self.train_, Events) else "own ratings"
-        largest = np.argmax([own, others, bonus], axis=0)
-        return np.array([label, "neighbours", "popular of late"], object)[largest]
+        weights, bonus = self.weighted_[mix]
+        own = "own items" if isinstance(self.train_, Events) else "own ratings"
+        totals = {own: np.zeros(len(place)), "neighbours": np.zeros(len(place))}
+        for name, part in parts.items():
+            label = (
+                "neighbours"
+                if isinstance(self.terms_[name], NearestUsers)
+                else SOURCES.get(name, own)
+            )
+            in_part = part[place.clip(max=len(part) - 1), column]  # its weights beyond it are 0
+            totals[label] = totals.get(label, 0) + weights[name][place] * in_part
+        totals["popular of late"] = bonus[place]
+        return np.array(list(totals), object)[np.argmax(list(totals.values()), axis=0)]
 
     def _why(self, request: Request, item: int) -> pd.DataFrame:
         """List the terms of an item's score, largest first."""
         place = self.catalogue_.place_of[item]
-        batch = self._batch(request)
-        score = mixed([term.scores(batch) for term in self.terms_], self.by_place_)[place, 0]
+        batch = Batch(self.catalogue_, request.query, request.users)
+        _, scores = self._scores(batch)
         (support,) = self._neighbours(batch, np.array([place]), np.zeros(1))
-        if score <= LEAST_SCORE or support < (request.min_neighbours or 0):
+        if scores[place, 0] <= LEAST_SCORE or support < (request.min_neighbours or 0):
             return one_term("popular", 0)
-        *weights, bonus = self.by_place_[:, place, 0].astype(float)
-        rows = [
-            self._rows_of(term, weight, batch, place)
-            for term, weight in zip(self.terms_, weights, strict=True)
-        ]
-        # Two terms of one item make one row.
-        how = {"rating": "first", "title": "first", "weight": "sum", "contribution": "sum"}
-        table = pd.concat(rows)
-        by_row = table.groupby(["term", "neighbour"], sort=False, as_index=False)
-        table = by_row.agg({name: way for name, way in how.items() if name in table})
-        if self.by_place_[-1].any():
-            table = pd.concat([table, one_term("popular of late", bonus)])
-        if isinstance(self.train_, Events):
-            table = table.rename(columns={"rating": "strength"})
-        table = table.astype({"neighbour": object})
+        mix = self._mix_for(request.query)
+        weights, bonus = self.weighted_[mix]
+        parts = []
+        for name, weight in weights.items():
+            rows = self.terms_[name].explain(batch, mix, place)
+            rows["contribution"] *= float(weight[place])
+            rows.loc[rows["term"] != VOTER, "weight"] *= float(
+                weight[place]
+            )  # a voter's is a share
+            parts.append(rows)
+        # The ridge's and the walk's rows for one item make one.
+        how = {"rating": "first", "weight": "sum", "contribution": "sum"}
+        table = self._named(
+            pd.concat(parts).groupby(["term", "code"], sort=False, as_index=False).agg(how)
+        )
+        if mix.popular:
+            table = pd.concat([table, one_term("popular of late", bonus[place])])
         return table.sort_values("contribution", ascending=False, kind="stable", ignore_index=True)
 
-    def _rows_of(self, term: Term, weight: float, batch: Batch, place: int) -> pd.DataFrame:
-        rows = term.explain(batch, place)
-        rows["contribution"] *= weight
-        role, label = "user", "similar user"
-        if term.IS_FROM_OWN_ITEMS:
-            rows["weight"] *= weight
-            role, label = "item", "own item" if isinstance(self.train_, Events) else "own rating"
-        named = names_of(self.train_, role, "neighbour").iloc[rows.pop("code")].set_axis(rows.index)
-        return rows.join(named.astype(object)).assign(term=label)
+    def _named(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Give the rows of an explanation ids and titles, in place of codes."""
+        train = self.train_
+        code = rows.pop("code")
+        is_voter = rows["term"] == VOTER
+        users, items = train.users.given[code * is_voter], train.items.given[code * ~is_voter]
+        rows.insert(1, "neighbour", np.where(is_voter, users.astype(object), items.astype(object)))
+        if train.titles is not None:
+            rows.insert(3, "title", np.where(is_voter, None, train.titles[code * ~is_voter]))
+        if isinstance(train, Events):
+            return rows.rename(columns={"rating": "strength"})
+        return rows.replace({"term": {OWN: "own rating"}})
 
 
 @dataclass(eq=False, repr=False)
@@ -171,9 +203,10 @@ class Recommender(TermModel):
     """The model for lists of what to show, from ratings or from events. It needs no settings.
 
     A ridge regression leads from a user's items to the popular ones, and a walk over the graph of
-    users and items reaches the rest. With times, its lists are for what comes next. All weights
-    are learnt on parts of the training data. A score is a sum over the user's own items, so
-    `why` adds up. Chapters 16 and 17 derive it.
+    users and items reaches the rest. With times or positions it also learns what follows what,
+    what shares a basket, and what is had again. All weights are learnt on parts of the training
+    data: apart for users, for sessions and for carts. A score is a sum over the user's own items,
+    so `why` adds up. Chapters 16 and 17 derive it.
 
     Parameters
     ----------
@@ -206,15 +239,20 @@ class Recommender(TermModel):
 
     @property
     def settings_(self) -> dict[str, float]:
-        """What was chosen on the held-out parts."""
+        """What was chosen for users' lists. `mixes_` also has it for sessions and for carts."""
         self._check_fitted()
-        mix = Mix(**self.mix_)
+        mix = Mix(**self.mixes_["user"])
         chosen = {"penalty": self.penalty_, "neighbours' share": mix.share}
         chosen["tail weight"] = mix.tail_weight
         if self.measure_ is None:
             chosen |= {"smoothing": mix.smoothing, "sharpening": mix.sharpening}
         if self.uses_time_:
             chosen |= {"trend": mix.trend, "memory": mix.memory, "popular": mix.popular}
+            chosen |= {name: getattr(mix, name) for name in ("decay", "order_decay", *Nearby.TERMS)}
+        if mix.repeat:
+            chosen |= {
+                name: getattr(mix, name) for name in ("repeat", "repeat_memory", "repeat_rate")
+            }
         return chosen
 
     def update(self, new: Any) -> Self:
@@ -266,28 +304,42 @@ class Recommender(TermModel):
         self.uses_time_ = bool(self.recent) and self.train_.log.time is not None
         head = len(self._head_items(self.head))
         tuner = MixTuner(self.measure_, self.k_, head, self.seed, self.threads)
-        self.penalty_, mix = tuner.tune(self.train_.log, self.uses_time_)
-        self.mix_ = plain(mix)
+        self.has_clock_ = self.uses_time_ and self.train_.has_clock
+        log = self.train_.log if self.uses_time_ else replace(self.train_.log, time=None)
+        self.penalty_, mixes = tuner.tune(log, self.has_clock_)
+        self.mixes_ = {use: plain(mix) for use, mix in mixes.items()}
         self._solve()
 
     def _solve(self) -> None:
         self.head_items_ = self._head_items(self.head)
-        catalogue = Catalogue(self.train_.log, self.head_items_, uses_time=False)
+        catalogue = Catalogue(self.train_.log, self.head_items_, has_clock=False)
         self.weights_ = solve(moments_of(catalogue, self.threads), self.penalty_)
         self.solved_on_ = len(self.train_)
 
     def _build(self) -> None:
-        mix = Mix(**self.mix_)
-        catalogue = Catalogue(self.train_.log, self.head_items_, self.uses_time_)
-        voting = voting_term(catalogue, self.index_, self.measure_, self.k_, mix)
-        self._set_terms(catalogue, [Ridge(self.weights_), voting], mix.by_place(catalogue))
+        mixes = [Mix(**mix) for mix in self.mixes_.values()]
+        catalogue = Catalogue(self.train_.log, self.head_items_, self.has_clock_)
+        voting = voting_term(catalogue, self.index_, self.measure_, self.k_, mixes[0])
+        nearby = {side: Nearby(catalogue, side) for side in Nearby.TERMS}
+        terms: dict[str, Any] = {
+            "ridge": Ridge(self.weights_),
+            "votes": voting,
+            "repeat": Repeats(),
+            **nearby,
+        }
+        self._set_terms(catalogue, terms, mixes)
+        for weights, _ in self.weighted_.values():
+            for side in weights.keys() & nearby:
+                _ = nearby[side].table  # so that no query waits for it
 
     @property
     def _voting(self) -> GraphFilter | NearestUsers:
-        return cast("GraphFilter | NearestUsers", self.terms_[1])
+        return cast("GraphFilter | NearestUsers", self.terms_["votes"])
 
-    def _batch(self, request: Request) -> Batch:
-        return self.catalogue_.batch(request.query, request.users, Mix(**self.mix_).memory)
+    def _mix_for(self, query: Log) -> Mix:
+        # A history has an order, and a profile has none.
+        use = "user" if query is self.train_.log else "cart" if query.time is None else "session"
+        return Mix(**self.mixes_[use])
 
     def _neighbours(self, batch: Batch, place: np.ndarray, column: np.ndarray) -> np.ndarray:
         return count_neighbours(self._voting.votes, self._voting.closeness(batch), place, column)
@@ -336,11 +388,9 @@ class EASE(TermModel):
 
     def _learn(self) -> None:
         self.head_items_ = self._head_items(self.head)
-        catalogue = Catalogue(self.train_.log, self.head_items_, uses_time=False)
+        catalogue = Catalogue(self.train_.log, self.head_items_, has_clock=False)
         self.weights_ = solve_ease(catalogue, self.penalty)
 
     def _build(self) -> None:
-        catalogue = Catalogue(self.train_.log, self.head_items_, uses_time=False)
-        by_place = np.zeros((2, len(catalogue.item_at), 1), np.float32)
-        by_place[0] = 1
-        self._set_terms(catalogue, [Ridge(self.weights_)], by_place)
+        catalogue = Catalogue(self.train_.log, self.head_items_, has_clock=False)
+        self._set_terms(catalogue, {"ridge": Ridge(self.weights_)}, [Mix(0, 0)])

@@ -4,7 +4,7 @@ Here an item goes by its *place*: the *head*, which is the most popular items, c
 then the rest by popularity. Scores are arrays [place, user], for a batch of users at a time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
@@ -15,10 +15,11 @@ import pandas as pd
 from ..core.log import Log
 from ..core.matrix import RatingMatrix, per_ratings
 from ..engine import parallel
-from ..engine.compile import compiled, inner, vectorised
+from ..engine.compile import compiled, vectorised
 from ..engine.index import RatingIndex
 from ..engine.products import SparseRows
 from ..engine.search import Search
+from ..engine.select import insert_by_score
 from ..measures.base import Measure, search_under
 from .lists import recent_counts
 
@@ -35,31 +36,64 @@ USER_POWER = 0.3  # a step of the walk divides by a user's count to this power
 ITEM_POWER = 0.5  # and by an item's to this one
 POPULARITY = 0.4  # popular items get some of that back as votes, and less as inputs
 POWER_ITERATIONS = 15
+OWN = "own item"
+VOTER = "similar user"  # the one kind of row whose code is a user's
+WINDOW = 20  # an item follows the ones that came up to this many events before it
+WIDEST_WINDOW = 200  # with the rest of a basket; this keeps the work linear in the events
+ORDER_SMOOTHING = 10  # added to those counts, so that one chance event does not make a rule
+FOLLOWERS = 100  # that are kept for each item
+REPEAT_PRIOR = 10  # an item's share of repeats is shrunk as if this many more events were usual
 LEAST_SCORE = 1e-9  # anything lower is rounding noise
 NOTHING = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some users, with what each of their items says about them."""
+    """Some users of a query, and their items."""
 
-    ratings: RatingMatrix  # of these users, and perhaps of others
+    catalogue: "Catalogue"
+    query: Log
     users: np.ndarray
-    entries: np.ndarray  # the positions in `ratings` of their items
-    column: np.ndarray  # each entry's user, as a position in `users`
-    inputs: SparseRows  # [user, place]
+
+    @cached_property
+    def entries(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of their items in `query.matrix`, and each one's column."""
+        return self.query.matrix.entries_of(self.users)
+
+    @cached_property
+    def own(self) -> RatingMatrix:
+        """Their items."""
+        return self.query.matrix.take(self.entries[0])
+
+    def inputs(self, decay: float = 0.0, memory: float = np.inf) -> SparseRows:
+        """Return what each item says about its user, as [user, place].
+
+        One with t later events counts for (1 + t)^-decay x exp(-t / memory).
+        """
+        entries, column = self.entries
+        counts = self.query.matrix.per_user[self.users]
+        values = self.catalogue.inputs_of(self.own)
+        if self.query.time is not None and (decay or memory < np.inf):
+            age = self.catalogue.ages(self.query)[entries]
+            fading = (1 + age) ** -decay * np.exp(-age / memory)
+            # The inputs keep their total, so that the other weights still fit.
+            values *= fading * (counts / np.bincount(column, fading))[column]
+        start = np.append(0, counts.cumsum()).astype(np.uint64)
+        places = self.catalogue.place_of[self.own.item].view(np.uint32)
+        return SparseRows(start, places, values.astype(np.float32))
 
 
 class Term(Protocol):
     """One part of a score."""
 
-    IS_FROM_OWN_ITEMS: ClassVar[bool]  # it is a sum over the user's items, or else over other users
+    def depends_on(self, mix: "Mix") -> Hashable:
+        """Return the settings that its scores depend on, so that a tuning can keep them."""
 
-    def scores(self, batch: Batch) -> np.ndarray:
+    def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
         """Return [place, user]. It may stop short of the last places."""
 
-    def explain(self, batch: Batch, place: int) -> pd.DataFrame:
-        """Take one user's score apart: a row of code, rating, weight and contribution for each."""
+    def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
+        """Take one user's score apart: rows of term, code, rating, weight and contribution."""
 
 
 def most_popular(train: RatingMatrix, count: int) -> np.ndarray:
@@ -70,14 +104,14 @@ def most_popular(train: RatingMatrix, count: int) -> np.ndarray:
 class Catalogue:
     """Training data whose items are numbered by place."""
 
-    def __init__(self, log: Log, head_items: np.ndarray, uses_time: bool) -> None:
+    def __init__(self, log: Log, head_items: np.ndarray, has_clock: bool) -> None:
+        self.log = log
         self.train = train = log.matrix
         self.head = len(head_items)
         by_popularity = np.argsort(-train.per_item, kind="stable")
         self.item_at = np.append(head_items, by_popularity[~np.isin(by_popularity, head_items)])
         self.place_of = np.argsort(self.item_at).astype(np.int32)
-        self.popularity = recent_counts(train, log.pair_time if uses_time else None)  # by item code
-        self._uses_time = uses_time
+        self.popularity = recent_counts(train, log.pair_time if has_clock else None)  # by item code
         self._usual_strength = 1.0 if train.strength is None else train.strength.mean()
 
     def inputs_of(self, ratings: RatingMatrix) -> np.ndarray:
@@ -108,26 +142,18 @@ class Catalogue:
         expected = self.train.per_item * self.popularity.sum() / len(self.train)
         return ((self.popularity + TREND_PRIOR) / (expected + TREND_PRIOR))[self.item_at]
 
-    def batch(self, query: Log, users: np.ndarray, memory: float = np.inf) -> Batch:
-        """Gather some users' inputs. One counts for 1 / e after `memory` later items."""
-        ratings = query.matrix
-        entries, column = ratings.entries_of(users)
-        counts = ratings.per_user[users]
-        theirs = ratings.take(entries)
-        values = self.inputs_of(theirs)
-        if self._uses_time and query.time is not None and memory < np.inf:
-            fading = np.exp(-self._later_items(query)[entries] / memory)
-            # The inputs keep their total, so that the other weights still fit.
-            values *= fading * (counts / np.bincount(column, fading))[column]
-        start = np.append(0, counts.cumsum()).astype(np.uint64)
-        places = self.place_of[theirs.item].view(np.uint32)
-        inputs = SparseRows(start, places, values.astype(np.float32))
-        return Batch(ratings, users, entries, column, inputs)
+    @cached_property
+    def repeat_rate(self) -> np.ndarray:
+        """By place: the share of an item's events that were repeats, beside that of all events."""
+        events = np.bincount(self.log.item, minlength=len(self.item_at))
+        usual = 1 - len(self.train) / len(self.log)
+        rate = (events - self.train.per_item + REPEAT_PRIOR * usual) / (events + REPEAT_PRIOR)
+        return rate[self.item_at] / (usual or 1)
 
     @per_ratings
-    def _later_items(self, query: Log) -> np.ndarray:
-        by_user = pd.Series(query.pair_time).groupby(query.matrix.user)
-        return by_user.rank(method="min", ascending=False, na_option="bottom").to_numpy() - 1
+    def ages(self, query: Log) -> np.ndarray:
+        """Return, for each pair, how many events its user had after its last."""
+        return query.later_rows[query.latest]
 
     def _by_place(self, values: np.ndarray) -> "sparse.csr_array":
         table = self.train.sparse(values.astype(np.float32))
@@ -141,38 +167,43 @@ def in_batches(users: np.ndarray) -> list[np.ndarray]:
     return [users[first : first + USERS_AT_ONCE] for first in range(0, len(users), USERS_AT_ONCE)]
 
 
-def _by_own_item(batch: Batch, weight: np.ndarray) -> pd.DataFrame:
-    """Explain a score that is the user's inputs, each times its `weight`."""
-    own = batch.ratings.take(batch.entries)
+def _by_own_item(
+    batch: Batch, inputs: np.ndarray, weight: np.ndarray, term: object = OWN
+) -> pd.DataFrame:
+    """Explain a score that is the user's `inputs`, each times its `weight`."""
+    own = batch.own
     rating = own.rating if own.strength is None else own.strength
-    columns = {"code": own.item, "rating": rating, "weight": weight}
-    return pd.DataFrame(columns | {"contribution": weight * batch.inputs.value})
+    columns = {"term": term, "code": own.item, "rating": rating, "weight": weight}
+    return pd.DataFrame(columns | {"contribution": weight * inputs})
 
 
 @dataclass(frozen=True)
 class Ridge:
     """A regression from the head's items that a user has to those that they like."""
 
-    IS_FROM_OWN_ITEMS: ClassVar[bool] = True
-
     weights: np.ndarray  # [from, to]
 
-    def scores(self, batch: Batch) -> np.ndarray:
+    def depends_on(self, mix: "Mix") -> Hashable:
+        """Return how the inputs fade."""
+        return mix.decay, mix.memory
+
+    def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
         """Return [place of the head, user]."""
-        inputs = batch.inputs
+        inputs = batch.inputs(mix.decay, mix.memory)
         is_head = inputs.column < len(self.weights)
         start = np.append(0, is_head.cumsum())[inputs.start].astype(np.uint64)
         of_head = SparseRows(start, inputs.column[is_head], inputs.value[is_head])
         return of_head.times(self.weights).T
 
-    def explain(self, batch: Batch, place: int) -> pd.DataFrame:
+    def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
         """Return a row for each of the user's items in the head."""
-        own = batch.inputs.column
+        inputs = batch.inputs(mix.decay, mix.memory)
+        own = inputs.column
         counts = (own < len(self.weights)) & (own != place) & (place < len(self.weights))
         weight = np.zeros(len(own))
         if counts.any():
             weight[counts] = self.weights[own[counts], place]
-        return _by_own_item(batch, weight)[counts]
+        return _by_own_item(batch, inputs.value, weight)[counts]
 
 
 class Moments(NamedTuple):
@@ -269,8 +300,6 @@ class GraphFilter:
     would outweigh all else that is known of them.
     """
 
-    IS_FROM_OWN_ITEMS: ClassVar[bool] = True
-
     def __init__(self, catalogue: Catalogue, smoothing: float, sharpening: float) -> None:
         self._sharpening = sharpening
         inputs = catalogue.inputs
@@ -289,23 +318,31 @@ class GraphFilter:
 
     @per_ratings
     def closeness(self, batch: Batch) -> np.ndarray:
-        """Walk from some users' items to the users who have them: [training user, user]."""
-        place = batch.inputs.column
-        start = np.zeros((len(self._entering), len(batch.users)), np.float32)
-        start[place, batch.column] = batch.inputs.value * self._entering[place]
-        return self._to_users.times(start)
+        """Return [training user, user], which is above 0 where two have an item in common."""
+        return self._to_holders(batch.inputs())
 
-    def scores(self, batch: Batch) -> np.ndarray:
-        """Walk once more round, and then on to the items."""
-        return self.votes.times(self._sharpened(self.closeness(batch)))
+    def depends_on(self, mix: "Mix") -> Hashable:
+        """Return how the inputs fade."""
+        return mix.decay, mix.memory
 
-    def explain(self, batch: Batch, place: int) -> pd.DataFrame:
+    def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
+        """Walk to the users who have the same items, once more round, and then on to the items."""
+        return self.votes.times(
+            self._sharpened(self._to_holders(batch.inputs(mix.decay, mix.memory)))
+        )
+
+    def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
         """Walk backwards from one item, to what an input of 1 at each place adds to its votes."""
         entries = slice(self.votes.start[place], self.votes.start[place + 1])
         holders = np.zeros((len(self._to_users.start) - 1, 1), np.float32)
         holders[self.votes.column[entries], 0] = self.votes.value[entries]
         weight = self._to_items.times(self._sharpened(holders))[:, 0] * self._entering
-        return _by_own_item(batch, weight[batch.inputs.column].astype(float))
+        inputs = batch.inputs(mix.decay, mix.memory)
+        return _by_own_item(batch, inputs.value, weight[inputs.column].astype(float))
+
+    def _to_holders(self, inputs: SparseRows) -> np.ndarray:
+        entering = inputs._replace(value=inputs.value * self._entering[inputs.column])
+        return self._to_items.weighted_by(entering, len(self._to_users.start) - 1)
 
     def _sharpened(self, of_users: np.ndarray) -> np.ndarray:
         further = self._to_users.times(self._to_items.times(of_users))
@@ -324,8 +361,6 @@ class GraphFilter:
 class NearestUsers:
     """The k nearest users vote for their items, each with their share of the total similarity."""
 
-    IS_FROM_OWN_ITEMS: ClassVar[bool] = False
-
     def __init__(self, catalogue: Catalogue, search: Search, k: int) -> None:
         self.search = search
         self.votes = SparseRows.of(catalogue.targets.T.tocsr())  # [place, user]
@@ -337,25 +372,195 @@ class NearestUsers:
         """Return each training user's share, as [training user, user]."""
         shares = np.zeros((self.search.index.users, len(batch.users)), np.float32)
         if self._k:
-            found = self.search.nearest(batch.ratings, batch.users, self._k, threads=1)
+            found = self.search.nearest(batch.query.matrix, batch.users, self._k, threads=1)
             total = np.bincount(found.row, found.similarity, len(batch.users))
             shares[found.neighbour, found.row] = found.similarity / total[found.row]
         return shares
 
-    def scores(self, batch: Batch) -> np.ndarray:
+    def depends_on(self, mix: "Mix") -> Hashable:
+        """Return nothing: the nearest are found from the whole profile."""
+        return ()
+
+    def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
         """Add up the votes."""
         return self.votes.times(self.closeness(batch))
 
-    def explain(self, batch: Batch, place: int) -> pd.DataFrame:
+    def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
         """Return a row for each neighbour who has the item."""
         catalogue = self._catalogue
         train = catalogue.train
         share = self.closeness(batch)[:, 0].astype(float)
         votes = train.take((train.item == catalogue.item_at[place]) & (share[train.user] > 0))
         rating = votes.rating if votes.strength is None else votes.strength
-        columns = {"code": votes.user, "rating": rating, "weight": share[votes.user]}
+        columns = {"term": VOTER, "code": votes.user, "rating": rating, "weight": share[votes.user]}
         contribution = catalogue.targets_of(votes) * share[votes.user]
         return pd.DataFrame(columns | {"contribution": contribution})
+
+
+class Nearby:
+    """What comes after an item, before it, or in one basket with it.
+
+    Each time that a user has j within a window of i, the table gains gap^-0.5 at [i, j]. It is
+    then divided by count(i)^0.5 x count(j)^0.15, or popular items would follow everything.
+    """
+
+    TERMS: ClassVar[dict[str, str]] = {
+        "after": "often follows",
+        "before": "often comes just before",
+        "together": "often in one basket with",
+    }
+
+    def __init__(self, catalogue: Catalogue, side: str) -> None:
+        self._catalogue = catalogue
+        self._side = side
+
+    @cached_property
+    def table(self) -> SparseRows:
+        """The strongest entries of each row, by place."""
+        catalogue = self._catalogue
+        log = catalogue.log
+        rows, moment = in_order_of_time(log)
+        if self._side == "before":
+            rows, moment = rows[::-1], moment[-1] - moment[::-1]
+        first, end, middle = _windows(log.user[rows], moment, self._side == "together")
+        place = catalogue.place_of[log.item[rows]]
+        count = np.bincount(place, minlength=len(catalogue.item_at)) + ORDER_SMOOTHING
+        target = catalogue.targets_of(catalogue.train).repeat(log.rows_per_pair)[rows]
+        target = (target * count[place] ** -0.15).astype(np.float32)
+        source = (end - first) ** -0.5 if self._side == "together" else np.ones(len(rows))
+        source = (source * count[place] ** -0.5).astype(np.float32)
+
+        room = np.bincount(place, end - first, len(count)).clip(max=FOLLOWERS)
+        start = np.append(0, room.cumsum()).astype(np.uint64)
+        table = SparseRows(start, np.zeros(start[-1], np.uint32), np.zeros(start[-1], np.float32))
+        scratch = np.zeros(len(count), np.float32), np.zeros(len(count) + 1, np.int32)
+        by_place = np.argsort(place, kind="stable")
+        _count_nearby(by_place, place, first, end, middle, source, target, *scratch, table)
+        return table
+
+    def depends_on(self, mix: "Mix") -> Hashable:
+        """Return how the inputs fade."""
+        return mix.order_decay
+
+    def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
+        """Add up the rows of the users' items."""
+        return self.table.weighted_by(batch.inputs(mix.order_decay), len(self._catalogue.item_at))
+
+    def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
+        """Return a row for each of the user's items whose row has the place."""
+        inputs = batch.inputs(mix.order_decay)
+        table = self.table
+        spans = (slice(table.start[own], table.start[own + 1]) for own in inputs.column)
+        weight = np.array(
+            [table.value[span][table.column[span] == place].sum() for span in spans], float
+        )
+        which = np.full(len(weight), "this item", object)
+        if batch.query.time is not None:
+            which[self._catalogue.ages(batch.query)[batch.entries[0]] == 0] = (
+                "the item that you saw last"
+            )
+        return _by_own_item(batch, inputs.value, weight, f"{self.TERMS[self._side]} " + which)[
+            weight > 0
+        ]
+
+
+def in_order_of_time(log: Log) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows that have a time, user after user, and number their *moments* from 0.
+
+    A moment is one user's rows of one time: a basket, whose rows have no order among themselves.
+    """
+    assert log.time is not None
+    rows = np.lexsort((-log.later_rows, log.user))
+    rows = rows[pd.notna(log.time[rows])]
+    is_new = np.diff(log.user[rows], prepend=-1) | (np.diff(log.later_rows[rows], prepend=-1) != 0)
+    return rows, (is_new != 0).cumsum() - 1
+
+
+def _windows(user: np.ndarray, moment: np.ndarray, within_a_moment: bool) -> tuple[np.ndarray, ...]:
+    """Return, for each row of a sequence, where its window starts and ends, and its moment's middle."""
+    row = np.arange(len(user))
+    size = np.bincount(moment)[moment]
+    end = np.bincount(moment).cumsum()[moment]
+    middle = (end - (size + 1) / 2).astype(np.float32)
+    if within_a_moment:
+        return (
+            np.maximum(end - size, row - WIDEST_WINDOW),
+            np.minimum(end, row + WIDEST_WINDOW),
+            middle,
+        )
+    run = (np.diff(user, prepend=-1) != 0).cumsum() - 1
+    last = np.minimum(end + WINDOW, np.bincount(run).cumsum()[run]) - 1
+    return end, np.minimum(end[last], end + WIDEST_WINDOW), middle
+
+
+@vectorised
+def _count_nearby(
+    by_place: np.ndarray,
+    place: np.ndarray,
+    first: np.ndarray,
+    end: np.ndarray,
+    middle: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    sums: np.ndarray,
+    touched: np.ndarray,
+    out: SparseRows,
+) -> None:
+    """Fill the table a row at a time, from the windows of all events of that row's item."""
+    count = 0
+    for number, row in enumerate(by_place):
+        item = place[row]
+        for other in range(first[row], end[row]):
+            touched[count] = place[other]
+            count += sums[place[other]] == 0
+            gap = max(middle[other] - middle[row], np.float32(1))
+            sums[place[other]] += source[row] * target[other] / np.sqrt(gap)
+        if number + 1 == len(by_place) or place[by_place[number + 1]] != item:
+            values = out.value[out.start[item] : out.start[item + 1]]
+            columns = out.column[out.start[item] : out.start[item + 1]]
+            for other in touched[:count]:
+                if other != item and sums[other] > values[-1]:
+                    insert_by_score(values, columns, sums[other], other)
+                sums[other] = 0
+            count = 0
+
+
+class Repeats:
+    """How often, and how lately, a user had an item. It scores their own items alone.
+
+    Each event counts for exp(-age / repeat_memory), where an age is a share of the user's events.
+    """
+
+    def depends_on(self, mix: "Mix") -> Hashable:
+        """Return how the events fade."""
+        return mix.repeat_memory
+
+    def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
+        """Put each pair's faded count in its place."""
+        scores = np.zeros((len(batch.catalogue.item_at), len(batch.users)), np.float32)
+        scores[batch.catalogue.place_of[batch.own.item], batch.entries[1]] = self._counts(
+            batch, mix
+        )
+        return scores
+
+    def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
+        """Return one row, if the user has the item."""
+        counts = self._counts(batch, mix)
+        is_it = batch.catalogue.place_of[batch.own.item] == place
+        return _by_own_item(batch, counts, np.ones(len(counts)), "had before")[is_it]
+
+    @staticmethod
+    def _counts(batch: Batch, mix: "Mix") -> np.ndarray:
+        query = batch.query
+        entries, column = batch.entries
+        events = query.rows_per_pair[entries]
+        if query.time is None:
+            return events
+        pair = np.arange(len(entries)).repeat(events)
+        last_row = query.last_rows[entries]
+        rows = np.arange(len(pair)) + (last_row + 1 - events.cumsum())[pair]
+        age = query.later_rows[rows] / np.bincount(column, events)[column[pair]]
+        return np.bincount(pair, np.exp(-age / mix.repeat_memory))
 
 
 def voting_term(
@@ -379,23 +584,42 @@ class Mix:
     trend: float = 0.0  # the power of an item's recent share over its overall one
     memory: float = np.inf  # the number of later items after which one counts for 1 / e
     popular: float = 0.0  # what the most popular item of late gets on top
+    decay: float = 0.0  # the power at which inputs fade with age, for the ridge and the votes
+    order_decay: float = 1.0  # and for the next three terms
+    after: float = 0.0
+    before: float = 0.0
+    together: float = 0.0
+    repeat: float = 0.0
+    repeat_memory: float = np.inf
+    repeat_rate: float = 0.0  # the power of an item's share of repeats
 
-    def by_place(self, catalogue: Catalogue) -> np.ndarray:
-        """Return columns [term, place, 1]: for the ridge, for the votes, and what is added."""
+    def by_place(self, catalogue: Catalogue) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Return each place's weight for the terms that have one, and what is added to it."""
         is_head = np.arange(len(catalogue.item_at)) < catalogue.head
+        weights = {
+            "ridge": (1 - self.share) * is_head,
+            "votes": self.unit * np.where(is_head, self.share, self.tail_weight),
+            "after": self.after,
+            "before": self.before,
+            "together": self.together,
+            "repeat": self.repeat and self.repeat * catalogue.repeat_rate**self.repeat_rate,
+        }
         trend = catalogue.growth**self.trend
-        of_votes = trend * self.unit * np.where(is_head, self.share, self.tail_weight)
+        used = {name: (trend * w).astype(np.float32) for name, w in weights.items() if np.any(w)}
         popularity = catalogue.popularity[catalogue.item_at] / catalogue.popularity.max()
-        columns = trend * (1 - self.share), of_votes, self.popular * popularity
-        return np.array(columns, np.float32)[:, :, None]
+        return used, (self.popular * popularity).astype(np.float32)
 
 
-def mixed(parts: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
-    """Add up the terms' scores, each times its column of `weights`, and then the last column."""
-    *columns, bonus = weights
-    total = np.repeat(bonus, parts[0].shape[1], axis=1)
-    for part, column in zip(parts, columns, strict=True):
-        _add_weighted(np.ascontiguousarray(part), column, total)
+def mixed(
+    parts: Mapping[str, np.ndarray],
+    weights: Mapping[str, np.ndarray],
+    bonus: np.ndarray,
+    users: int,
+) -> np.ndarray:
+    """Add up the terms' scores, each place times its weight, and then each place's bonus."""
+    total = np.repeat(bonus[:, None], users, axis=1)
+    for name, part in parts.items():
+        _add_weighted(np.ascontiguousarray(part), weights[name], total)
     return total
 
 
@@ -403,7 +627,7 @@ def mixed(parts: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
 def _add_weighted(part: np.ndarray, weight: np.ndarray, total: np.ndarray) -> None:
     for place in range(len(part)):
         for user in range(part.shape[1]):
-            total[place, user] += weight[place, 0] * part[place, user]
+            total[place, user] += weight[place] * part[place, user]
 
 
 def best_places(scores: np.ndarray, n: int) -> np.ndarray:
@@ -435,19 +659,8 @@ def _fill_best(
         if gets_in:
             for column in range(len(needed)):
                 if scores[place, column] > needed[column]:
-                    _insert(best[column], places[column], scores[place, column], place)
+                    insert_by_score(best[column], places[column], scores[place, column], place)
                     needed[column] = best[column, -1]
-
-
-@inner
-def _insert(best: np.ndarray, places: np.ndarray, score: float, place: int) -> None:
-    rank = len(best) - 1
-    while rank and score > best[rank - 1]:
-        best[rank] = best[rank - 1]
-        places[rank] = places[rank - 1]
-        rank -= 1
-    best[rank] = score
-    places[rank] = place
 
 
 @compiled

@@ -1,27 +1,39 @@
-"""Choosing `Recommender`'s penalty and mix on a random part, and its use of time on the latest."""
+"""Choosing `Recommender`'s weights, on parts of the training data that are held out as each use needs.
 
-from collections.abc import Callable, Iterable
+A random part chooses the penalty and the mix of ridge and votes. The latest part then chooses
+the rest, three times: for a user's list, for the next item of a session, and for a cart.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
+from ..core.ids import UNKNOWN
 from ..core.log import Log
 from ..core.matrix import RatingMatrix, in_fold
 from ..engine import parallel
+from ..engine.compile import vectorised
 from ..engine.index import RatingIndex
 from ..measures.base import Measure
 from .lists import ndcg
 from .terms import (
+    LEAST_SCORE,
     NOTHING,
+    USERS_AT_ONCE,
+    Batch,
     Catalogue,
     Mix,
+    Nearby,
+    Repeats,
     Ridge,
+    Term,
     best_places,
     in_batches,
-    mixed,
+    in_order_of_time,
     moments_of,
     most_popular,
     solve,
@@ -35,19 +47,26 @@ SHARES = (0.1, 0.25, 0.5, 0.75)
 WALKS = ((30.0, 0.9), (3.0, 0.9), (3.0, 1.1))  # smoothing and sharpening
 TRENDS = (0.0, 0.5, 1.0, 1.5)
 MEMORIES = (np.inf, 30.0)
-POPULAR = (0.0, 0.5, 1.5, 5.0)  # in sizes of a high score
+DECAYS = (0.0, 0.5, 1.0, 2.0)
+REPEAT_MEMORIES = (np.inf, 1.0, 0.5, 0.25, 0.12)
+# These weights are in sizes of a high score.
+POPULAR = (0.0, 0.5, 1.5, 5.0)
+TERM_WEIGHTS = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 LARGEST_HEAD = 1500  # keeps tuning quick
 LATEST_SHARES = (0.1, 0.2, 0.4)
 ENOUGH_USERS = 100
-CONVINCING = 2  # standard errors: the best of forty mixes often gains one by luck
 MOST_USERS = 3000
+CONVINCING = 2  # standard errors: the best of forty mixes often gains one by luck
 LIST_LENGTH = 10
-SHORTLIST = 30  # of the tail's items for each user; no other could reach their top ten
+SHORTLIST = 50  # the best of each term for each user; few others could reach their top ten
+ROUNDS = 2
+
+Grids = Mapping[str, Sequence[float]]
 
 
 @dataclass(frozen=True)
 class MixTuner:
-    """The model's own settings. The defaults stay unless others are convincingly better."""
+    """The model's own settings. What is simpler stays unless another is convincingly better."""
 
     measure: Measure | None
     k: int
@@ -55,31 +74,53 @@ class MixTuner:
     seed: int
     threads: int | None
 
-    def tune(self, log: Log, uses_time: bool) -> tuple[float, Mix]:
-        """Return the penalty and the mix."""
+    def tune(self, log: Log, has_clock: bool) -> tuple[float, dict[str, Mix]]:
+        """Return the penalty, and the mixes for a "user", a "session" and a "cart"."""
+        penalty, plain = self._tune_at_random(log)
+        mixes = dict.fromkeys(("user", "session", "cart"), plain)
+        if log.time is None:
+            repeat = 1e3 * float(bool(log.repeats))  # without an order, the most had come first
+            return penalty, mixes | {"user": replace(plain, repeat=repeat)}
+        rng = np.random.default_rng(self.seed)
+        is_held = _latest_rows(log) if has_clock else _last_rows(log, rng)
+        if not is_held.any():
+            return penalty, mixes
+        rest = log.take(~is_held)
+        fit = PartFit(self, rest, has_clock)
+
+        def trial(query: Log, wanted: Log) -> Trial:
+            return Trial(fit, query, wanted.matrix, penalty, plain, has_order=True)
+
+        sessions = trial(*_next_moments(log, is_held, rng))
+        if sessions.users:
+            start = _tune_order(sessions, plain, has_clock)
+            mixes["user"] = mixes["session"] = _tune_repeats(sessions, start)
+        users = trial(rest, log.take(is_held)) if has_clock else None
+        if users and users.users:
+            mixes["user"] = _tune_repeats(users, _tune_order(users, _tune_time(users, plain)))
+        carts = trial(*_carts(log.take(is_held), rng)) if log.weight is not None else None
+        if carts and carts.users >= ENOUGH_USERS:
+            mixes["cart"] = _tune_cart(carts, plain, has_clock)
+        return penalty, mixes
+
+    def _tune_at_random(self, log: Log) -> tuple[float, Mix]:
         pairs = len(log.matrix)
         folds = min(10 if pairs > 300_000 else 5, pairs)
-        penalty = DEFAULT_PENALTY
-        mix = DEFAULT_MIX
-        if folds > 1 and (self.head or self.measure is None):
-            is_held = in_fold(pairs, 0, folds, self.seed)
-            rest = log.take_pairs(~is_held)
-            likes = _likes(rest, log.take_pairs(is_held))
-            if len(likes):
-                penalty, mix = self._tune_parts(Validation(self, rest, likes, uses_time=False))
-        if uses_time:
-            rest, likes = _latest_part(log)
-            if len(likes):
-                mix = _tune_time(Validation(self, rest, likes, uses_time=True), penalty, mix)
-        return penalty, mix
+        if folds < 2 or (not self.head and self.measure is not None):
+            return DEFAULT_PENALTY, DEFAULT_MIX
+        is_held = in_fold(pairs, 0, folds, self.seed)
+        rest = replace(log, time=None).take_pairs(~is_held)
+        fit = PartFit(self, rest, has_clock=False)
+        trial = Trial(fit, rest, log.matrix.take(is_held), DEFAULT_PENALTY, DEFAULT_MIX)
+        return self._tune_parts(trial) if trial.users else (DEFAULT_PENALTY, DEFAULT_MIX)
 
-    def _tune_parts(self, validation: "Validation") -> tuple[float, Mix]:
+    def _tune_parts(self, trial: "Trial") -> tuple[float, Mix]:
         def in_one_unit(penalty: float, mix: Mix) -> Mix:
-            of_ridge, of_votes = validation.sizes(penalty, mix)
+            of_ridge, of_votes = (trial.size(name, mix, penalty) for name in ("ridge", "votes"))
             return replace(mix, unit=of_ridge / of_votes if min(of_ridge, of_votes) > 0 else 1.0)
 
         def merit(penalty: float) -> float:
-            return validation.ndcg(penalty, in_one_unit(penalty, DEFAULT_MIX))
+            return trial.gains(in_one_unit(penalty, DEFAULT_MIX), penalty).mean()
 
         penalty = _climb(cache(merit)) if self.head else DEFAULT_PENALTY
         mixes = []
@@ -90,45 +131,90 @@ class MixTuner:
             for share in SHARES:
                 tail_weights = share, (1 + share) / 2, 1.0
                 mixes += [replace(usual, share=share, tail_weight=each) for each in tail_weights]
-        best = _best(validation, penalty, mixes)
+        best = max(mixes, key=lambda mix: trial.gains(mix, penalty).mean())
         usual = in_one_unit(DEFAULT_PENALTY, DEFAULT_MIX)
-        gain = validation.by_user(penalty, best) - validation.by_user(DEFAULT_PENALTY, usual)
+        gain = trial.gains(best, penalty) - trial.gains(usual, DEFAULT_PENALTY)
         has_proven_defaults = self.measure is None  # they were chosen for the walk
-        if not has_proven_defaults or gain.mean() > CONVINCING * _standard_error(gain):
+        if not has_proven_defaults or _is_convincing(gain):
             return penalty, best
         return DEFAULT_PENALTY, usual
 
 
-def _tune_time(validation: "Validation", penalty: float, mix: Mix) -> Mix:
+def _tune_time(trial: "Trial", mix: Mix) -> Mix:
     """Stay as near to recently popular items as the held-out part allows.
 
     Few users may span a cut in time, and the best mix for them may be a fluke. So any mix within
     a standard error of the best will do, and the one that leans most on recent events wins.
     """
-    of_ridge, of_votes = validation.sizes(penalty, mix)
-    size = of_ridge or of_votes * mix.unit * mix.tail_weight or 1.0
+    size = _high_score(trial, mix)
     mixes = [
         replace(mix, memory=memory, trend=trend, popular=popular * size)
         for memory, trend, popular in product(MEMORIES, TRENDS, POPULAR)
     ]
-    best = validation.by_user(penalty, _best(validation, penalty, mixes))
+    best = max(map(trial.gains, mixes), key=np.mean)
 
     def is_good_enough(mix: Mix) -> bool:
-        loss = best - validation.by_user(penalty, mix)
+        loss = best - trial.gains(mix)
         return bool(loss.mean() <= _standard_error(loss))
 
-    def leaning(mix: Mix) -> tuple[float, float]:
-        return mix.popular, validation.ndcg(penalty, mix)
+    return max(
+        filter(is_good_enough, mixes), key=lambda mix: (mix.popular, trial.gains(mix).mean())
+    )
 
-    return max(filter(is_good_enough, mixes), key=leaning)
+
+def _tune_order(trial: "Trial", mix: Mix, with_trends: bool = False) -> Mix:
+    """Find out whether order matters: what follows what, and how fast a history fades."""
+    if with_trends:
+        popular = _high_score(trial, mix) * np.array(POPULAR)
+        mix = _if_convincing(trial, mix, _ascend(trial, mix, {"trend": TRENDS, "popular": popular}))
+    grids = {name: _weights_for(trial, name, mix) for name in Nearby.TERMS}
+    grids |= {"order_decay": DECAYS, "decay": DECAYS[:-1], "share": SHARES}
+    grids["tail_weight"] = (*SHARES, 1.0, 2.0)
+    return _if_convincing(trial, mix, _ascend(trial, mix, grids))
+
+
+def _tune_cart(trial: "Trial", mix: Mix, has_clock: bool) -> Mix:
+    """Add what shares a basket. Nothing is added for popularity, so the list is about the cart."""
+    grids = {"together": _weights_for(trial, "together", mix), "share": SHARES}
+    grids["trend"] = TRENDS[: 1 + has_clock]
+    return _if_convincing(trial, mix, _ascend(trial, mix, grids))
+
+
+def _tune_repeats(trial: "Trial", mix: Mix) -> Mix:
+    """Weigh a user's own items, on lists that may hold them. No other list changes."""
+    if not trial.has_repeats:
+        return mix
+    grids = {"repeat": _weights_for(trial, "repeat", mix), "repeat_memory": REPEAT_MEMORIES}
+    return _ascend(trial, mix, grids | {"repeat_rate": (0.0, 0.5, 1.0, 2.0)}, seen=True)
+
+
+def _high_score(trial: "Trial", mix: Mix) -> float:
+    return trial.size("ridge", mix) or trial.size("votes", mix) * mix.unit * mix.tail_weight or 1.0
+
+
+def _weights_for(trial: "Trial", name: str, mix: Mix) -> Sequence[float]:
+    size = trial.size(name, mix)
+    return [each * _high_score(trial, mix) / size for each in TERM_WEIGHTS] if size else [0.0]
+
+
+def _ascend(trial: "Trial", mix: Mix, grids: Grids, seen: bool = False) -> Mix:
+    """Set one setting after another to its best value. Of equals, the present one stays."""
+    for name in [*grids] * ROUNDS:
+        tried = [mix, *(replace(mix, **{name: float(value)}) for value in grids[name])]
+        mix = max(tried, key=lambda each: trial.gains(each, seen=seen).mean())
+    return mix
+
+
+def _if_convincing(trial: "Trial", simple: Mix, richer: Mix) -> Mix:
+    return richer if _is_convincing(trial.gains(richer) - trial.gains(simple)) else simple
+
+
+def _is_convincing(gain: np.ndarray) -> bool:
+    return bool(gain.mean() > CONVINCING * _standard_error(gain))
 
 
 def _standard_error(values: np.ndarray) -> float:
     return float(values.std() / np.sqrt(len(values)))
-
-
-def _best(validation: "Validation", penalty: float, mixes: Iterable[Mix]) -> Mix:
-    return max(mixes, key=lambda mix: validation.ndcg(penalty, mix))
 
 
 def _climb(merit: Callable[[float], float]) -> float:
@@ -140,105 +226,211 @@ def _climb(merit: Callable[[float], float]) -> float:
     return penalty
 
 
-def _likes(rest: Log, held: Log) -> RatingMatrix:
-    """Return the held-out pairs that a list could hit: new likes, of a user who has others."""
-    pairs = held.matrix
-    has_others = rest.matrix.per_user[pairs.user] > 0
-    return pairs.take(pairs.liked & has_others & ~rest.matrix.holds(pairs.user, pairs.item))
+# What is held out. Rows are cut first, and merged afterwards.
 
 
-def _latest_part(log: Log) -> tuple[Log, RatingMatrix]:
-    """Hold out the latest tenth of the rows, or more if too few of its users were there before."""
+def _latest_rows(log: Log) -> np.ndarray:
+    """Hold out the latest tenth, or more if too few of its users were there before."""
     for share in LATEST_SHARES:
         is_held = log.is_latest(share)
-        rest = log.take(~is_held)
-        likes = _likes(rest, log.take(is_held))
-        if likes.n_users >= ENOUGH_USERS:
+        rest, held = log.take(~is_held).matrix, log.take(is_held).matrix
+        is_new_like = held.liked & ~rest.holds(held.user, held.item)
+        if np.count_nonzero(held.take(is_new_like).per_user * rest.per_user) >= ENOUGH_USERS:
             break
-    return rest, likes
+    return is_held
 
 
-class Shortlist(NamedTuple):
-    """The places that could be on a batch's lists, with [row, user] arrays over them."""
-
-    places: np.ndarray
-    votes: np.ndarray
-    is_free: np.ndarray  # the user does not have the item
-    is_liked: np.ndarray
+def _last_rows(log: Log, rng: np.random.Generator) -> np.ndarray:
+    """Hold out the last item of some users, but not of more than half."""
+    is_last = log.is_last(1)
+    users = rng.permutation(np.unique(log.user[is_last]))
+    return is_last & np.isin(log.user, users[: min(MOST_USERS, (len(users) + 1) // 2)])
 
 
-class Validation:
-    """The NDCG of any penalty and mix. What a setting does not change is worked out once."""
+def _next_moments(log: Log, is_held: np.ndarray, rng: np.random.Generator) -> tuple[Log, Log]:
+    """Pick one held-out moment of each user. Return all that came before it, and the moment."""
+    age = log.later_rows
+    picked = np.full(log.shape[0], np.inf)
+    rows = rng.permutation(np.flatnonzero(is_held & log.is_last(len(log))))
+    picked[log.user[rows]] = age[rows]
+    return log.take(age > picked[log.user]), log.take(age == picked[log.user])
 
-    def __init__(self, tuner: MixTuner, rest: Log, likes: RatingMatrix, uses_time: bool) -> None:
+
+def _carts(held: Log, rng: np.random.Generator) -> tuple[Log, Log]:
+    """Make a user of each held-out basket. Return the baskets without one item, and that item."""
+    rows, basket = in_order_of_time(held)
+    shape = int(basket.max(initial=0)) + 1, held.shape[1]
+    baskets = replace(
+        held.take(rows), user=basket.astype(np.int32), shape=shape, time=None
+    ).sorted()
+    items = baskets.matrix
+    is_wanted = np.zeros(len(items), bool)
+    is_wanted[items.user_start[:-1] + rng.integers(items.per_user)] = True
+    return baskets.take_pairs(~is_wanted), baskets.take_pairs(is_wanted)
+
+
+class PartFit:
+    """The terms, fitted to what a held-out part leaves. Each is made when it is first needed."""
+
+    def __init__(self, tuner: MixTuner, rest: Log, has_clock: bool) -> None:
         head_items = most_popular(rest.matrix, min(tuner.head, LARGEST_HEAD))
-        self._catalogue = Catalogue(rest, head_items, uses_time)
-        self._tuner = tuner
-        self._rest = rest
+        self.catalogue = catalogue = Catalogue(rest, head_items, has_clock)
+        self.tuner = tuner
         self._index = RatingIndex(rest.matrix)
-        self._likes = likes
-        shuffled = np.random.default_rng(tuner.seed).permutation(np.flatnonzero(likes.per_user))
-        self._users = np.sort(shuffled[:MOST_USERS])
-        moments = moments_of(self._catalogue, tuner.threads)
-        self._weights = cache(lambda penalty: solve(moments.copy(), penalty))
-        self._shortlists = cache(self._make_shortlists)
-        self._ridge = cache(self._make_ridge)
-        self.by_user = cache(self._by_user)
+        self._moments = moments_of(catalogue, tuner.threads)
+        self._terms: dict[Hashable, Term] = {}
 
-    def ndcg(self, penalty: float, mix: Mix) -> float:
-        """Return the mean NDCG."""
-        return float(self.by_user(penalty, mix).mean())
+    def term(self, name: str, mix: Mix, penalty: float) -> Term:
+        """Return one term under these settings."""
+        key = name, {"ridge": penalty, "votes": (mix.smoothing, mix.sharpening)}.get(name)
+        if key not in self._terms:
+            self._terms[key] = self._new_term(name, mix, penalty)
+        return self._terms[key]
 
-    def sizes(self, penalty: float, mix: Mix) -> tuple[float, float]:
-        """Return the mean of the users' highest ridge scores, and that of their highest votes."""
-        lists = self._shortlists(mix.memory, mix.smoothing, mix.sharpening)
-        ridges = self._ridge(penalty, mix.memory)
+    def _new_term(self, name: str, mix: Mix, penalty: float) -> Term:
+        if name == "ridge":
+            return Ridge(solve(self._moments.copy(), penalty))
+        if name == "votes":
+            return voting_term(self.catalogue, self._index, self.tuner.measure, self.tuner.k, mix)
+        return Repeats() if name == "repeat" else Nearby(self.catalogue, name)
 
-        def size(parts: list[np.ndarray]) -> float:
-            free = (
-                part * each.is_free[: len(part)] for part, each in zip(parts, lists, strict=True)
-            )
-            highest = np.hstack([np.sort(part, axis=0)[-LIST_LENGTH:] for part in free])
-            return float(highest.mean()) if highest.size else 0.0
 
-        return size(ridges), size([each.votes for each in lists])
+class Trial:
+    """The NDCG of any mix, for some users whose `wanted` items are known.
 
-    def _by_user(self, penalty: float, mix: Mix) -> np.ndarray:
-        weights = mix.by_place(self._catalogue)
-        lists = self._shortlists(mix.memory, mix.smoothing, mix.sharpening)
-        hits = []
-        for shortlist, ridge in zip(lists, self._ridge(penalty, mix.memory), strict=True):
-            scores = mixed([ridge, shortlist.votes], weights[:, shortlist.places])
-            scores *= shortlist.is_free
-            best = best_places(scores, LIST_LENGTH)
-            hits.append(np.take_along_axis(shortlist.is_liked.T, best, axis=1) & (best != NOTHING))
-        return ndcg(np.vstack(hits), self._likes.per_user[self._users], LIST_LENGTH)
+    Each user gets a shortlist, once. A term's scores on it are kept, so that trying another mix
+    costs next to nothing.
+    """
 
-    def _make_ridge(self, penalty: float, memory: float) -> list[np.ndarray]:
-        ridge = Ridge(self._weights(penalty))
-        batches = (self._catalogue.batch(self._rest, us, memory) for us in in_batches(self._users))
-        return [np.ascontiguousarray(ridge.scores(batch)) for batch in batches]
+    def __init__(
+        self,
+        fit: PartFit,
+        query: Log,
+        wanted: RatingMatrix,
+        penalty: float,
+        mix: Mix,
+        has_order: bool = False,
+    ) -> None:
+        self._fit = fit
+        self._penalty = penalty
+        self._kept: dict[Hashable, np.ndarray] = {}
+        self._gains: dict[Hashable, np.ndarray] = {}
+        wanted = wanted.take(wanted.liked & (query.matrix.per_user[wanted.user] > 0))
+        is_repeat = query.matrix.holds(wanted.user, wanted.item)
+        shuffled = np.random.default_rng(fit.tuner.seed).permutation(
+            np.flatnonzero(wanted.per_user)
+        )
+        users = np.sort(shuffled[:MOST_USERS])
+        self.users = len(users) if not is_repeat.all() or wanted.weight is not None else 0
+        self.has_repeats = bool(is_repeat.any()) and wanted.weight is not None
+        if not self.users:
+            return
+        self._batches = [Batch(fit.catalogue, query, some) for some in in_batches(users)]
+        names = ["ridge", "votes", *(Nearby.TERMS if has_order else [])]
+        self._places = self._shortlists(names + ["repeat"] * self.has_repeats, mix)
+        item = np.where(self._places == NOTHING, UNKNOWN, fit.catalogue.item_at[self._places])
+        pairs = users.repeat(item.shape[1]), item.ravel()
+        is_own = query.matrix.holds(*pairs).reshape(item.shape)
+        self._is_wanted = wanted.holds(*pairs).reshape(item.shape)
+        self._may_be_listed = {False: (item != UNKNOWN) & ~is_own, True: item != UNKNOWN}
+        self._likes = {False: wanted.take(~is_repeat).per_user[users], True: wanted.per_user[users]}
 
-    def _make_shortlists(
-        self, memory: float, smoothing: float, sharpening: float
-    ) -> list[Shortlist]:
-        catalogue = self._catalogue
-        walk = replace(DEFAULT_MIX, smoothing=smoothing, sharpening=sharpening)
-        voting = voting_term(catalogue, self._index, self._tuner.measure, self._tuner.k, walk)
-        head = catalogue.head
-        likes = self._likes.sparse()
-        of_late = np.argsort(-catalogue.popularity[catalogue.item_at], kind="stable")[:SHORTLIST]
-        promise = np.sqrt(catalogue.growth[head:, None]).astype(np.float32)
+    def gains(self, mix: Mix, penalty: float | None = None, seen: bool = False) -> np.ndarray:
+        """Return each user's NDCG. With `seen`, their own items compete and count."""
+        key = mix, penalty, seen
+        if key not in self._gains:
+            weights, bonus = mix.by_place(self._fit.catalogue)
+            scores = bonus[self._places]
+            for name, weight in weights.items():
+                _add_at_places(self._scores(name, mix, penalty), weight, self._places, scores)
+            scores *= self._may_be_listed[seen]
+            hits = np.zeros((self.users, LIST_LENGTH), bool)
+            _mark_hits(scores, self._is_wanted, hits)
+            self._gains[key] = ndcg(hits, self._likes[seen].clip(min=1), LIST_LENGTH)
+        return self._gains[key]
 
-        def shortlist(users: np.ndarray) -> Shortlist:
-            batch = catalogue.batch(self._rest, users, memory)
-            votes = voting.scores(batch)
-            votes[batch.inputs.column, batch.column] = np.nan  # never among the best
-            in_tail = best_places(votes[head:] * promise, SHORTLIST)
-            wanted = [np.arange(head), head + in_tail[in_tail != NOTHING], of_late]
-            places = np.unique(np.concatenate(wanted))
-            is_liked = likes[users][:, catalogue.item_at[places]].toarray().T
-            votes = votes[places]
-            return Shortlist(places, np.nan_to_num(votes), ~np.isnan(votes), is_liked)
+    def size(self, name: str, mix: Mix, penalty: float | None = None) -> float:
+        """Return the mean of the users' highest scores under one term."""
+        scores = self._scores(name, mix, penalty) * self._may_be_listed[name == "repeat"]
+        return float(np.sort(scores, axis=1)[:, -LIST_LENGTH:].mean())
 
-        return list(parallel.run(shortlist, in_batches(self._users), self._tuner.threads))
+    def _scores(self, name: str, mix: Mix, penalty: float | None) -> np.ndarray:
+        """Return one term's scores, as [user, position on their shortlist]."""
+        term = self._fit.term(name, mix, penalty or self._penalty)
+        key = id(term), term.depends_on(mix)
+        if key not in self._kept:
+            places = np.split(self._places, np.arange(USERS_AT_ONCE, self.users, USERS_AT_ONCE))
+
+            def of_batch(number: int) -> np.ndarray:
+                return _at(term.scores(self._batches[number], mix), places[number])
+
+            self._kept[key] = np.vstack(self._in_parallel(of_batch))
+        return self._kept[key]
+
+    def _shortlists(self, names: Sequence[str], mix: Mix) -> np.ndarray:
+        """Return [user, position]: the best places of each term, and what is popular of late."""
+        catalogue = self._fit.catalogue
+        terms = {name: self._fit.term(name, mix, self._penalty) for name in names}
+        for term in terms.values():
+            getattr(term, "table", None)  # made once, and not by each thread
+        promise = np.sqrt(catalogue.growth[:, None]).astype(np.float32)
+        of_late = catalogue.popularity[catalogue.item_at].astype(np.float32)[:, None]
+
+        def of_batch(number: int) -> list[np.ndarray]:
+            batch = self._batches[number]
+            own = catalogue.place_of[batch.own.item], batch.entries[1]
+            parts = {name: term.scores(batch, mix) for name, term in terms.items()}
+            best = [best_places(parts["repeat"], 2 * SHORTLIST)] if "repeat" in parts else []
+            for part in [*(parts[name] for name in names if name != "repeat"), of_late]:
+                free = np.multiply(part, promise[: len(part)], order="C") * np.ones(
+                    len(batch.users), np.float32
+                )
+                free[own[0][own[0] < len(part)], own[1][own[0] < len(part)]] = 0
+                best.append(best_places(free, SHORTLIST))
+                if part is parts["votes"]:  # the tail has a weight of its own
+                    free[: catalogue.head] = 0
+                    best.append(best_places(free, SHORTLIST))
+            places = np.sort(np.hstack(best), axis=1)
+            places[:, 1:][np.diff(places) == 0] = NOTHING
+            return [places, *(_at(part, places) for part in parts.values())]
+
+        places, *scores = map(np.vstack, zip(*self._in_parallel(of_batch), strict=True))
+        for term, of_term in zip(terms.values(), scores, strict=True):
+            self._kept[id(term), term.depends_on(mix)] = of_term
+        return places
+
+    def _in_parallel(self, of_batch: Callable[[int], Any]) -> list[Any]:
+        return list(parallel.run(of_batch, range(len(self._batches)), self._fit.tuner.threads))
+
+
+def _at(scores: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Pick [user, position] out of [place, user], with 0 where the scores stop short."""
+    is_there = (places != NOTHING) & (places < len(scores))
+    picked = np.zeros(places.shape, np.float32)
+    picked[is_there] = scores[places[is_there], np.nonzero(is_there)[0]]
+    return picked
+
+
+@vectorised
+def _add_at_places(
+    part: np.ndarray, weight: np.ndarray, places: np.ndarray, total: np.ndarray
+) -> None:
+    for user in range(len(part)):
+        for position in range(part.shape[1]):
+            total[user, position] += weight[places[user, position]] * part[user, position]
+
+
+@vectorised
+def _mark_hits(scores: np.ndarray, is_wanted: np.ndarray, hits: np.ndarray) -> None:
+    """Rank only the wanted items. Of equal scores, the earlier position wins."""
+    for user in range(len(scores)):
+        for position in range(scores.shape[1]):
+            score = scores[user, position]
+            if is_wanted[user, position] and score > LEAST_SCORE:
+                rank = 0
+                for other in range(scores.shape[1]):
+                    rank += (scores[user, other] > score) | (
+                        (scores[user, other] == score) & (other < position)
+                    )
+                if rank < hits.shape[1]:
+                    hits[user, rank] = True

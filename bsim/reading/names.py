@@ -41,6 +41,7 @@ EVENTS = _names("event action behavior behaviour interaction activity", "", "typ
 RATINGS = _names(f"{THINGS} user my your star review overall", "rating", "ratings")
 RATINGS |= _names("rating score star", "", "s") | {"overall"}
 MOMENTS = "event order purchase invoice transaction review rating click view play visit checkin"
+POSITIONS = {"position", "step", "sequence", "seq"}  # these order events that have no times
 USUAL = {
     "user": [
         {"userid", "uid"},
@@ -87,7 +88,8 @@ def columns_named_for(role: str, header: Sequence[str], options: Options) -> lis
         return []
     if not isinstance(given, str) or given.isdigit():
         as_before = {bare(options.earlier[role])} if role in options.earlier else set()
-        return first_tier_among(header, [as_before, *USUAL[role]])
+        in_order = [POSITIONS] if role == "timestamp" and options.events else []
+        return first_tier_among(header, [as_before, *USUAL[role], *in_order])
     if given in header:
         return [position for position, name in enumerate(header) if name == given]
     return first_tier_among(header, [{bare(given)}])

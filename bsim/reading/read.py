@@ -255,7 +255,7 @@ def _settle_repeats(rows: Rows, log: Log) -> Log:
 
 def _refuse_conflicts(rows: Rows, log: Log) -> None:
     """Refuse where the latest row may well not be the rating that is meant."""
-    latest = np.arange(len(log))[log.latest].repeat(log.rows_per_pair)
+    latest = log.last_rows.repeat(log.rows_per_pair)
     differs = log.level != log.level[latest]
     if not differs.any():
         return

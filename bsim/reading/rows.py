@@ -12,6 +12,7 @@ import pyarrow as pa
 from ..core.checks import InputError
 from ..core.ids import Ids
 from .columns import Columns
+from .names import POSITIONS, bare
 from .options import Options, check_ids, check_rows, hint
 from .shapes import EVENT_WORDS, IS_EVENT_LOG, NEEDS_RATINGS, refusal
 from .table import Table, are_positions, column_of
@@ -315,6 +316,7 @@ def read_times(rows: Rows) -> np.ndarray | None:
         return None
     rows.drop_broken(times.unreadable, "Rows whose time cannot be read", unreadable)
     rows.zones = times.zones
+    rows.found["are_positions"] = bare(rows.found.get("timestamp", "")) in POSITIONS
     if other_order:
         rows.found["either_order"] = [times.values, other_order[0].values]  # `update` may know
         _leave_times_unused(rows, "they could have the day or the month first.")
