@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import Settings, climb, isolated, long_tailed, remembered, seconds, store
+from common import Settings, at_an_edge, climb, isolated, long_tailed, remembered, seconds, store
 from list_rivals import Listed, of_some_users
 from lists import with_verdicts
 from scipy import linalg, sparse
@@ -33,7 +33,7 @@ STARTS = {
 LADDERS = {
     "ALS": {
         "alpha": [0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0],
-        "regularization": [0.1, 1.0, 10.0, 30.0, 100.0, 300.0, 1000.0],
+        "regularization": [0.001, 0.01, 0.1, 1.0, 10.0, 30.0, 100.0, 300.0, 1000.0],
     },
     "EASE": {"penalty": [3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10_000.0]},
 }
@@ -136,6 +136,7 @@ def contest(data: str) -> pd.DataFrame:
         (lists, taken), peak = isolated(timed_lists, data, name, own)
         models[name] = Listed(lists)
         costs[name] = {"seconds": round(taken, 1), "mb": round(peak), "settings": own}
+        costs[name]["at_an_edge"] = at_an_edge(own, LADDERS[name]) if own else None
     rows = with_verdicts(bsim.evaluate_top_n(*split(data), models, LENGTHS[data]))
     rows.insert(0, "dataset", data)
     return rows.join(pd.DataFrame(costs).T, "measure")

@@ -56,7 +56,7 @@ def rows(dataset: str, metric: str, by_user: dict[str, pd.Series]) -> pd.DataFra
 def ranks(lists: pd.DataFrame, wanted: pd.Series) -> pd.Series:
     """Return the rank of each user's wanted item; infinite where it is not listed."""
     hits = lists[lists["item"] == lists["user"].map(wanted)]
-    return hits.set_index("user")["rank"].reindex(wanted.index, fill_value=np.inf)
+    return hits.set_index("user")["rank"].astype(float).reindex(wanted.index, fill_value=np.inf)
 
 
 def next_item(name: str, train: pd.DataFrame, histories: pd.DataFrame, **options: object) -> dict:
@@ -141,7 +141,7 @@ def carts() -> pd.DataFrame:
 
 def blind() -> pd.DataFrame:
     """Run each model once, with its defaults, on the two splits that nothing was tuned on."""
-    train, test = (next((DATA / "douban").glob(f"{part}*")) for part in ("train", "test"))
+    train, test = (DATA / f"douban/{part}.csv.gz" for part in ("train", "test"))
     models = {"Blend": "blend", "Factors": "factors", "Biases": "biases", "KNN": bsim.KNN()}
     errors = bsim.evaluate(train, models, test=test).table()
     douban = rows(
@@ -149,10 +149,7 @@ def blind() -> pd.DataFrame:
         "RMSE",
         {name: pd.Series([rmse]) for name, rmse in errors[["measure", "rmse"]].to_numpy()},
     )
-    split = [
-        bsim.read_events(next((DATA / "amazon-cds").glob(f"{p}*")), baskets=True)
-        for p in ("train", "test")
-    ]
+    split = [bsim.read_events(DATA / f"amazon-cds/{p}.csv.gz") for p in ("train", "test")]
     table = bsim.evaluate_top_n(*split, {"Recommender": bsim.Recommender()}, n=20)
     print(table[["measure", "recall", "ndcg"]])
     by_user = table.by_user().groupby("measure", sort=False)["ndcg"]

@@ -33,6 +33,7 @@ ANY_ID = {"negative", "fraction", "nan", "text", "list", "object", "dict"}
 # The careless values that make sense for some arguments. Every other one must be refused.
 SENSIBLE = {
     "user users item items exclude": ANY_ID,  # an unknown one gets the fallback
+    "history": {"list"},
     "low unrated liked stranger": {"negative", "fraction"},
     "c rho shrinkage significance damping strength overlap sharpness caution at penalty": {
         "fraction"

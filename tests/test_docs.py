@@ -58,6 +58,8 @@ def test_the_nightly_job_and_the_web_process_run(tmp_path, monkeypatch):
     bought = log.query("user == 8")["item"].astype(str).tolist()
     assert len(names["model"].train_) == len(log)
     assert not set(names["home_page"](8)) & set(bought)
+    assert len(names["home_page"](None)) == 10
+    assert {int(item) // 25 for item in names["up_next"]([50, 51])[:3]} == {2}
     assert set(names["buy_again"](8, bought)) <= set(bought)
     assert {int(item) // 25 for item in names["beside_the_cart"]([50, 51])} == {2}
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .checks import InputError
-from .matrix import RatingMatrix
+from .matrix import RatingMatrix, stable_order
 from .scale import Scale, coarsest_scale
 
 ROW_ARRAYS = ("user", "item", "level", "position", "time", "weight", "amount")
@@ -57,13 +57,17 @@ class Log:
 
     def sorted(self, repeats: str | None = None) -> Self:
         """Put rows in order that stand, within each pair, in the order of their positions."""
-        pair = self.user.astype(np.int64) * self.shape[1] + self.item
-        order = np.argsort(pair, kind="stable")
-        if np.diff(pair[order]).all():
-            return replace(self.take(order), repeats=None)
-        if self.time is not None:
-            order = np.lexsort((pd.factorize(self.time, sort=True)[0], pair))
-        return replace(self.take(order), repeats=repeats or self.repeats or "last")
+        log = self.take(stable_order(self._pair_codes()))
+        if (np.diff(log.user) | np.diff(log.item)).all():
+            return replace(log, repeats=None)
+        if log.time is not None:
+            by_time = stable_order(pd.factorize(log.time, sort=True)[0])
+            log = log.take(by_time[stable_order(log._pair_codes()[by_time])])
+        return replace(log, repeats=repeats or self.repeats or "last")
+
+    def _pair_codes(self) -> np.ndarray:
+        codes = np.multiply(self.user, self.shape[1], dtype=np.int64)
+        return np.add(codes, self.item, out=codes)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """Return the rows under a mask, in a slice, or at some positions."""

@@ -79,12 +79,14 @@ class RatingMatrix:
     @cached_property
     def per_item(self) -> np.ndarray:
         """Each item's number of ratings."""
-        return np.bincount(self.item, minlength=self.shape[1])
+        counts = np.zeros(self.shape[1], int)
+        np.add.at(counts, self.item, 1)  # bincount would first copy the codes
+        return counts
 
     @cached_property
     def per_level(self) -> np.ndarray:
         """Each level's number of ratings."""
-        return np.bincount(self.level, minlength=len(self.scale))
+        return self.item_counts.sum(axis=0)
 
     @cached_property
     def item_counts(self) -> np.ndarray:
@@ -95,7 +97,9 @@ class RatingMatrix:
         """Count the ratings as [owner, level], where `owner` is `user` or `item`."""
         levels = len(self.scale)
         counts = np.zeros(owners * levels, np.int32)
-        np.add.at(counts, owner * np.int64(levels) + self.level, np.int32(1))
+        cell = np.multiply(owner, levels, dtype=np.min_scalar_type(-len(counts) - 2**16))
+        cell += self.level
+        np.add.at(counts, cell, np.int32(1))
         return counts.reshape(owners, levels)
 
     @cached_property
@@ -103,7 +107,7 @@ class RatingMatrix:
         """The co-ratings that each user's walk visits."""
         count = np.zeros(self.shape[0], np.int64)
         has_ratings = self.per_user > 0
-        raters = self.per_item.take(self.item)
+        raters = self.per_item[self.item]
         count[has_ratings] = np.add.reduceat(raters, self.user_start[:-1][has_ratings])
         return count
 
@@ -149,14 +153,15 @@ class RatingMatrix:
         """Tell which pairs of codes have a rating. A code of -1 has none."""
         if not len(self):
             return np.zeros(len(user), bool)
-        rated = self.user.astype(np.int64) * self.shape[1] + self.item  # ascending
+        rated = np.multiply(self.user, self.shape[1], dtype=np.int64)
+        rated += self.item  # ascending
         asked = user.astype(np.int64) * self.shape[1] + item
         is_found = rated.take(rated.searchsorted(asked), mode="clip") == asked
         return is_found & (user >= 0) & (item >= 0)
 
     def order_by_item(self) -> np.ndarray:
         """Return the positions of the ratings, sorted by item and then by user."""
-        return np.argsort(self.item, kind="stable")
+        return stable_order(self.item)
 
     def transpose(self) -> "RatingMatrix":
         """Exchange users and items. Table III's c was chosen for users, and stays behind."""
@@ -172,6 +177,21 @@ class RatingMatrix:
             values = np.ones(len(self), bool)
         start = self.user_start.astype(np.int32)  # or SciPy would widen the items too
         return sparse.csr_array((values, self.item, start), self.shape)
+
+
+def stable_order(codes: np.ndarray) -> np.ndarray:
+    """Do a stable `argsort` of codes from -1 up, several times as fast.
+
+    NumPy sorts plain numbers with vector instructions, so each code carries its own position.
+    """
+    bits = len(codes).bit_length()
+    if int(codes.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(codes, kind="stable")
+    packed = np.left_shift(codes, bits, dtype=np.int64)
+    packed |= np.arange(len(codes), dtype=np.uint32)
+    packed.sort()
+    packed &= 2**bits - 1
+    return packed
 
 
 def fold_numbers(count: int, folds: int, seed: int) -> np.ndarray:

@@ -79,7 +79,8 @@ class Scale(Stored):
 
     def nearest_level(self, ratings: ArrayLike) -> np.ndarray:
         """Return the level nearest to each of the `ratings`, which lie within the ends."""
-        return np.rint(self._exact_level(ratings)).astype(np.uint8)
+        level = np.asarray(self._exact_level(ratings))
+        return np.rint(level, out=level).astype(np.uint8)
 
     def level(self, ratings: ArrayLike) -> np.ndarray:
         """Return the level of each of the `ratings`, and refuse one that is off the scale."""

@@ -12,6 +12,7 @@ from .select import Candidates, Sums, Tables, position_of, rank_lists, sum_neare
 from .walk import (
     DENSE,
     EMPTY,
+    ActiveUsers,
     Recipe,
     Scratch,
     activate_marked,
@@ -48,6 +49,7 @@ def sum_for_pairs(
 
     Pair j asks users[j] about the item whose raters are list j. The lists are used up.
     """
+    all_users = len(raters.user_statistics)
     end = plain_int(0)
     while end < len(users):
         first = end
@@ -60,9 +62,17 @@ def sum_for_pairs(
         if co_ratings == 0 or candidates == 0:
             continue
 
-        # Only a rater of an asked item can be a neighbour. Where those are few, they are active.
+        # A neighbour rated an asked item, and one of the user's. Those of one kind may be few.
         slots = plain_int(DENSE)
-        if candidates + co_ratings // 4 < len(scratch.picked.value):
+        has_one_list = end == first + 1
+        by_co_raters = (
+            (has_one_list or 4 * co_ratings < all_users)
+            and co_ratings + all_users // 8 < candidates < len(scratch.picked.value)
+            and not recipe.scores_strangers
+        )
+        if by_co_raters:
+            slots = _activate_co_raters(profiles, user, raters, scratch.active)
+        elif candidates + co_ratings // 4 < scratch.most_marked:
             for pair in range(first, end):
                 mark(lists.slot, lists.begin[pair], lists.end[pair], scratch.active.marks)
             slots = activate_marked(scratch.active) if recipe.scores_strangers else EMPTY
@@ -72,11 +82,13 @@ def sum_for_pairs(
         if profiles.are_training_users:
             _leave_out(user, slots, scratch, tables.similarity)
 
-        scored = len(raters.user_statistics)
+        scored = all_users
         scored_lists = lists
         if slots != DENSE:
             scored = slots
-            scored_lists = _only_active(lists, first, end, slots, scratch)
+            scored_lists = _only_active(
+                lists, first, end, slots, by_co_raters and has_one_list, scratch
+            )
         sum_nearest(scored_lists, first, end, scored, ks, tables, out)
         clear(scratch.active, slots)
 
@@ -102,8 +114,7 @@ def find_nearest(
         user = plain_int(users[row])
         slots = plain_int(DENSE)
         if not recipe.scores_strangers and 4 * _co_ratings(profiles, user, raters) < all_users:
-            _mark_co_raters(profiles, user, raters, scratch.active.marks)
-            slots = activate_marked(scratch.active)
+            slots = _activate_co_raters(profiles, user, raters, scratch.active)
         score_user(terms, finish, recipe, profiles, user, raters, slots, scratch, tables.similarity)
         if profiles.are_training_users:
             _leave_out(user, slots, scratch, tables.similarity)
@@ -131,11 +142,12 @@ def _co_ratings(profiles: Profiles, user: int, raters: Raters) -> int:
 
 
 @pasted
-def _mark_co_raters(profiles: Profiles, user: int, raters: Raters, marks: np.ndarray) -> None:
+def _activate_co_raters(profiles: Profiles, user: int, raters: Raters, active: ActiveUsers) -> int:
     for item in profiles.item[profiles.start[user] : profiles.start[user + 1]]:
         begin = raters.group_start[raters.first_group[item]]
         end = raters.group_start[raters.first_group[item + 1]]
-        mark(raters.user, begin, end, marks)
+        mark(raters.user, begin, end, active.marks)
+    return activate_marked(active)
 
 
 @pasted
@@ -148,7 +160,7 @@ def _leave_out(user: int, slots: int, scratch: Scratch, similarity: np.ndarray) 
 
 @pasted
 def _only_active(
-    lists: Candidates, first: int, end: int, slots: int, scratch: Scratch
+    lists: Candidates, first: int, end: int, slots: int, looks_up: bool, scratch: Scratch
 ) -> Candidates:
     """Shorten the lists first:end to the raters who were scored, and give those their slots."""
     active = scratch.active
@@ -158,7 +170,10 @@ def _only_active(
     kept = 0
     for pair in range(first, end):
         begin = lists.begin[pair]
-        count = find_marked(lists.slot, begin, lists.end[pair], active.marks, picked.position)
+        if looks_up:
+            count = _look_up(lists.slot, begin, lists.end[pair], slots, scratch)
+        else:
+            count = find_marked(lists.slot, begin, lists.end[pair], active.marks, picked.position)
         for number in range(uint64(count)):
             position = picked.position[number]
             picked.slot[uint64(kept) + number] = active.slot_of[lists.slot[position]]
@@ -167,3 +182,22 @@ def _only_active(
         kept += count
         lists.end[pair] = kept
     return Candidates(picked.slot, picked.value, lists.begin, lists.end)
+
+
+@pasted
+def _look_up(users: np.ndarray, begin: int, end: int, slots: int, scratch: Scratch) -> int:
+    """Do what `find_marked` does, without reading the list again if the last user had it too.
+
+    Every candidate item has the same list, when similar items are sought among one user's own.
+    """
+    position_of_user = scratch.picked.position_of_user
+    if scratch.picked.list_end[0] != end:
+        scratch.picked.list_end[0] = end
+        for position in range(begin, end):
+            position_of_user[users[position]] = position
+    count = 0
+    for slot in range(EMPTY, slots):
+        position = position_of_user[scratch.active.user_at[slot]]
+        scratch.picked.position[count] = position
+        count += begin <= position < end
+    return count

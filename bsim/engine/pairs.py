@@ -107,8 +107,10 @@ class TrainingUsers(NamedTuple):
 class Dealt(NamedTuple):
     """One user's co-ratings with the others, and room for those of one pair."""
 
+    others: np.ndarray  # those who are asked about
     next_free: np.ndarray  # for each other user; 0, a spare entry, if they are not asked about
     packed: np.ndarray
+    own_ratings: np.ndarray
     a: np.ndarray
     b: np.ndarray
     items: np.ndarray
@@ -119,8 +121,9 @@ def loop_around(function: Callable[..., float], scores_strangers: bool) -> Calla
 
     def loop(
         settings: tuple,
-        user: Profile,
-        others: np.ndarray,
+        profiles: Profiles,
+        user: int,
+        count: int,
         training_users: TrainingUsers,
         data: Data,
         dealt: Dealt,
@@ -136,9 +139,10 @@ def loop_around(function: Callable[..., float], scores_strangers: bool) -> Calla
             borrowed(data.item_counts),
             data.users,
         )
-        u = Profile(
-            borrowed(user.items), borrowed(user.ratings), user.mean, user.sd, borrowed(user.summary)
-        )
+        own_items = borrowed(profiles.item)[profiles.start[user] : profiles.start[user + 1]]
+        own_ratings = borrowed(dealt.own_ratings)[: len(own_items)]
+        own = profiles.statistics[user]
+        u = Profile(own_items, own_ratings, own["mean"], own["sd"], borrowed(profiles.value)[user])
         item = borrowed(training_users.item)
         rating = borrowed(training_users.rating)
         summary = borrowed(training_users.summary)
@@ -146,12 +150,13 @@ def loop_around(function: Callable[..., float], scores_strangers: bool) -> Calla
         b = borrowed(dealt.b)
         items = borrowed(dealt.items)
 
-        for other in others:
+        for other in dealt.others[:count]:
             first = training_users.start[other]
             end = training_users.start[other + 1]
             n = dealt.next_free[other] - first - 1
             out[other] = np.nan
-            if n == 0 and not (scores_strangers and end > first):
+            is_self = profiles.are_training_users and other == user
+            if is_self or (n == 0 and not (scores_strangers and end > first)):
                 continue
             for j in range(uint64(n)):
                 packed = dealt.packed[uint64(first + 1) + j]
@@ -214,8 +219,10 @@ class PairSearch(Search):
     def similarities(self, user: int, profiles: Profiles) -> np.ndarray:
         """Score one user against every training user."""
         out = np.zeros((len(self.measures), self.index.users))
-        everyone = np.arange(self.index.users, dtype=np.uint32)
-        self._score(profiles, int(user), everyone, self._room_to_deal(), out)
+        everyone = self.index.kernel_codes(np.arange(self.index.users, dtype=np.int32))
+        lists = Candidates(everyone, np.empty(0), np.array([0]), np.array([len(everyone)]))
+        with self._blaming_the_measure():
+            self._score(profiles, int(user), lists, 0, 1, self._room_to_deal(), out)
         return out[0]
 
     def _fill_sums(
@@ -228,38 +235,41 @@ class PairSearch(Search):
         out: Sums,
     ) -> None:
         dealt = self._room_to_deal()
-        raters = np.empty(self.index.users + 1, np.uint32)
         firsts = np.flatnonzero(np.diff(users, prepend=-2)).tolist()
-        for first, end in pairwise([*firsts, len(users)]):
-            user = int(users[first])
-            if user >= 0 and profiles.start[user] < profiles.start[user + 1]:
-                count = _distinct_raters(lists, first, end, dealt.next_free, raters)
-                self._score(profiles, user, raters[:count], dealt, tables.similarity)
-                sum_nearest(lists, first, end, 0, ks, tables, out)
+        with self._blaming_the_measure():
+            for first, end in pairwise([*firsts, len(users)]):
+                user = int(users[first])
+                if user >= 0 and profiles.start[user] < profiles.start[user + 1]:
+                    self._score(profiles, user, lists, first, end, dealt, tables.similarity)
+                    sum_nearest(lists, first, end, 0, ks, tables, out)
 
     def _score(
-        self, profiles: Profiles, user: int, others: np.ndarray, dealt: Dealt, out: np.ndarray
+        self,
+        profiles: Profiles,
+        user: int,
+        lists: Candidates,
+        first: int,
+        end: int,
+        dealt: Dealt,
+        out: np.ndarray,
     ) -> None:
-        _deal_co_ratings(
-            profiles, user, self.index.raters, self.training_users.start, others, dealt
-        )
-        profile = profile_of(profiles, user, self._data.levels)
-        profile = profile._replace(summary=profiles.value[user])
-        scored = others
-        if profiles.are_training_users:
-            scored = others[others != user]
-            out[:, user] = np.nan
-        with self._blaming_the_measure():
-            for settings, row in zip(self._settings, out, strict=True):
-                self._loop(settings, profile, scored, self._everyone, self._data, dealt, row)
-        dealt.next_free[others] = 0
+        """Score one user against everyone on the lists first:end."""
+        start = self.training_users.start
+        count = _deal_co_ratings(profiles, user, lists, first, end, self.index.raters, start, dealt)
+        for number, settings in enumerate(self._settings):
+            self._loop(
+                settings, profiles, user, count, self._everyone, self._data, dealt, out[number]
+            )
+        dealt.next_free[dealt.others[:count]] = 0
 
     def _room_to_deal(self) -> Dealt:
         ratings = self.index.ratings
         longest = ratings.per_user.max()
         return Dealt(
+            others=np.zeros(self.index.users + 1, np.uint32),
             next_free=np.zeros(self.index.users, np.uint32),
             packed=np.empty(len(ratings) + 2, np.uint32),
+            own_ratings=np.empty(ratings.shape[1]),
             a=np.empty(longest),
             b=np.empty(longest),
             items=np.empty(longest, np.int32),
@@ -282,37 +292,33 @@ class PairSearch(Search):
 
 
 @compiled
-def _distinct_raters(
-    lists: Candidates, first: int, end: int, seen: np.ndarray, out: np.ndarray
-) -> int:
-    count = 0
-    for pair in range(first, end):
-        for rater in lists.slot[lists.begin[pair] : lists.end[pair]]:
-            out[count] = rater
-            count += seen[rater] == 0
-            seen[rater] = 1
-    return count
-
-
-@compiled
 def _deal_co_ratings(
     profiles: Profiles,
     user: int,
+    lists: Candidates,
+    first: int,
+    end: int,
     raters: Raters,
     start: np.ndarray,
-    others: np.ndarray,
     dealt: Dealt,
-) -> None:
-    for other in others:
-        dealt.next_free[other] = start[other] + 1
+) -> int:
+    """Deal to everyone on the lists first:end, and return how many they are."""
+    count = uint64(0)
+    for pair in range(first, end):
+        for position in range(uint64(lists.begin[pair]), uint64(lists.end[pair])):
+            other = lists.slot[position]
+            dealt.others[count] = other
+            count += uint64(dealt.next_free[other] == 0)
+            dealt.next_free[other] = start[other] + 1
     for entry in range(profiles.start[user], profiles.start[user + 1]):
+        dealt.own_ratings[entry - profiles.start[user]] = raters.level_rating[profiles.level[entry]]
         item = profiles.item[entry]
         for group in range(raters.first_group[item], raters.first_group[item + 1]):
             packed = (entry - profiles.start[user]) << LEVEL_BITS | raters.group_level[group]
             begin = uint64(raters.group_start[group])
-            end = uint64(raters.group_start[group + 1])
-            for position in range(begin, end):
+            for position in range(begin, uint64(raters.group_start[group + 1])):
                 rater = raters.user[position]
                 free = dealt.next_free[rater]
                 dealt.packed[free] = packed
                 dealt.next_free[rater] = free + (free > 0)
+    return int(np.int64(count))

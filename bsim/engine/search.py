@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.matrix import RatingMatrix, per_ratings
+from ..core.matrix import RatingMatrix, per_ratings, stable_order
 from . import parallel
 from .compile import as_pointer, check_compiler
 from .index import Deviations, Profiles, RatingIndex
@@ -120,7 +120,7 @@ class Search(ABC):
     ) -> Sums:
         """Do the same for pairs in any order, in blocks on threads."""
         subject, asked = (item, user) if self.by_item else (user, item)
-        order = np.argsort(subject, kind="stable")
+        order = stable_order(subject)
         raters = deviations.start[asked[order] + 1] - deviations.start[asked[order].clip(0)]
         blocks = [order[block] for block in self._blocks(subject[order], raters, len(ks))]
 
@@ -310,8 +310,8 @@ class SumSearch(Search):
     def _scratch(self) -> Scratch:
         users = self.index.users
         width = self._recipe.sums_per_plane
-        # A walk has active users if their picks fit in here. With more measures it pays sooner.
-        most_picked = users * (1 + len(self.measures) // 8)
+        most_marked = users * (1 + len(self.measures) // 8)  # with more measures it pays sooner
+        most_picked = max(most_marked, min(len(self.index.ratings), 16 * users)) + 1
         tile_rows = self._recipe.planes * width + self._spare_rows
         tile_size = 64 * int(np.clip(FIRST_LEVEL_CACHE // (8 * 64 * tile_rows), 1, 8))
         return Scratch(
@@ -321,7 +321,10 @@ class SumSearch(Search):
                 position=np.empty(users + 1, np.uint32),
                 slot=np.empty(most_picked + 1, self._raters.user.dtype),
                 value=np.empty(most_picked),
+                position_of_user=np.full(users, -1, np.int32),
+                list_end=np.zeros(1, np.int64),
             ),
+            most_marked=most_marked,
             co_rating=np.zeros(1, CO_RATING),
             terms=np.zeros(1, TERMS),
             tile_sums=aligned(tile_rows, tile_size + TILE_PADDING),

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from .compile import inlined, inner, pasted, plain_int
+from .compile import compiled, inlined, inner, pasted, plain_int
 from .simd import (
     LANES,
     Vector,
@@ -38,6 +38,8 @@ TINY = np.finfo(float).tiny  # the weight of no neighbours; a neighbour must wei
 POSITION_BITS = (1 << 24) - 1
 ROUNDING = 1 << 23  # keeps a round similarity, such as 1, in the middle of those that tie with it
 WORD = 64  # keys that are compared with a floor at a time
+LEAST_SCORE = 1e-9  # anything lower is rounding noise
+NOTHING = -1  # fills a list of places that comes out short
 FEW_MEASURES = 4  # up to this many, the lanes are better spent on lists
 
 
@@ -114,6 +116,7 @@ def sum_nearest(
         together = min(left, LANES) if left > FEW_MEASURES and scored and len(ks) else 1
         if together > 1:
             _write_keys_by_measure(tables, measure, scored)
+        ranked_ks = ks
         for pair in range(first, end):
             slots = lists.slot[lists.begin[pair] : lists.end[pair]]
             deviations = lists.deviation[lists.begin[pair] : lists.end[pair]]
@@ -124,15 +127,28 @@ def sum_nearest(
                 rank_under_measures(tables.keys_by_measure, slots, ks[-1], tables.buffer)
             elif lane == 0 and len(ks):
                 count = min(LANES, end - pair)
-                rank_lists(tables.similarity[measure], lists, pair, count, ks[-1], tables.buffer)
+                ranked_ks = ks[: len(ks) * _has_more_than(ks[0], lists, pair, count)]
+                if len(ranked_ks):
+                    rank_lists(
+                        tables.similarity[measure], lists, pair, count, ks[-1], tables.buffer
+                    )
             for each in range(measure, measure + together):
                 keys = tables.buffer.ranked[:, lane + each - measure]
                 totals = out.total[each, pair]
                 weights = out.weight[each, pair]
                 similarity = tables.similarity[each]
-                found = _add_up(similarity, slots, deviations, keys, ks, totals, weights)
+                found = _add_up(similarity, slots, deviations, keys, ranked_ks, totals, weights)
                 out.found[each, pair] = found
         measure += together
+
+
+@pasted
+def _has_more_than(k: int, lists: Candidates, first: int, count: int) -> bool:
+    """Tell whether one of some lists is longer than k. If none is, they need no ranking."""
+    longest = 0
+    for pair in range(first, first + count):
+        longest = max(longest, lists.end[pair] - lists.begin[pair])
+    return longest > k
 
 
 @pasted
@@ -152,7 +168,7 @@ def _add_up(
     totals: np.ndarray,
     weights: np.ndarray,
 ) -> int:
-    """Write the sums at each K, and over everyone if a column is left. Return the count taken."""
+    """Write the sums at each K, and over everyone in the columns left. Return the count taken."""
     taken = 0
     total = weight = 0.0
     for column in range(len(ks)):
@@ -174,8 +190,9 @@ def _add_up(
         total += usable * deviations[position]
         weight += usable
         taken += usable > 0
-    totals[-1] = total
-    weights[-1] = weight
+    for column in range(len(ks), len(totals)):
+        totals[column] = total
+        weights[column] = weight
     return taken
 
 
@@ -356,3 +373,27 @@ def insert_by_score(best: np.ndarray, places: np.ndarray, score: float, place: i
         rank -= 1
     best[rank] = score
     places[rank] = place
+
+
+def best_places(scores: np.ndarray, n: int) -> np.ndarray:
+    """Return [column, rank]: the rows of the n highest scores above 0. Earlier rows win ties."""
+    columns = scores.shape[1]
+    places = np.full((columns, n), NOTHING)
+    best = np.full((columns, n), LEAST_SCORE, scores.dtype)
+    _fill_best(scores, best[:, -1].copy(), best, places)
+    return places
+
+
+@compiled
+def _fill_best(
+    scores: np.ndarray, needed: np.ndarray, best: np.ndarray, places: np.ndarray
+) -> None:
+    for place in range(len(scores)):
+        gets_in = False  # seldom true, and a test of the whole row is vector code
+        for column in range(len(needed)):
+            gets_in |= scores[place, column] > needed[column]
+        if gets_in:
+            for column in range(len(needed)):
+                if scores[place, column] > needed[column]:
+                    insert_by_score(best[column], places[column], scores[place, column], place)
+                    needed[column] = best[column, -1]

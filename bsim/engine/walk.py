@@ -112,6 +112,8 @@ class Picked(NamedTuple):
     position: np.ndarray  # in that list
     slot: np.ndarray
     value: np.ndarray
+    position_of_user: np.ndarray  # in the last list that was looked up in, or in an earlier one
+    list_end: np.ndarray  # which list that was
 
 
 class Scratch(NamedTuple):
@@ -120,6 +122,7 @@ class Scratch(NamedTuple):
     sums: np.ndarray  # [plane, slot and sum]: a group of raters stays within one small plane
     active: ActiveUsers
     picked: Picked
+    most_marked: int  # raters of the asked items; with more, a dense walk is quicker
     co_rating: np.ndarray  # of one CO_RATING
     terms: np.ndarray  # of one TERMS
     tile_sums: np.ndarray

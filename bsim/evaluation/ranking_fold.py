@@ -19,7 +19,7 @@ from ..core.checks import (
     check_optional_count,
 )
 from ..core.ids import UNKNOWN, Ids
-from ..core.matrix import LIKED, RatingMatrix
+from ..core.matrix import LIKED, RatingMatrix, stable_order
 from ..core.ratings import Events
 from ..engine.compile import vectorised
 from ..engine.index import RatingIndex
@@ -282,7 +282,7 @@ def diversity(items: np.ndarray, by_item: RatingMatrix) -> np.ndarray:
     """
     is_listed = (items != NO_ITEM) & (by_item.per_user[items] > 0)
     row, rank = np.nonzero(is_listed)
-    order = np.argsort(items[row, rank], kind="stable")
+    order = stable_order(items[row, rank])
     total = np.zeros(len(items))
     has_it = np.zeros(by_item.shape[1], np.uint8)
     cosines = np.zeros(by_item.shape[0]), np.full(by_item.shape[0], NO_ITEM)
@@ -306,7 +306,7 @@ def _add_cosines(
     known_for: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    """Go through the entries item by item, and add the cosines with the rarer items of each list."""
+    """Go through the entries by item, and add the cosines with the rarer items of each list."""
     item = NO_ITEM
     for entry in range(len(rows)):
         current = lists[rows[entry], ranks[entry]]

@@ -11,7 +11,7 @@ import pandas as pd
 from ..core.checks import MOST_RUNS, InputError, as_list, check_count
 from ..core.ids import UNKNOWN
 from ..core.log import times_like
-from ..core.matrix import fold_numbers
+from ..core.matrix import fold_numbers, stable_order
 from ..core.ratings import Events, Ratings
 from ..engine.index import RatingIndex
 from ..reading.datasets import as_training
@@ -57,7 +57,7 @@ class Fold:
     @cached_property
     def order_by_item(self) -> np.ndarray:
         """The test ratings' positions, grouped by item. As they stand, they are grouped by user."""
-        return np.argsort(self.item, kind="stable")
+        return stable_order(self.item)
 
     @property
     def is_repeat(self) -> np.ndarray:

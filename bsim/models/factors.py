@@ -14,7 +14,7 @@ from ..core.ratings import Ratings
 from ..engine.compile import vectorised
 from ..engine.pairs import pair_of
 from ..engine.parallel import progress
-from ..engine.select import insert_by_score
+from ..engine.select import NOTHING, best_places, insert_by_score
 from ..measures.trace import Trace, co_ratings_table, names_of
 from .base import on_one_fit
 from .baseline import Means
@@ -45,7 +45,7 @@ FACTORS_LIMIT = 200  # each user and item keeps half the square of this many num
 RESCALINGS = 4  # a user's noise scale and their posterior depend on each other
 NUMBERS_AT_ONCE = 2_000_000
 USUAL_NEIGHBOURS = 30
-PAIRS_AT_ONCE = 5_000_000
+PAIRS_AT_ONCE = 2_000_000
 SURE = 1 - 1e-12  # a level of 1 has no finite quantile
 
 
@@ -308,7 +308,6 @@ class Factors(RatingModel):
         train = self.train_.matrix
         ratings = request.query.matrix
         items = np.flatnonzero(request.allowed)
-        user_mean = self.index_.profiles(ratings).statistics["mean"]
         of_users, of_items = self._latent.vectors(ratings)
         of_items = of_items[items].T.copy()
         trust = train.per_item[items] / (train.per_item[items] + HALF_TRUSTED)
@@ -319,7 +318,9 @@ class Factors(RatingModel):
             reach = some.reach().clip(max=len(items))
             lowest = np.zeros(len(scores))
             room = np.empty(reach.max(initial=1)), np.empty(reach.max(initial=1), np.int64)
-            _draw_in(scores, *ends, user_mean[some.users] - train.mean, trust, reach, *room, lowest)
+            _draw_in(
+                scores, *ends, self._user_means(some) - train.mean, trust, reach, *room, lowest
+            )
             position, column = np.nonzero(scores >= lowest[:, None] - 1e-8)  # with all that tie
             return position, items[column]
 
@@ -347,13 +348,11 @@ class Factors(RatingModel):
 
     @staticmethod
     def _nearest(codes: np.ndarray, vectors: np.ndarray, n: int) -> Listing:
-        similarity = vectors[codes] @ vectors.T
-        similarity[np.arange(len(codes)), codes] = 0
-        best = np.argpartition(-similarity, min(n, len(vectors) - 1))[:, :n]
-        score = np.take_along_axis(similarity, best, axis=1)
-        row, place = np.nonzero(score > 0)
-        order = np.lexsort((-score[row, place], row))
-        return Listing.of(codes[row[order]], best[row, place][order], score[row, place][order])
+        similarity = vectors @ vectors[codes].T
+        similarity[codes, np.arange(len(codes))] = 0
+        best = best_places(similarity, min(n, len(vectors)))
+        column, rank = np.nonzero(best != NOTHING)
+        return Listing.of(codes[column], best[column, rank], similarity[best[column, rank], column])
 
     def _check(self) -> None:
         super()._check()

@@ -1,6 +1,6 @@
 """`RatingModel`: a baseline, plus offsets from neighbours and from latent factors."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, overload
@@ -15,7 +15,7 @@ from ..core.ids import UNKNOWN
 from ..core.matrix import RatingMatrix
 from ..core.ratings import Ratings
 from ..core.scale import Scale
-from ..engine.parallel import progress
+from ..engine import parallel
 from ..reading.datasets import one_for_each, pair_columns
 from . import queries
 from .base import Model, on_one_fit
@@ -38,7 +38,8 @@ MIN_NEIGHBOURS = 2
 HALF_TRUSTED = 5  # a prediction with this much support counts for half
 LIKING_PRIOR = 25  # an item's mean is shrunk as if this many more of its ratings were average
 PAIRS_AT_ONCE = 1_000_000
-SPARSE = 0.01  # below this density, most items are out of a user's reach
+SPARSE = 2  # with fewer links from a user for each item, most items are out of their reach
+TRIED_PER_PLACE = 10
 
 
 Contenders = Callable[[Request], tuple[np.ndarray, np.ndarray]]  # (position, item), by position
@@ -157,12 +158,14 @@ class RatingModel(Model):
         self.baseline_ = baseline
         self.offsets_ = offsets
 
-    def _estimate(self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray) -> Estimate:
+    def _estimate(
+        self, ratings: RatingMatrix, user: np.ndarray, item: np.ndarray, threads: int | None = None
+    ) -> Estimate:
         rating = self.baseline_.predict(ratings, user, item)
         neighbours = np.zeros(len(user), np.int32)
         votes = np.zeros(len(user))
         for offset in self.offsets_:
-            part = offset.estimate(ratings, user, item, self._threads)
+            part = offset.estimate(ratings, user, item, threads or self._threads)
             rating += part.rating
             neighbours = np.maximum(neighbours, part.neighbours)
             votes += part.votes
@@ -218,30 +221,55 @@ class RatingModel(Model):
     # with the best-liked items, whose scores lie below any supported one.
 
     def _top_lists(self, request: Request) -> dict[str, Listing]:
-        least = _least_support(request)
-        ratings = request.query.matrix
-        user_mean = self.index_.profiles(ratings).statistics["mean"]
+        has_support = self.train_.per_item >= _least_support(request)
+        supported = replace(request, allowed=request.allowed & has_support)
+        contenders, pairs_per_user = self._contenders(supported)
         tie_rank = self._tie_ranks(request)
-        source = "neighbours" if self._searches() else "tastes" if self._has_factors else "baseline"
-        parts: dict[str, list[Listing]] = {order: [] for order in request.orders}
-        for position, item in self._candidates(request):
-            user = request.users[position]
-            estimate = self._estimate(ratings, user, item)
-            support = self._support(item, estimate)
-            scores = {
-                "rating": _drawn_in(estimate, user_mean[user], support),
-                "votes": estimate.votes,
-            }
-            for order, listings in parts.items():
-                comparable = np.where(support >= least, scores[order].round(9), -np.inf)
-                best = _best_of_each(position, comparable, tie_rank[item], request.n)
-                found = scores[order][best], estimate.rating[best], estimate.neighbours[best]
-                listings.append(Listing.of(position[best], item[best], *found, source))
-        supported = {order: Listing.joined(listings) for order, listings in parts.items()}
+        users = len(request.users)
+        batches = np.array_split(
+            np.arange(users), min(users * pairs_per_user // PAIRS_AT_ONCE, users) + 1
+        )
+        threads = 1 if len(batches) > 1 else None  # or else the batches have the threads
+
+        def of_batch(positions: np.ndarray) -> list[Listing]:
+            some = supported.of(positions)
+            position, item = contenders(some) if some.only is None else some.only.nonzero()
+            best = self._best_among(some, position, item, tie_rank, threads)
+            return [lists._replace(user=positions[lists.user]) for lists in best]
+
+        by_order = zip(*parallel.run(of_batch, batches, self._threads), strict=True)
         return {
             order: Listing.joined([lists, self._well_liked(request, lists, order)])
-            for order, lists in supported.items()
+            for order, lists in zip(request.orders, map(Listing.joined, by_order), strict=True)
         }
+
+    def _best_among(
+        self,
+        request: Request,
+        position: np.ndarray,
+        item: np.ndarray,
+        tie_rank: np.ndarray,
+        threads: int | None,
+    ) -> list[Listing]:
+        """Score some pairs, and return the lists of the best in each order."""
+        is_allowed = request.allows(position, item)
+        position, item = position[is_allowed], item[is_allowed].astype(np.int32)
+        user = request.users[position]
+        estimate = self._estimate(request.query.matrix, user, item, threads)
+        support = self._support(item, estimate)
+        by_rating = _drawn_in(estimate.rating, self._user_means(request)[position], support)
+        source = "neighbours" if self._searches() else "tastes" if self._has_factors else "baseline"
+        lists = []
+        for order in request.orders:
+            score = by_rating if order == "rating" else estimate.votes
+            comparable = np.where(support >= _least_support(request), score.round(9), -np.inf)
+            best = _best_of_each(position, comparable, tie_rank[item], request.n)
+            found = score[best], estimate.rating[best], estimate.neighbours[best]
+            lists.append(Listing.of(position[best], item[best], *found, source))
+        return lists
+
+    def _user_means(self, request: Request) -> np.ndarray:
+        return self.index_.profiles(request.query.matrix).statistics["mean"][request.users]
 
     def _why(self, request: Request, item: int) -> pd.DataFrame:
         (order,) = request.orders
@@ -257,7 +285,7 @@ class RatingModel(Model):
             terms = (offset.terms(ratings, user, item, self.train_) for offset in self.offsets_)
             voters = [row for row in chain.from_iterable(terms) if "vote" in row]
             return self._as_table([row | {"contribution": row["vote"]} for row in voters])
-        score = _drawn_in(estimate, self.index_.profiles(ratings).statistics["mean"][user], support)
+        score = _drawn_in(estimate.rating, self._user_means(request), support)
         step = one_term("drawn towards the user's mean", (score - estimate.rating)[0])
         return pd.concat([self._explain(ratings, user, item), step], ignore_index=True)
 
@@ -268,44 +296,56 @@ class RatingModel(Model):
         predictions[is_open] = self._estimate(request.query.matrix, *pairs).rating
         return predictions
 
-    def _candidates(self, request: Request) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield (position, item) for the items that could be listed, some users at a time."""
-        has_support = self.train_.per_item >= _least_support(request)
-        request = replace(request, allowed=request.allowed & has_support)
-        contenders, pairs_per_user = self._contenders(request)
-        positions = np.arange(len(request.users))
-        at_once = max(PAIRS_AT_ONCE // pairs_per_user, 1)
-        for first in progress(range(0, max(len(positions), 1), at_once)):
-            some = request.of(positions[first : first + at_once])
-            position, item = contenders(some) if some.only is None else some.only.nonzero()
-            is_candidate = some.allows(position, item)
-            yield first + position[is_candidate], item[is_candidate].astype(np.int32)
-
     def _contenders(self, request: Request) -> tuple[Contenders, int]:
         """Return what finds the items that can reach some users' lists, and about their count.
 
-        With neighbours, those are the items with support. A neighbour who has something in common
-        links a user to an item, so an item with too few such links has none.
+        A neighbour who has something in common links a user to an item. So on sparse data, where
+        links are few, their count limits an item's support.
         """
         train = self.train_.matrix
         least = _least_support(request)
         searches = [search for search, _ in self._searches()]
-        is_sparse = len(train) < SPARSE * train.n_users * train.n_items
+        links_per_user = train.co_ratings_per_user.mean() * len(train) / train.n_users
+        is_sparse = links_per_user < SPARSE * train.n_items
         if not is_sparse or not least or any(search.scores_strangers for search in searches):
             return Request.every_pair, train.shape[1]
         own = request.query.matrix.sparse().astype(np.float32)
         rated = train.sparse().astype(np.float32)
         raters = rated.T.tocsr()
+        liking = _liking(train)
 
         def linked(some: Request) -> tuple[np.ndarray, np.ndarray]:
             shared = own[some.users] @ raters
             if not any(search.by_item for search in searches):
-                shared = shared.sign()  # a similar user is one neighbour, whatever they share
+                shared.data.fill(1)  # a similar user is one neighbour, whatever they share
             links = (shared @ rated).tocoo()
-            return links.row[links.data >= least].astype(int), links.col[links.data >= least]
+            kept = np.flatnonzero(links.data >= least)
+            position, item = links.row[kept].astype(int), links.col[kept]
+            most_support = np.minimum(links.data[kept], train.per_item[item])
+            kept = self._could_be_listed(some, position, item, most_support, liking)
+            return position[kept], item[kept]
 
-        reach = train.co_ratings_per_user.mean() * len(train) / train.n_users
-        return linked, int(min(reach, train.shape[1])) + 1
+        return linked, int(min(links_per_user / 2, train.shape[1])) + 1
+
+    def _could_be_listed(
+        self,
+        request: Request,
+        position: np.ndarray,
+        item: np.ndarray,
+        most_support: np.ndarray,
+        liking: np.ndarray,
+    ) -> np.ndarray:
+        """Score each user's likeliest items. Tell which could match those, even at the top rating."""
+        if list(request.orders) != ["rating"]:
+            return np.ones(len(item), bool)
+        mean = self._user_means(request)[position]
+        promise = _drawn_in(liking[item], self.train_.scale.low, most_support)
+        tried = _best_of_each(position, promise, item, TRIED_PER_PLACE * request.n)
+        (lists,) = self._best_among(request, position[tried], item[tried], -liking, threads=1)
+        is_last = lists.rank == request.n - 1
+        needed = np.full(len(request.users), -np.inf)
+        needed[lists.user[is_last]] = lists.score[is_last]
+        return _drawn_in(self.train_.scale.high, mean, most_support) >= needed[position] - 1e-8
 
     def _support(self, item: np.ndarray, estimate: Estimate) -> np.ndarray:
         raters = self.train_.per_item[item]
@@ -340,9 +380,11 @@ def _least_support(request: Request) -> int:
     return MIN_NEIGHBOURS if request.min_neighbours is None else request.min_neighbours
 
 
-def _drawn_in(estimate: Estimate, user_mean: np.ndarray, support: np.ndarray) -> np.ndarray:
+def _drawn_in(
+    rating: np.ndarray | float, user_mean: np.ndarray | float, support: np.ndarray
+) -> np.ndarray:
     """Draw a prediction with little support towards its user's mean."""
-    return user_mean + (estimate.rating - user_mean) * support / (support + HALF_TRUSTED)
+    return user_mean + (rating - user_mean) * support / (support + HALF_TRUSTED)
 
 
 def _liking(train: RatingMatrix) -> np.ndarray:

@@ -196,7 +196,7 @@ def sessions(train: Ratings, history: object) -> tuple[Log, np.ndarray, pd.Index
     for items in histories.values():
         if not pd.api.types.is_list_like(items, allow_sets=False) or isinstance(items, Mapping):
             raise InputError(
-                f"history is a list of items, oldest first, or {{name: such a list}}; not {items!r}."
+                f"history is a list of items, oldest first, or a dict of such lists; not {items!r}."
             )
     lists = [list(items) for items in histories.values()]
     item = known_item_codes(train, list(chain.from_iterable(lists)))

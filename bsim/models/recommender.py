@@ -19,6 +19,7 @@ from ..core.log import Log
 from ..core.ratings import Events
 from ..engine import parallel
 from ..engine.search import Search
+from ..engine.select import LEAST_SCORE, NOTHING, best_places
 from ..measures.base import Measure, search_under
 from ..measures.beyond import LikedCosine
 from ..measures.names import as_measure
@@ -28,8 +29,6 @@ from .base import Model
 from .lists import EMPTY, Listing, Request, fillers, one_term
 from .popular import RankingModel
 from .terms import (
-    LEAST_SCORE,
-    NOTHING,
     OWN,
     VOTER,
     Batch,
@@ -41,7 +40,6 @@ from .terms import (
     Repeats,
     Ridge,
     Term,
-    best_places,
     count_neighbours,
     in_batches,
     mixed,
@@ -320,7 +318,9 @@ class Recommender(TermModel):
         mixes = [Mix(**mix) for mix in self.mixes_.values()]
         catalogue = Catalogue(self.train_.log, self.head_items_, self.has_clock_)
         voting = voting_term(catalogue, self.index_, self.measure_, self.k_, mixes[0])
-        nearby = {side: Nearby(catalogue, side) for side in Nearby.TERMS}
+        sides = [side for side in Nearby.TERMS if any(getattr(mix, side) for mix in mixes)]
+        tables = parallel.run(partial(Nearby.of, catalogue), sides, self.threads)
+        nearby = dict(zip(sides, tables, strict=True))
         terms: dict[str, Any] = {
             "ridge": Ridge(self.weights_),
             "votes": voting,
@@ -328,9 +328,6 @@ class Recommender(TermModel):
             **nearby,
         }
         self._set_terms(catalogue, terms, mixes)
-        for weights, _ in self.weighted_.values():
-            for side in weights.keys() & nearby:
-                _ = nearby[side].table  # so that no query waits for it
 
     @property
     def _voting(self) -> GraphFilter | NearestUsers:

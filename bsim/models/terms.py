@@ -7,13 +7,13 @@ then the rest by popularity. Scores are arrays [place, user], for a batch of use
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
 from ..core.log import Log
-from ..core.matrix import RatingMatrix, per_ratings
+from ..core.matrix import RatingMatrix, per_ratings, stable_order
 from ..engine import parallel
 from ..engine.compile import compiled, vectorised
 from ..engine.index import RatingIndex
@@ -43,8 +43,6 @@ WIDEST_WINDOW = 200  # with the rest of a basket; this keeps the work linear in 
 ORDER_SMOOTHING = 10  # added to those counts, so that one chance event does not make a rule
 FOLLOWERS = 100  # that are kept for each item
 REPEAT_PRIOR = 10  # an item's share of repeats is shrunk as if this many more events were usual
-LEAST_SCORE = 1e-9  # anything lower is rounding noise
-NOTHING = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -397,6 +395,7 @@ class NearestUsers:
         return pd.DataFrame(columns | {"contribution": contribution})
 
 
+@dataclass(frozen=True)
 class Nearby:
     """What comes after an item, before it, or in one basket with it.
 
@@ -410,33 +409,31 @@ class Nearby:
         "together": "often in one basket with",
     }
 
-    def __init__(self, catalogue: Catalogue, side: str) -> None:
-        self._catalogue = catalogue
-        self._side = side
+    side: str
+    table: SparseRows  # the strongest entries of each row, by place
 
-    @cached_property
-    def table(self) -> SparseRows:
-        """The strongest entries of each row, by place."""
-        catalogue = self._catalogue
+    @classmethod
+    def of(cls, catalogue: Catalogue, side: str) -> Self:
+        """Count one of the `TERMS`."""
         log = catalogue.log
         rows, moment = in_order_of_time(log)
-        if self._side == "before":
+        if side == "before":
             rows, moment = rows[::-1], moment[-1] - moment[::-1]
-        first, end, middle = _windows(log.user[rows], moment, self._side == "together")
+        first, end, middle = _windows(log.user[rows], moment, side == "together")
         place = catalogue.place_of[log.item[rows]]
         count = np.bincount(place, minlength=len(catalogue.item_at)) + ORDER_SMOOTHING
         target = catalogue.targets_of(catalogue.train).repeat(log.rows_per_pair)[rows]
         target = (target * count[place] ** -0.15).astype(np.float32)
-        source = (end - first) ** -0.5 if self._side == "together" else np.ones(len(rows))
+        source = (end - first) ** -0.5 if side == "together" else np.ones(len(rows))
         source = (source * count[place] ** -0.5).astype(np.float32)
 
         room = np.bincount(place, end - first, len(count)).clip(max=FOLLOWERS)
         start = np.append(0, room.cumsum()).astype(np.uint64)
         table = SparseRows(start, np.zeros(start[-1], np.uint32), np.zeros(start[-1], np.float32))
         scratch = np.zeros(len(count), np.float32), np.zeros(len(count) + 1, np.int32)
-        by_place = np.argsort(place, kind="stable")
+        by_place = stable_order(place)
         _count_nearby(by_place, place, first, end, middle, source, target, *scratch, table)
-        return table
+        return cls(side, table)
 
     def depends_on(self, mix: "Mix") -> Hashable:
         """Return how the inputs fade."""
@@ -444,7 +441,7 @@ class Nearby:
 
     def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
         """Add up the rows of the users' items."""
-        return self.table.weighted_by(batch.inputs(mix.order_decay), len(self._catalogue.item_at))
+        return self.table.weighted_by(batch.inputs(mix.order_decay), len(batch.catalogue.item_at))
 
     def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
         """Return a row for each of the user's items whose row has the place."""
@@ -456,10 +453,10 @@ class Nearby:
         )
         which = np.full(len(weight), "this item", object)
         if batch.query.time is not None:
-            which[self._catalogue.ages(batch.query)[batch.entries[0]] == 0] = (
+            which[batch.catalogue.ages(batch.query)[batch.entries[0]] == 0] = (
                 "the item that you saw last"
             )
-        return _by_own_item(batch, inputs.value, weight, f"{self.TERMS[self._side]} " + which)[
+        return _by_own_item(batch, inputs.value, weight, f"{self.TERMS[self.side]} " + which)[
             weight > 0
         ]
 
@@ -477,7 +474,7 @@ def in_order_of_time(log: Log) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _windows(user: np.ndarray, moment: np.ndarray, within_a_moment: bool) -> tuple[np.ndarray, ...]:
-    """Return, for each row of a sequence, where its window starts and ends, and its moment's middle."""
+    """Return where each row's window starts and ends, and the middle of the row's moment."""
     row = np.arange(len(user))
     size = np.bincount(moment)[moment]
     end = np.bincount(moment).cumsum()[moment]
@@ -630,15 +627,6 @@ def _add_weighted(part: np.ndarray, weight: np.ndarray, total: np.ndarray) -> No
             total[place, user] += weight[place] * part[place, user]
 
 
-def best_places(scores: np.ndarray, n: int) -> np.ndarray:
-    """Return [column, rank]: the rows of the n highest scores above 0. Earlier rows win ties."""
-    columns = scores.shape[1]
-    places = np.full((columns, n), NOTHING)
-    best = np.full((columns, n), LEAST_SCORE, scores.dtype)
-    _fill_best(scores, best[:, -1].copy(), best, places)
-    return places
-
-
 def count_neighbours(
     votes: SparseRows, closeness: np.ndarray, place: np.ndarray, column: np.ndarray
 ) -> np.ndarray:
@@ -646,21 +634,6 @@ def count_neighbours(
     counts = np.zeros(len(place), int)
     _count(votes, closeness, place.astype(int), column.astype(int), counts)
     return counts
-
-
-@compiled
-def _fill_best(
-    scores: np.ndarray, needed: np.ndarray, best: np.ndarray, places: np.ndarray
-) -> None:
-    for place in range(len(scores)):
-        gets_in = False  # seldom true, and a test of the whole row is vector code
-        for column in range(len(needed)):
-            gets_in |= scores[place, column] > needed[column]
-        if gets_in:
-            for column in range(len(needed)):
-                if scores[place, column] > needed[column]:
-                    insert_by_score(best[column], places[column], scores[place, column], place)
-                    needed[column] = best[column, -1]
 
 
 @compiled

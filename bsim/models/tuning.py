@@ -1,9 +1,10 @@
-"""Choosing `Recommender`'s weights, on parts of the training data that are held out as each use needs.
+"""Choosing `Recommender`'s weights, on parts of the training data that are held out for each use.
 
 A random part chooses the penalty and the mix of ridge and votes. The latest part then chooses
 the rest, three times: for a user's list, for the next item of a session, and for a cart.
 """
 
+import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,13 +17,12 @@ from ..core.ids import UNKNOWN
 from ..core.log import Log
 from ..core.matrix import RatingMatrix, in_fold
 from ..engine import parallel
-from ..engine.compile import vectorised
+from ..engine.compile import compiled, vectorised
 from ..engine.index import RatingIndex
+from ..engine.select import LEAST_SCORE, NOTHING, best_places
 from ..measures.base import Measure
 from .lists import ndcg
 from .terms import (
-    LEAST_SCORE,
-    NOTHING,
     USERS_AT_ONCE,
     Batch,
     Catalogue,
@@ -31,7 +31,6 @@ from .terms import (
     Repeats,
     Ridge,
     Term,
-    best_places,
     in_batches,
     in_order_of_time,
     moments_of,
@@ -52,6 +51,7 @@ REPEAT_MEMORIES = (np.inf, 1.0, 0.5, 0.25, 0.12)
 # These weights are in sizes of a high score.
 POPULAR = (0.0, 0.5, 1.5, 5.0)
 TERM_WEIGHTS = (0.0, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
+FIRST = 1000.0  # a weight that puts a term before all others
 LARGEST_HEAD = 1500  # keeps tuning quick
 LATEST_SHARES = (0.1, 0.2, 0.4)
 ENOUGH_USERS = 100
@@ -79,29 +79,33 @@ class MixTuner:
         penalty, plain = self._tune_at_random(log)
         mixes = dict.fromkeys(("user", "session", "cart"), plain)
         if log.time is None:
-            repeat = 1e3 * float(bool(log.repeats))  # without an order, the most had come first
-            return penalty, mixes | {"user": replace(plain, repeat=repeat)}
+            has_repeats = log.repeats and log.weight is not None  # with nothing to tune them on
+            return penalty, mixes | {"user": replace(plain, repeat=FIRST if has_repeats else 0.0)}
         rng = np.random.default_rng(self.seed)
         is_held = _latest_rows(log) if has_clock else _last_rows(log, rng)
         if not is_held.any():
             return penalty, mixes
         rest = log.take(~is_held)
         fit = PartFit(self, rest, has_clock)
+        parts = {"session": _next_moments(log, is_held, rng)}
+        if has_clock:
+            parts["user"] = rest, log.take(is_held)
+        if log.weight is not None:
+            parts["cart"] = _carts(log.take(is_held), rng)
 
-        def trial(query: Log, wanted: Log) -> Trial:
-            return Trial(fit, query, wanted.matrix, penalty, plain, has_order=True)
+        def tuned_for(use: str) -> Mix | None:
+            query, wanted = parts[use]
+            trial = Trial(fit, query, wanted.matrix, penalty, [plain], has_order=True)
+            if trial.users < (ENOUGH_USERS if use == "cart" else 1):
+                return None
+            if use == "cart":
+                return _tune_cart(trial, plain, has_clock)
+            start = _tune_time(trial, plain) if use == "user" else plain
+            return _tune_repeats(trial, _tune_order(trial, start, has_clock and use == "session"))
 
-        sessions = trial(*_next_moments(log, is_held, rng))
-        if sessions.users:
-            start = _tune_order(sessions, plain, has_clock)
-            mixes["user"] = mixes["session"] = _tune_repeats(sessions, start)
-        users = trial(rest, log.take(is_held)) if has_clock else None
-        if users and users.users:
-            mixes["user"] = _tune_repeats(users, _tune_order(users, _tune_time(users, plain)))
-        carts = trial(*_carts(log.take(is_held), rng)) if log.weight is not None else None
-        if carts and carts.users >= ENOUGH_USERS:
-            mixes["cart"] = _tune_cart(carts, plain, has_clock)
-        return penalty, mixes
+        found = dict(zip(parts, parallel.run(tuned_for, list(parts), self.threads), strict=True))
+        found["user"] = found.get("user") or found["session"]
+        return penalty, {use: found.get(use) or plain for use in mixes}
 
     def _tune_at_random(self, log: Log) -> tuple[float, Mix]:
         pairs = len(log.matrix)
@@ -111,8 +115,13 @@ class MixTuner:
         is_held = in_fold(pairs, 0, folds, self.seed)
         rest = replace(log, time=None).take_pairs(~is_held)
         fit = PartFit(self, rest, has_clock=False)
-        trial = Trial(fit, rest, log.matrix.take(is_held), DEFAULT_PENALTY, DEFAULT_MIX)
+        trial = Trial(fit, rest, log.matrix.take(is_held), DEFAULT_PENALTY, self._walks)
         return self._tune_parts(trial) if trial.users else (DEFAULT_PENALTY, DEFAULT_MIX)
+
+    @property
+    def _walks(self) -> list[Mix]:
+        walks = WALKS if self.measure is None else WALKS[:1]
+        return [replace(DEFAULT_MIX, smoothing=one, sharpening=other) for one, other in walks]
 
     def _tune_parts(self, trial: "Trial") -> tuple[float, Mix]:
         def in_one_unit(penalty: float, mix: Mix) -> Mix:
@@ -124,9 +133,8 @@ class MixTuner:
 
         penalty = _climb(cache(merit)) if self.head else DEFAULT_PENALTY
         mixes = []
-        for smoothing, sharpening in WALKS if self.measure is None else WALKS[:1]:
-            usual = replace(DEFAULT_MIX, smoothing=smoothing, sharpening=sharpening)
-            usual = in_one_unit(penalty, usual)
+        for walk in self._walks:
+            usual = in_one_unit(penalty, walk)
             mixes.append(usual)
             for share in SHARES:
                 tail_weights = share, (1 + share) / 2, 1.0
@@ -279,12 +287,14 @@ class PartFit:
         self._index = RatingIndex(rest.matrix)
         self._moments = moments_of(catalogue, tuner.threads)
         self._terms: dict[Hashable, Term] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
 
     def term(self, name: str, mix: Mix, penalty: float) -> Term:
         """Return one term under these settings."""
         key = name, {"ridge": penalty, "votes": (mix.smoothing, mix.sharpening)}.get(name)
-        if key not in self._terms:
-            self._terms[key] = self._new_term(name, mix, penalty)
+        with self._locks.setdefault(key, threading.Lock()):  # the trials run side by side
+            if key not in self._terms:
+                self._terms[key] = self._new_term(name, mix, penalty)
         return self._terms[key]
 
     def _new_term(self, name: str, mix: Mix, penalty: float) -> Term:
@@ -292,7 +302,7 @@ class PartFit:
             return Ridge(solve(self._moments.copy(), penalty))
         if name == "votes":
             return voting_term(self.catalogue, self._index, self.tuner.measure, self.tuner.k, mix)
-        return Repeats() if name == "repeat" else Nearby(self.catalogue, name)
+        return Repeats() if name == "repeat" else Nearby.of(self.catalogue, name)
 
 
 class Trial:
@@ -308,7 +318,7 @@ class Trial:
         query: Log,
         wanted: RatingMatrix,
         penalty: float,
-        mix: Mix,
+        walks: Sequence[Mix],
         has_order: bool = False,
     ) -> None:
         self._fit = fit
@@ -327,7 +337,7 @@ class Trial:
             return
         self._batches = [Batch(fit.catalogue, query, some) for some in in_batches(users)]
         names = ["ridge", "votes", *(Nearby.TERMS if has_order else [])]
-        self._places = self._shortlists(names + ["repeat"] * self.has_repeats, mix)
+        self._places = self._shortlists(names + ["repeat"] * self.has_repeats, walks)
         item = np.where(self._places == NOTHING, UNKNOWN, fit.catalogue.item_at[self._places])
         pairs = users.repeat(item.shape[1]), item.ravel()
         is_own = query.matrix.holds(*pairs).reshape(item.shape)
@@ -367,37 +377,44 @@ class Trial:
             self._kept[key] = np.vstack(self._in_parallel(of_batch))
         return self._kept[key]
 
-    def _shortlists(self, names: Sequence[str], mix: Mix) -> np.ndarray:
+    def _shortlists(self, names: Sequence[str], walks: Sequence[Mix]) -> np.ndarray:
         """Return [user, position]: the best places of each term, and what is popular of late."""
         catalogue = self._fit.catalogue
-        terms = {name: self._fit.term(name, mix, self._penalty) for name in names}
-        for term in terms.values():
-            getattr(term, "table", None)  # made once, and not by each thread
+        wanted = [
+            (name, mix) for name in names for mix in (walks if name == "votes" else walks[:1])
+        ]
+        terms = [self._fit.term(name, mix, self._penalty) for name, mix in wanted]
         promise = np.sqrt(catalogue.growth[:, None]).astype(np.float32)
         of_late = catalogue.popularity[catalogue.item_at].astype(np.float32)[:, None]
 
         def of_batch(number: int) -> list[np.ndarray]:
             batch = self._batches[number]
-            own = catalogue.place_of[batch.own.item], batch.entries[1]
-            parts = {name: term.scores(batch, mix) for name, term in terms.items()}
-            best = [best_places(parts["repeat"], 2 * SHORTLIST)] if "repeat" in parts else []
-            for part in [*(parts[name] for name in names if name != "repeat"), of_late]:
-                free = np.multiply(part, promise[: len(part)], order="C") * np.ones(
-                    len(batch.users), np.float32
-                )
-                free[own[0][own[0] < len(part)], own[1][own[0] < len(part)]] = 0
+            place, column = catalogue.place_of[batch.own.item], batch.entries[1]
+            parts = [term.scores(batch, mix) for term, (_, mix) in zip(terms, wanted, strict=True)]
+            best = []
+            for (name, _), part in zip(
+                [*wanted, ("popular", None)], [*parts, of_late], strict=True
+            ):
+                if name == "repeat":
+                    best.append(best_places(part, 2 * SHORTLIST))
+                    continue
+                free = np.empty((len(part), len(batch.users)), np.float32)
+                np.multiply(part, promise[: len(part)], out=free)
+                free[place[place < len(part)], column[place < len(part)]] = 0
                 best.append(best_places(free, SHORTLIST))
-                if part is parts["votes"]:  # the tail has a weight of its own
+                if name == "votes":  # the tail has a weight of its own
                     free[: catalogue.head] = 0
                     best.append(best_places(free, SHORTLIST))
             places = np.sort(np.hstack(best), axis=1)
             places[:, 1:][np.diff(places) == 0] = NOTHING
-            return [places, *(_at(part, places) for part in parts.values())]
+            places = np.sort(places.view(np.uint64), axis=1).view(int)  # which puts NOTHING last
+            return [places, *(_at(part, places) for part in parts)]
 
         places, *scores = map(np.vstack, zip(*self._in_parallel(of_batch), strict=True))
-        for term, of_term in zip(terms.values(), scores, strict=True):
-            self._kept[id(term), term.depends_on(mix)] = of_term
-        return places
+        longest = max((places != NOTHING).sum(axis=1).max(), 1)
+        for term, (_, mix), of_term in zip(terms, wanted, scores, strict=True):
+            self._kept[id(term), term.depends_on(mix)] = of_term[:, :longest].copy()
+        return places[:, :longest].copy()
 
     def _in_parallel(self, of_batch: Callable[[int], Any]) -> list[Any]:
         return list(parallel.run(of_batch, range(len(self._batches)), self._fit.tuner.threads))
@@ -405,10 +422,17 @@ class Trial:
 
 def _at(scores: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Pick [user, position] out of [place, user], with 0 where the scores stop short."""
-    is_there = (places != NOTHING) & (places < len(scores))
     picked = np.zeros(places.shape, np.float32)
-    picked[is_there] = scores[places[is_there], np.nonzero(is_there)[0]]
+    _pick(scores, places, picked)
     return picked
+
+
+@compiled
+def _pick(scores: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    for user in range(len(places)):
+        for position, place in enumerate(places[user]):
+            if 0 <= place < len(scores):
+                out[user, position] = scores[place, user]
 
 
 @vectorised

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..core.checks import InputError, check_choice, warn
 from ..core.log import Log
@@ -159,16 +160,19 @@ def _build(rows: Rows) -> Ratings:
     scale = HAS_IT if options.events else settle_scale(rows)
     users, user = encode_ids(rows, "user")
     items, item = encode_ids(rows, "item")
-    position = np.flatnonzero(rows.kept).astype(np.int32)
-    value = rows.of_kept(rows.value)
-    level = np.ones(len(value), np.uint8) if options.events else scale.nearest_level(value)
+    position = rows.of_kept(np.arange(len(rows.kept), dtype=np.int32))
+    level = np.ones(len(user), np.uint8)
+    if not options.events:
+        level = scale.nearest_level(rows.of_kept(rows.value))
     log = Log(user, item, level, position, scale, (len(users), len(items)))
     log = replace(
         log,
         time=None if time is None else rows.of_kept(time),
         weight=None if weight is None else rows.of_kept(weight),
-        amount=value if "amount" in rows.cells else None,
+        amount=rows.of_kept(rows.value) if "amount" in rows.cells else None,
     )
+    del rows.value  # sorting needs the room
+    pa.default_memory_pool().release_unused()
     log = log.sorted(repeats_rule(options))
     if not options.events:
         _check_users(rows, len(users), len(user))

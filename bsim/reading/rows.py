@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from unicodedata import normalize
 
@@ -67,10 +68,10 @@ class Rows:
             self.notes.append(f"Lines above the table, left out: {lines_above}.")
 
         check_rows(table.name, len(table.frame) - columns.first_row)
-        self.cells = {
-            role: table.column(position, columns.first_row, trim=options.spaces != "keep")
-            for role, position in columns.position.items()
-        }
+        with ThreadPoolExecutor(2) as pool:  # more would take more memory
+            self.cells = dict(
+                zip(columns.position, pool.map(self._column, columns.position), strict=True)
+            )
         # A row as long as the header has its cells in their places, whatever stands beside them.
         safe_length = table.frame.shape[1]
         if columns.header and table.is_file:
@@ -124,6 +125,13 @@ class Rows:
     def refusal(self, problem: object) -> InputError:
         """Make the error for a problem of the whole source."""
         return refusal(f"{self.table.name}: {problem}")
+
+    def _column(self, role: str) -> pd.Series:
+        where = self.columns.position[role], self.columns.first_row
+        may_be_plain = role == "timestamp" and not self.options.date_format
+        times = self.table.plain_times(*where) if may_be_plain else None
+        trim = self.options.spaces != "keep"
+        return self.table.column(*where, trim=trim) if times is None else times
 
     def _where(self, row: int) -> str:
         return self.table.where(self.columns.first_row + row)

@@ -1,6 +1,7 @@
 """`Table`: a source's cells, in which nothing is interpreted yet."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import mode
@@ -9,6 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from ..core.checks import InputError
 from ..core.ids import as_text
@@ -99,6 +101,20 @@ class Table:
             return pa.array(cells).to_pandas(integer_object_nulls=True)
         return cells
 
+    def plain_times(self, position: int, first_row: int) -> pd.Series | None:
+        """Return a file's column if it holds only whole numbers, or only ISO dates without a zone.
+
+        Nearly all times differ, so finding the different ones first would be wasted.
+        """
+        if not self.is_file or position in self.unusable or position >= self.frame.shape[1]:
+            return None
+        cells = pa.array(self.frame.iloc[first_row:, position])
+        are_digits = compute.all(compute.ascii_is_decimal(cells), skip_nulls=False).as_py()
+        with suppress(pa.ArrowInvalid):
+            times = cells.cast(pa.int64() if are_digits else pa.timestamp("us"))
+            return pd.Series(times.to_numpy(zero_copy_only=False))
+        return None
+
     def filled_rows(self) -> list[list[str]]:
         """Return every row of a file that is not blank, trimmed."""
         if self.unusable:
@@ -140,7 +156,8 @@ def frame_of_rows(rows: Mapping[int, Row], usual: pa.Table) -> tuple[pd.DataFram
         order = np.full(len(usual) + len(rows), -1)
         order[list(rows)] = np.arange(len(usual), len(order))
         order[order < 0] = np.arange(len(usual))
-        usual = pa.concat_tables([usual, pa.table(cells, usual.column_names)]).take(order)
+        others = pa.table(cells, usual.column_names)
+        usual = pa.concat_tables([usual.cast(others.schema), others]).take(order)
     overflow = {number: row[width:] for number, row in rows.items() if len(row) > width}
     return usual.to_pandas(types_mapper=pd.ArrowDtype), overflow
 
@@ -161,8 +178,10 @@ def _cell_text(cell: object) -> str:
 
 def _as_categories(cells: pd.Series, trim: bool) -> pd.Series:
     """Keep each different cell once, so that later steps look at it once."""
-    encoded = pa.chunked_array(pa.array(cells, pa.large_string())).dictionary_encode()
-    encoded = encoded.combine_chunks()
+    text = pa.chunked_array(pa.array(cells))
+    if not len(text) or text.nbytes >= 2**31:  # no type, or too much for one array of plain strings
+        text = text.cast(pa.large_string())
+    encoded = text.dictionary_encode().combine_chunks()
     inverse = encoded.indices.to_numpy()
     distinct = pd.Index(encoded.dictionary.to_pandas(), dtype=str)
     if trim and not distinct.equals(distinct.str.strip()):

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -57,7 +58,8 @@ class Dialect:
 
     def tidy(self, text: bytes) -> bytes:
         """Give a text one-byte delimiters, with no spaces between them and a quoted cell."""
-        text = text.replace(self.delimiter.encode(), self._byte)
+        if self._byte == STAND_IN:
+            text = text.replace(self.delimiter.encode(), self._byte)
         after_delimiter = rb"(?m)(^|%s)" % re.escape(self._byte)
         quoted = self._quoted_cell if self.quote else rb"(?!)"
         if self.delimiter == " ":
@@ -102,6 +104,8 @@ class Dialect:
         Arrow takes rows of one length at a time. So the others are set aside, and parsed in
         groups. Blank lines count as usual rows.
         """
+        with suppress(pa.ArrowInvalid):
+            return self._parse(text, length), {}
         set_aside: dict[int, dict[int, str]] = defaultdict(dict)
 
         def keep_for_later(row: csv.InvalidRow) -> str:
@@ -130,7 +134,8 @@ class Dialect:
     ) -> pa.Table:
         names = [str(position) for position in range(length)]
         # Only on one thread does Arrow know the number of a row.
-        reading = csv.ReadOptions(column_names=names, use_threads=False, block_size=BLOCK_BYTES)
+        threads = other_lengths is None and len(text) > BLOCK_BYTES
+        reading = csv.ReadOptions(column_names=names, use_threads=threads, block_size=BLOCK_BYTES)
         parsing = csv.ParseOptions(
             delimiter=self._byte.decode(),
             quote_char=self.quote or False,
@@ -139,7 +144,7 @@ class Dialect:
             ignore_empty_lines=False,
             invalid_row_handler=other_lengths,
         )
-        as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()))
+        as_text = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
         return csv.read_csv(pa.BufferReader(text or b"\n"), reading, parsing, as_text)
 
     @property

@@ -77,6 +77,8 @@ def factorize(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
         inverse = column.cat.codes.to_numpy()
         is_used = np.zeros(len(column.cat.categories) + 1, bool)
         is_used[inverse] = True
+        if is_used[:-1].all():
+            return inverse, column.cat.categories
         renumbered = np.append(is_used[:-1].cumsum() - 1, -1).astype(inverse.dtype)
         return renumbered[inverse], column.cat.categories[is_used[:-1]]
     try:
@@ -173,6 +175,8 @@ class Times(NamedTuple):
 
 def date_orders(column: pd.Series) -> list[bool | None]:
     """List what can be true of "the day comes first". None says that it does not matter."""
+    if column.dtype.kind in "iufM":
+        return [None]
     cells = _time_cells(factorize(column)[1])
     if not pd.api.types.is_string_dtype(cells.dropna()):
         return [None]
@@ -185,6 +189,8 @@ def date_orders(column: pd.Series) -> list[bool | None]:
 
 def as_times(column: pd.Series, date_format: str | None, day_first: bool | None) -> Times:
     """Read a column of numbers or dates, or of their text."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iufM":
+        return Times(column.to_numpy(), np.zeros(len(column), bool))
     inverse, distinct = factorize(column)
     times = cells = _time_cells(distinct)
     zones: tuple[str, ...] = ()
@@ -211,8 +217,6 @@ def _time_cells(distinct: pd.Index) -> pd.Series:
 def _parsed(cells: pd.Series, date_format: str | None, day_first: bool | None) -> pd.Series:
     if date_format:
         return _as_dates(cells, date_format)
-    if cells.str.fullmatch("[0-9]{1,18}", na=False).all():  # the usual case; to_numeric is slower
-        return pd.Series(pa.array(cells).cast(pa.int64()).to_numpy())
     first_cells = cells.dropna()[:HEAD_ROWS]
     if first_cells.map(is_number).mean() > 0.5:
         return pd.to_numeric(cells.str.replace(",", "."), errors="coerce")

@@ -60,7 +60,7 @@ for model in bsim.KNN(), bsim.KNN("jaccard"), bsim.Blend(), bsim.Factors(), bsim
     except bsim.InputError as error:
         print(str(error).split()[0])
 """
-    assert run(code, NUMBA_DISABLE_JIT="1").split() == ["NUMBA_DISABLE_JIT"] * 4 + ["2"]
+    assert run(code, NUMBA_DISABLE_JIT="1").split() == ["NUMBA_DISABLE_JIT"] * 5
 
 
 @pytest.mark.parametrize("kept", [0, 20], ids=["empty", "cut off"])

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import random_frame
+from helpers import random_frame, random_ratings
 from sklearn.base import clone
 
 import bsim
@@ -194,3 +194,13 @@ def test_the_most_similar_item_is_a_planted_twin(kind):
         assert items_of(catalogue[catalogue["of"] == item]) == items_of(
             fitted.similar_items(item, 3)
         )
+
+
+@pytest.mark.parametrize("kind", [bsim.Baseline, bsim.Factors, bsim.KNN, bsim.Blend])
+@pytest.mark.parametrize("shape", [(40, 60, 900), (900, 700, 3000)], ids=["dense", "sparse"])
+def test_no_shortcut_loses_an_item_that_belongs_on_a_list(kind, shape):
+    ratings = random_ratings(2, *shape)
+    model = kind().fit(ratings)
+    users = ratings.users.given[::13].tolist()
+    each_item = dict.fromkeys(users, ratings.items.given.tolist())  # these are all scored
+    pd.testing.assert_frame_equal(model.recommend(users, 7), model.recommend(users, 7, each_item))

@@ -21,7 +21,9 @@ HEAD = 12
 def with_mix(share, tail_weight, data=RATINGS, k=None, **mix):
     """Fit, and then give the model another mix by way of its pickle."""
     model = bsim.Recommender(head=HEAD, k=k).fit(data)
-    model.mix_ = {"share": share, "tail_weight": tail_weight, **mix}
+    model.mixes_ = {
+        key: {"share": share, "tail_weight": tail_weight, **mix} for key in model.mixes_
+    }
     return pickle.loads(pickle.dumps(model))
 
 

@@ -120,7 +120,9 @@ def test_marks_are_those_of_the_rows_that_are_shown(comparisons, compiled):
 def test_holms_family_is_the_rows_that_are_shown():
     users = 400
     noise = np.random.default_rng(0).normal(size=(users, 12))
-    errors = bsim.UserErrors(list("abcdefghijkl"), np.zeros((3, 2, 1, users, 12)), np.ones((3, 1, users)))
+    errors = bsim.UserErrors(
+        list("abcdefghijkl"), np.zeros((3, 2, 1, users, 12)), np.ones((3, 1, users))
+    )
     errors.sums[...] = 9 + (noise - noise.mean(axis=0)) * (np.arange(12) > 0)
     errors.sums[..., 1:] += 1e-3
     errors.sums[..., 1] += (
