@@ -1,3 +1,5 @@
+import linecache
+
 import matplotlib.pyplot as plt
 import pytest
 from helpers import NASTY, random_frame
@@ -35,9 +37,11 @@ def execute(shown, monkeypatch):
         monkeypatch.setenv("BSIM_NOTEBOOKS", str(chapter.path.parent))
         shown.clear()
         names = {}
-        for cell in chapter.read().cells:
+        for number, cell in enumerate(chapter.read().cells):
             if cell.cell_type == "code":
-                exec(compile(edit(cell.source), chapter.name, "exec"), names)
+                source, file = edit(cell.source) + "\n", f"<cell {number} of {chapter.name}>"
+                linecache.cache[file] = len(source), None, source.splitlines(True), file
+                exec(compile(source, file, "exec"), names)
             if "parameters" in cell.metadata.get("tags", []):
                 names |= parameters
         return names, [metadata["bsim"]["finding"] for _, metadata in shown if metadata]

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 import nbformat
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
+from pybtex.database import parse_file
 
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 
@@ -39,6 +40,8 @@ def _visible(cell):
 
 @cache
 def _anchors(path):
+    if path.suffix == ".bib":
+        return set(parse_file(path).entries)
     if path.suffix == ".html":
         return {tag["id"] for tag in parsed(path).select("[id]")}
     return {heading.text.replace(" ", "-") for heading in parsed(path).find_all(["h2", "h3"])}

@@ -138,7 +138,7 @@ def _recommend(command: ArgumentParser) -> None:
     add("-n", "--n", type=int, default=10, help="items for each user (default: 10)")
     add("--seen", action="store_true", help="also list items that a user already has")
     add = command.add_argument_group("ranking by a predictor of ratings instead").add_argument
-    add("--measure", help="a measure, blend, factors, biases or FILE.py:NAME (default: bs)")
+    add("--measure", help="popular, blend, a measure or FILE.py:NAME (default: recommender)")
     add("--k", type=int, help="neighbours (default: 30)")
     add("--by", choices=["user", "item"], help="default: user")
     add("--rank-by", choices=["rating", "votes"], help="default: rating")

@@ -18,6 +18,7 @@ from ..report.run import Order, write_report
 COPIED = [
     "notebooks/[!.]*.*",
     "docs/*.md",
+    "docs/references.bib",
     "data/README.md",
     "data/published/*",
     "data/sample/*.md",

@@ -38,6 +38,18 @@ class ChapterError(RuntimeError):
     """A notebook failed. The message names the cell."""
 
 
+def counted(count: int, noun: str) -> str:
+    """Write "1 user" or "1,200 users".
+
+    Parameters
+    ----------
+    count : int
+    noun : str
+        In the singular.
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: object) -> str:
     """Spell out control characters, so that they show and do nothing."""
     return CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))

@@ -3,9 +3,10 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from contextvars import ContextVar
 from importlib.util import find_spec
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -20,6 +21,8 @@ Outcome = TypeVar("Outcome")
 
 BLOCK_COST = 20_000_000  # co-ratings: short enough for Ctrl-C, long enough to hide Python
 COST_OF_A_USER = 200  # each block allocates working memory for every user
+
+_open_bar: ContextVar[tqdm | None] = ContextVar("open_bar", default=None)
 
 
 def blocks(cost: np.ndarray, users: int = 0) -> list[slice]:
@@ -39,6 +42,7 @@ def run(
     tasks: Sequence[Task],
     threads: int | None = None,
     client: object = None,
+    label: str = "Working",
 ) -> Iterator[Outcome]:
     """Yield job(task) for each task, from threads or from a Dask `client`."""
     if client is None and len(tasks) == 1:
@@ -55,7 +59,7 @@ def run(
             'A cluster needs the dask extra: run pip install ".[dask]" in a clone of bsim.'
         )
     with closing(outcomes):
-        yield from progress(outcomes, len(tasks))
+        yield from progress(outcomes, label, len(tasks), "block")
 
 
 def thread_count(threads: int | None) -> int:
@@ -94,13 +98,39 @@ def _result_of(future: Future[Outcome]) -> Outcome:
 
 
 def progress(
-    steps: Iterable[Task], total: int | None = None, unit: str = "block"
-) -> Iterable[Task]:
-    """Yield the steps. After two seconds a bar shows the time left, until they end."""
+    steps: Iterable[Task], label: str = "Working", total: int | None = None, unit: str = "step"
+) -> Iterator[Task]:
+    """Yield some steps. After two seconds a bar shows the time left, until they end.
+
+    Work inside a step gets no bar of its own, so the time left is that of the whole.
+
+    Parameters
+    ----------
+    steps : iterable
+    label, unit : str
+        What the bar calls the work, and one step of it.
+    total : int, optional
+        The number of steps, if they have no length.
+    """
+    outer = _open_bar.get()
+    if outer is not None:
+        for step in steps:
+            yield step
+            outer.update(0)  # keeps its clock running
+        return
     where: dict[str, Any] = {}
     if "ipykernel" in sys.modules:
         where = {"file": _NotebookLine(), "position": 0, "ncols": 80}
-    return tqdm(steps, total=total, unit=unit, delay=2, leave=False, smoothing=0, **where)
+    total = len(steps) if isinstance(steps, Sized) else total
+    look = {"unit": unit, "delay": 2, "leave": False, "smoothing": 0, "miniters": 0}
+    with tqdm(desc=label, total=total, **look, **where) as bar:
+        _open_bar.set(bar)
+        try:
+            for step in steps:
+                yield step
+                bar.update()
+        finally:
+            _open_bar.set(None)
 
 
 class _NotebookLine:

@@ -116,7 +116,6 @@ def sum_nearest(
         together = min(left, LANES) if left > FEW_MEASURES and scored and len(ks) else 1
         if together > 1:
             _write_keys_by_measure(tables, measure, scored)
-        ranked_ks = ks
         for pair in range(first, end):
             slots = lists.slot[lists.begin[pair] : lists.end[pair]]
             deviations = lists.deviation[lists.begin[pair] : lists.end[pair]]
@@ -127,8 +126,7 @@ def sum_nearest(
                 rank_under_measures(tables.keys_by_measure, slots, ks[-1], tables.buffer)
             elif lane == 0 and len(ks):
                 count = min(LANES, end - pair)
-                ranked_ks = ks[: len(ks) * _has_more_than(ks[0], lists, pair, count)]
-                if len(ranked_ks):
+                if _longest(lists, pair, count) >= ks[0]:
                     rank_lists(
                         tables.similarity[measure], lists, pair, count, ks[-1], tables.buffer
                     )
@@ -137,18 +135,17 @@ def sum_nearest(
                 totals = out.total[each, pair]
                 weights = out.weight[each, pair]
                 similarity = tables.similarity[each]
-                found = _add_up(similarity, slots, deviations, keys, ranked_ks, totals, weights)
+                found = _add_up(similarity, slots, deviations, keys, ks, totals, weights)
                 out.found[each, pair] = found
         measure += together
 
 
 @pasted
-def _has_more_than(k: int, lists: Candidates, first: int, count: int) -> bool:
-    """Tell whether one of some lists is longer than k. If none is, they need no ranking."""
+def _longest(lists: Candidates, first: int, count: int) -> int:
     longest = 0
     for pair in range(first, first + count):
         longest = max(longest, lists.end[pair] - lists.begin[pair])
-    return longest > k
+    return longest
 
 
 @pasted
@@ -168,10 +165,15 @@ def _add_up(
     totals: np.ndarray,
     weights: np.ndarray,
 ) -> int:
-    """Write the sums at each K, and over everyone in the columns left. Return the count taken."""
+    """Write the sums at each K, and over everyone in the columns left. Return the count taken.
+
+    Fewer neighbours than the smallest K need no ranking, and are added in the list's order.
+    """
+    is_ranked = len(ks) > 0 and len(slots) >= ks[0] and keys[uint64(ks[0] - 1)] > 0
+    ranked_columns = len(ks) if is_ranked else 0
     taken = 0
     total = weight = 0.0
-    for column in range(len(ks)):
+    for column in range(ranked_columns):
         while taken < ks[column] and keys[uint64(taken)]:
             position = position_of(keys[uint64(taken)])
             total += similarity[slots[position]] * deviations[position]
@@ -179,7 +181,7 @@ def _add_up(
             taken += 1
         totals[column] = total
         weights[column] = weight
-    if len(totals) == len(ks):
+    if len(totals) == ranked_columns:
         return taken
 
     taken = 0
@@ -190,7 +192,7 @@ def _add_up(
         total += usable * deviations[position]
         weight += usable
         taken += usable > 0
-    for column in range(len(ks), len(totals)):
+    for column in range(ranked_columns, len(totals)):
         totals[column] = total
         weights[column] = weight
     return taken

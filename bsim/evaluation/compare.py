@@ -143,7 +143,7 @@ def compare(
         check_choice("measure for residual=", label, measures)
     outer, inner = _splits(ratings, test, folds, seed, repeats)
     contest = Contest(len(outer), metric, extra)
-    tuner = RatingTuner(contest, inner, Workers(threads, client))
+    tuner = RatingTuner(contest, inner, Workers(threads, client, "Tuning"))
     scores = RatingScores(outer, repeats, few, Workers(threads, client))
 
     tuner.choose_settings({"Biases": candidates.pop("Biases")}, "mean")

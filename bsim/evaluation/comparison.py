@@ -13,8 +13,9 @@ import pandas as pd
 
 from ..core.checks import InputError, as_list, check_choice, check_flag
 from ..models.base import Model
+from ..models.knn import KNN
 from ..storage import State, Stored, upgraded_table
-from .grids import NO_NEIGHBOURS, OTHER_MODEL, VARIANT, YOURS
+from .grids import DAMPINGS, KS, NO_NEIGHBOURS, OTHER_MODEL, VARIANT, YOURS
 from .methods import Label
 from .ranking_fold import BASELINES
 from .significance import ERROR_METRICS, TOO_FEW, Bootstrap, UserErrors
@@ -249,6 +250,20 @@ class Comparison(Stored):
         in_first_fold = settings[rows["fold"] == 0].astype(str)
         varied = settings.loc[:, in_first_fold.nunique(dropna=False) > 1]
         return pd.concat([rows[["fold", "candidate"]], varied, rows[self.metric]], axis=1)
+
+    def grids(self) -> dict[str, list[dict[str, Any]]]:
+        """Return what was tried for each tuned row: its candidates, and then any K and damping."""
+        if self.validation is None or self.models is None:
+            raise InputError("This comparison has only its tables, which do not hold the grids.")
+        grids = {}
+        for label, rows in self.validation.query("fold == 0").groupby("measure", sort=False):
+            grids[label] = rows["settings"].tolist()
+            model = self.models[label, 0]
+            if self.metric in ERROR_METRICS and isinstance(model, KNN):
+                grids[label].append({"k": list(KS)})
+                if model.predictor == "residual":
+                    grids[label].append({"damping": DAMPINGS.tolist()})
+        return grids
 
     def edges(self) -> pd.DataFrame:
         """List the chosen settings that lie at the edge of their grid.

@@ -17,6 +17,7 @@ from ..core.checks import (
     check_flag,
     check_number,
     check_optional_count,
+    counted,
 )
 from ..core.ids import UNKNOWN, Ids
 from ..core.matrix import LIKED, RatingMatrix, stable_order
@@ -71,18 +72,28 @@ class Unscored(Stored):
     new_users: int = 0  # left out, since they have nothing in training
     likes_of_new_users: int = 0
     likes_of_new_items: int = 0  # by the other users; each is a miss for every model
+    tests: int = 1  # that were added up; a user counts once in each
 
     def __add__(self, other: "Unscored") -> "Unscored":
         return Unscored(**{name: count + vars(other)[name] for name, count in vars(self).items()})
 
     def __str__(self) -> str:
-        sentences = [f"The test has {self.likes:,} likes by {self.users:,} users."]
+        likes = counted(self.likes, "like")
+        sentences = [f"The test has {likes} by {counted(self.users, 'user')}."]
+        new_users = counted(self.new_users, "user")
+        if self.tests > 1:
+            sentences = [f"The {self.tests} tests have {likes} in all."]
+            new_users = "users"
         if self.new_users:
             sentences.append(
-                f"Of those, {self.new_users:,} users with {self.likes_of_new_users:,} likes are "
-                "new, and were not scored; new_users=True scores their fallback."
+                f"We left out {counted(self.likes_of_new_users, 'like')} by {new_users} with "
+                "nothing in training; new_users=True scores their fallback."
             )
-        sentences.append(f"No list can hold {self.likes_of_new_items:,} likes of new items.")
+        if self.likes_of_new_items:
+            sentences.append(
+                f"No model can find {counted(self.likes_of_new_items, 'like')} of items that "
+                "nobody had in training."
+            )
         return " ".join(sentences)
 
 

@@ -28,6 +28,7 @@ class Workers(NamedTuple):
 
     threads: int | None = None
     client: object = None
+    label: str = "Scoring"  # of their progress bar
 
 
 class Task(NamedTuple):
@@ -95,7 +96,8 @@ class Evaluation:
         in_turn = [task for task in tasks if self._has_own_threads(task)]
         for group, threads in (in_parallel, where.threads), (in_turn, 1):
             if group:
-                yield from zip(group, parallel.run(job, group, threads, where.client), strict=True)
+                outcomes = parallel.run(job, group, threads, where.client, where.label)
+                yield from zip(group, outcomes, strict=True)
 
     def add_up(self, summarise: Callable[[Block], np.ndarray], where: Workers) -> np.ndarray:
         """Add up the blocks' summaries, which are [model, ...], to [fold, model, ...]."""

@@ -258,7 +258,7 @@ class RankingScores:
         self._lengths = lengths
         self._by_user: list[pd.DataFrame] = []
         self._catalogue: list[dict[str, Any]] = []
-        self._unscored = Unscored()
+        self._unscored = Unscored(tests=0)
 
     def open(self, number: int, fold: RankingFold) -> RankingFold:
         """Start a fold, with its baselines."""

@@ -335,7 +335,7 @@ class RatingModel(Model):
         most_support: np.ndarray,
         liking: np.ndarray,
     ) -> np.ndarray:
-        """Score each user's likeliest items. Tell which could match those, even at the top rating."""
+        """Score the likeliest items. Tell which others could match those, at the top rating."""
         if list(request.orders) != ["rating"]:
             return np.ones(len(item), bool)
         mean = self._user_means(request)[position]

@@ -77,7 +77,7 @@ def learn(train: RatingMatrix, factors: int, seed: int, threads: int | None) -> 
     users = _Learner(train, mean, sd, factors, rng, threads)
     items = _Learner(train.transpose(), mean, sd, factors, rng, threads)
     noise = 1.0
-    for turn in progress(range(ROUNDS), unit="round"):
+    for turn in progress(range(ROUNDS), "Learning factors", unit="round"):
         for side, other in (users, items), (items, users):
             error = side.update(other.posteriors, noise, rescale=turn >= ROUNDS_AT_ONE_SCALE)
             noise = max(error / len(train), LEAST_NOISE)

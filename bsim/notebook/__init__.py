@@ -1,6 +1,8 @@
 """What chapters share: parameters, result tables, sentences, tables, figures and exercises."""
 
+from ..core.checks import counted
 from ..core.paths import DATA, STORED_RESULTS
+from ..engine.parallel import progress
 from ..evaluation.evaluate import over_folds, side_by_side
 from ..evaluation.significance import turned_round
 from .display import Link, Verdict, check, finding, listed, say, show, show_source, sliders
@@ -23,6 +25,7 @@ __all__ = [
     "by_k",
     "check",
     "colour",
+    "counted",
     "curves",
     "definitions",
     "finding",
@@ -37,6 +40,7 @@ __all__ = [
     "paper_bs",
     "paper_table",
     "paper_test",
+    "progress",
     "provenance",
     "say",
     "show",

@@ -208,6 +208,10 @@ def _agree(found: Any, wanted: Any) -> bool:
 # book and in a saved notebook, where a widget would have lost its model.
 
 BAR_COLOURS = ("#9aa3ad", "#d62728")
+# JupyterLab strips styles and scripts from a notebook that it has not run. What is left is the
+# picture and the advice; this rule swaps the advice for the sliders.
+WHEN_LIVE = "<style>.sliders label{display:flex!important}.sliders small{display:none}</style>"
+ADVICE = "To get the sliders, choose Run All Cells in the Run menu."
 REDRAW = """
 const at = [...this.querySelectorAll('input')].map(input => input.value);
 this.querySelectorAll('output').forEach((label, i) => label.textContent = at[i]);
@@ -239,8 +243,9 @@ def sliders(
         caption, table = draw(*values)
         frames[",".join(map(str, values))] = [caption, *_widths(table)]
     controls = "".join(
-        f'<label style="display:block"><input type="range" min="{span[0]}" max="{span[-1]}" '
-        f'step="{span.step}" value="{value}"> <output>{value}</output> {html.escape(label)}</label>'
+        f'<label style="display:none;gap:1em"><span style="width:9em">{html.escape(label)}:</span>'
+        f'<input type="range" min="{span[0]}" max="{span[-1]}" step="{span.step}" '
+        f'value="{value}"><output>{value}</output></label>'
         for (label, span), value in zip(ranges.items(), start, strict=True)
     )
     caption, table = draw(*start)
@@ -248,7 +253,8 @@ def sliders(
     show_html(
         caption,
         f'<div class="sliders {PLAIN}" style="max-width:32em" data-frames="{data}" '
-        f'oninput="{REDRAW}">{controls}<p>{html.escape(caption)}</p>{_bars(table)}</div>',
+        f'oninput="{REDRAW}">{WHEN_LIVE}<small>{ADVICE}</small>{controls}'
+        f"<p>{html.escape(caption)}</p>{_bars(table)}</div>",
     )
 
 
@@ -265,4 +271,6 @@ def _bars(table: pd.DataFrame) -> str:
         for colour in colours.values():
             style = f"display:block;height:9px;background:{colour};width:{next(widths)}%"
             parts.append(f'<i style="{style}"></i>')
-    return "".join(parts)
+    tick = "display:inline-block;width:20%;box-sizing:border-box;border-left:1px solid"
+    axis = "".join(f'<span style="{tick}">&nbsp;{share}%</span>' for share in range(0, 100, 20))
+    return "".join(parts) + f'<div style="margin-top:6px;border-top:1px solid">{axis}</div>'

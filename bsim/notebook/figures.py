@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ..core.checks import printable
+from ..core.checks import as_list, printable
 
 WIDTH = 5.6  # in inches: shrunk to a phone's width, the text is still legible
 STYLE = {
@@ -55,7 +55,7 @@ OTHER_COLOURS = ["#3b6ea5", "#2a8c82", "#a5673f", "#7566a0", "#5f7f3a", "#a3506f
 # Each line of a panel has its own, so that it shows in grey and where two coincide.
 MARKERS = "os^DvxP+*<>"
 DASHES = ["-", "--", ":", "-."]
-File = str | os.PathLike | None
+File = str | os.PathLike | Sequence[str | os.PathLike] | None
 
 
 def colour(label: str) -> str:
@@ -96,8 +96,8 @@ def finish(axes: np.ndarray | None = None, save: File = None) -> None:
     ----------
     axes : array of axes, optional
         Their labelled lines get one legend, above the figure.
-    save : path, optional
-        A file for it, such as curves.pdf or curves.svg.
+    save : path or list of paths, optional
+        Files for it, such as curves.pdf and curves.svg.
     """
     entries: dict[str, Artist] = {}
     for ax in [] if axes is None else axes:
@@ -112,8 +112,8 @@ def finish(axes: np.ndarray | None = None, save: File = None) -> None:
             "columnspacing": 1,
         }
         figure.legend(entries.values(), entries, frameon=False, handlelength=2.6, **place)
-    if save:
-        plt.savefig(save)
+    for file in as_list(save) if save else []:
+        plt.savefig(file)
     plt.show()
 
 
@@ -184,7 +184,7 @@ def bars(
         ax.scatter(values, places, color=shades)
     for place, value in zip(places, values, strict=True):
         end = max(value, 0) if zero else value
-        ax.annotate(f"{value:z.{digits}f}", (end, place - 0.0), (6, -3), textcoords="offset points")
+        ax.annotate(f"{value:z.{digits}f}", (end, place), (6, -3), textcoords="offset points")
     ax.margins(x=0.25)
     ax.locator_params("x", nbins=4)
     ax.set_yticks(places, map(printable, values.index))

@@ -130,20 +130,27 @@ class Run:
         model : str
             The expression that builds the model.
         """
-        function = "read_ratings" if self.has_ratings else "read_events"
-        if self.ratings.dataset:
-            function = "load_dataset"
-        given: dict[str, Any] = {"dataset": self._file, "reading": self._reading}
-        shown = without_paths(given) if REPORT_VARIABLE in os.environ else given
-        source = "..." if self._file is None else repr(shown["dataset"])
-        options = shown["reading"]
-        arguments = [source, *(f"{k}={v!r}" for k, v in options.items() if k != "events")]
         name = "ratings" if self.has_ratings else "events"
         expression, mark, comment = model.partition(COMMENT)
         return (
-            f"import bsim\n\n{name} = bsim.{function}({', '.join(arguments)})\n"
+            f"import bsim\n\n{name} = {self.reader()}\n"
             f"model = {expression}.fit({name}){mark}{comment}"
         )
+
+    def reader(self) -> str:
+        """Return the call that reads this data from any folder. A report has the file's name."""
+        function = "read_ratings" if self.has_ratings else "read_events"
+        given: dict[str, Any] = {"dataset": self._file, "reading": self._reading}
+        if self.ratings.dataset:
+            function = "load_dataset"
+        elif self._file is not None:
+            given["dataset"] = str(Path(self._file).expanduser().resolve())
+        shown = without_paths(given) if REPORT_VARIABLE in os.environ else given
+        source = "..." if self._file is None else repr(shown["dataset"])
+        options = [
+            f"{name}={value!r}" for name, value in shown["reading"].items() if name != "events"
+        ]
+        return f"bsim.{function}({', '.join([source, *options])})"
 
     def save(self, tables: Mapping[str, pd.DataFrame], **more: Any) -> None:
         """Write tables into the workspace, if there is one.

@@ -32,6 +32,8 @@ DOCUMENTS |= {"data/README.md": "docs/data"}
 
 TARGET = r"(?!\w+:)[^\s()\"]*(?:\.(?:ipynb|md|csv)|#)[^\s()\"]*"
 MARKDOWN_LINK = re.compile(rf"\[(?P<text>[^\[\]]+)\]\((?P<target>{TARGET})\)")
+# In JupyterLab a citation is a link to the BibTeX file. In the book it leads to the references.
+CITATION = re.compile(r"\[[^\[\]]+\]\([./a-z]*references\.bib#(\w+)\)")
 HTML_LINK = re.compile(rf'<a href="(?P<target>{TARGET})">(?P<text>.*?)</a>')
 
 
@@ -44,6 +46,7 @@ class Links:
 
     def in_markdown(self, text: str, source: str, page: str) -> str:
         """Rewrite the text of the workbook's file `source`, which becomes the book's `page`."""
+        text = CITATION.sub(r"{cite:t}`\1`", text)
         return MARKDOWN_LINK.sub(self._rewriter("[{text}]({href})", source, page), text)
 
     def in_html(self, text: str, source: str, page: str) -> str:
@@ -96,6 +99,8 @@ def build_book(pages: Sequence[Page], missing: Sequence[str], out: Path, scratch
         _write(source / f"{name}.md", links.in_markdown(text, file, name))
     _write(source / "index.md", _index(pages, links, missing, out))
     shutil.copy(THEME / "api.rst", source / "docs")
+    shutil.copy(THEME / "bibliography.md", source / "docs")
+    shutil.copy(WORKBOOK / "docs" / "references.bib", source)
     shutil.copy(THEME / "conf.py", source)
     shutil.copy(STORED_RESULTS.with_name("figures") / "overview.png", source)
 
@@ -159,8 +164,26 @@ def _index(pages: Sequence[Page], links: Links, missing: Sequence[str], out: Pat
         earlier=earlier | storage.pages_of_first_release(out),
         manual=MANUAL,
         chapter=links.to_chapter,
+        first_page=_first_page,
         summary=lambda page: links.in_markdown(page.summary, "notebooks/index", "index"),
     )
+
+
+def _first_page(page: Page) -> list[str]:
+    """Return the cells that a chapter tags for the index of a report on one's own data."""
+    blocks = []
+    for cell in nbformat.read(page.notebook, 4).cells:
+        if "first-page" not in cell.metadata.tags:
+            continue
+        if cell.cell_type == "markdown":
+            blocks.append(re.sub(r"(?m)^#(?=#)", "", cell.source))  # there, a section of its own
+        for shown in (output.get("data", {}) for output in cell.get("outputs", [])):
+            markup = shown.get("text/html", "").replace("\n", "&#10;")
+            if "image/png" in shown:
+                picture = "data:image/png;base64," + "".join(shown["image/png"].split())
+                markup = f'<img alt="A chart of the figures above" src="{picture}">'
+            blocks.append(f'<div class="cell"><div class="cell_output">{markup}</div></div>')
+    return blocks
 
 
 def _template(name: str) -> jinja2.Template:

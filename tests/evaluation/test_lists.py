@@ -103,15 +103,26 @@ def test_every_rows_model_and_code_make_the_lists_that_were_scored(by_time):
     splits = ratings.rolling_splits(2) if by_time else [ratings.split(fold) for fold in (0, 1)]
     extra = {"J": "jaccard_msd", "KNN": bsim.KNN("jaccard_msd"), "Biases": "biases"}
     found = bsim.compare_top_n(splits, extra, rivals=["Recommender", "EASE", "cos"], n=5)
-    assert "rank_by='votes'" in found.code("KNN")
     by_user = found.lists.by_user()
     for (label, number), scored in by_user.groupby(["measure", "fold"]):
         train, test = splits[number]
-        liked = test.to_frame().query("rating >= 4")[["user", "item"]]
+        liked = test.to_frame().query("rating == 5")[["user", "item"]]  # the scale is 3 to 5
         for model in found.model(label, number), eval(found.code(label, number)):
             lists = model.fit(train).recommend(scored["user"].tolist(), 5)
             precision = len(lists.merge(liked)) / 5 / len(scored)
             assert precision == pytest.approx(scored["precision"].mean()), label
+
+
+def test_a_predictor_that_won_by_votes_is_handed_back_to_rank_by_votes():
+    train, test = bsim.load_dataset("sample").split()
+    extra = {"KNN": bsim.KNN("jaccard_msd", 50)}
+    found = bsim.compare_top_n(train, extra, test=test, rivals=[], max_users=100)
+    assert "rank_by='votes'" in found.code("KNN")
+    users = found.lists.by_user()["user"].unique()
+    lists = found.model("KNN").fit(train).recommend(users)
+    hits = lists.merge(test.to_frame().query("rating >= 4"), on=["user", "item"])
+    precision = found.table().set_index("measure")["precision"]["KNN"]
+    assert len(hits) / len(lists) == pytest.approx(precision)
 
 
 def test_ones_own_measure_is_tuned_as_its_rival_is():
@@ -161,8 +172,8 @@ def test_it_says_whom_it_could_not_score_and_can_score_their_fallback():
     rows += [("new", "x", 2), ("new", "y", 2)]
     events = bsim.read_events(pd.DataFrame(rows, columns=["user", "item", "timestamp"]))
     table = bsim.evaluate_top_n(*events.split_by_time(at=2))
-    assert "4 likes by 2 users. Of those, 1 users with 2 likes are new" in repr(table)
-    assert "No list can hold 1 likes of new items" in repr(table)
+    assert "4 likes by 2 users. We left out 2 likes by 1 user with nothing" in repr(table)
+    assert "No model can find 1 like of items that nobody had" in repr(table)
     assert set(table["recall"]) == {0.5}
     with_new = bsim.evaluate_top_n(*events.split_by_time(at=2), new_users=True)
     assert set(with_new["users"]) == {2}
@@ -192,7 +203,7 @@ def test_a_comparison_picks_the_planted_candidate_and_advises_it(order):
     candidates = [Fixed(0), Fixed(1)][::order]
     found = bsim.compare_top_n(clubs(), {"Mine": candidates}, folds=2, rivals=[], metric="mrr")
     assert found.advice().startswith("For lists, use Mine: Fixed(0). Its MRR@10 is")
-    assert "It beats one list for everyone, Most popular, by" in found.advice()
+    assert "It beats the best simple list, Most popular, by" in found.advice()
     scores = found.sensitivity("Mine").groupby("candidate")["mrr"].mean().tolist()
     assert scores[::order][0] > scores[::order][1] == 0
 
@@ -222,7 +233,7 @@ def test_where_there_is_nothing_personal_the_advice_is_the_popular_list():
     log = pd.DataFrame({"user": rng.integers(300, size=3000), "item": rng.geometric(0.05, 3000)})
     found = bsim.compare_top_n(bsim.read_events(log), folds=2)
     assert found.advice().startswith("For lists, use Most popular: bsim.Popular(recent=False).")
-    assert "No personal list is shown to do better" in found.advice()
+    assert "No model is shown to do better" in found.advice()
 
 
 def test_on_planted_clubs_the_advice_is_personal_and_its_code_builds_the_model():

@@ -75,7 +75,7 @@ def test_looking_only_within_reach_and_in_small_batches_changes_no_list(by, monk
     model = bsim.KNN("cos", by=by).fit(random_ratings(1, 300, 250, 1200))
     force(monkeypatch, "sparse below", 0)
     everything = model.recommend(n=3)
-    force(monkeypatch, "sparse below", np.inf)
+    force(monkeypatch, "sparse below", 1e9)
     force(monkeypatch, "pairs at once", 5000)
     pd.testing.assert_frame_equal(model.recommend(n=3), everything)
     assert set(everything["source"]) == {"neighbours", "well liked"}

@@ -75,7 +75,8 @@ def test_tuning_goes_by_the_ndcg_that_the_lists_really_get():
     liked = test.to_frame().query("rating >= 4")
     for mix in mixes:
         model.mixes_ = dict.fromkeys(model.mixes_, vars(mix))
-        hits = pickle.loads(pickle.dumps(model)).recommend().merge(liked, on=["user", "item"])
+        lists = pickle.loads(pickle.dumps(model)).recommend()
+        hits = lists.query("source != 'popular'").merge(liked, on=["user", "item"])  # no fillers
         best = np.cumsum(1 / np.log2(np.arange(2, 12)))[
             liked.groupby("user").size().clip(upper=10) - 1
         ]

@@ -14,7 +14,7 @@ from bsim.cli import main
 SLOW_CELL = f"""
 import os, time
 {SHOW_PROGRESS}
-for _ in progress(range(3000)):
+for _ in progress(range(3000), "Slow work"):
     time.sleep(0.1)
     if os.path.exists("seen"):
         break
@@ -106,7 +106,7 @@ def test_a_progress_bar_shows_and_leaves_nothing_behind(page, open_in_lab, book)
     nbformat.write(notebook, book / "notebooks/slow.ipynb")
     open_in_lab(page, "slow.ipynb")
     page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
-    page.get_by_text("block/s").wait_for()
+    page.get_by_text("Slow work:").wait_for()
     (book / "notebooks/seen").touch()
     page.get_by_text("all done").wait_for()
     assert page.inner_text(".jp-OutputArea").strip() == "all done"

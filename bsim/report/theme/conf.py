@@ -6,23 +6,29 @@ from typing import Any
 
 from docutils import nodes
 from latex2mathml.converter import convert
+from sphinxcontrib.bibtex.plugin import register_plugin
+from sphinxcontrib.bibtex.style.referencing import BracketStyle
+from sphinxcontrib.bibtex.style.referencing.author_year import AuthorYearReferenceStyle
 
 from bsim.report.book import THEME
 
 project = html_title = "Bayesian similarity, on trial"
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinxcontrib.bibtex"]
 
 nb_execution_mode = "off"  # papermill has run them
 nb_render_markdown_format = "myst"
 nb_code_prompt_show = "Show the code"
 nb_code_prompt_hide = "Hide the code"
 myst_enable_extensions = ["dollarmath", "deflist"]
-myst_all_links_external = True  # `links.py` has resolved them
+myst_all_links_external = True  # `book.Links` has resolved them
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True
 toc_object_entries = False
 smartquotes = False
+bibtex_bibfiles = ["references.bib"]
+bibtex_default_style = "plain"
+bibtex_reference_style = "round"
 
 html_theme = "furo"
 html_static_path = [str(THEME / "static")]
@@ -48,7 +54,13 @@ def _write_block_of_maths(writer: Any, node: nodes.math_block) -> None:
 def _with_sections(_: object, __: str, ___: str, context: dict[str, Any], ____: object) -> None:
     """Make Furo's sidebar show the sections of the open chapter."""
     toctree = partial(context["toctree"], includehidden=True)
-    context["toctree"] = lambda **_: toctree(collapse=True, titles_only=False, maxdepth=2)
+    context["toctree"] = lambda **_: toctree(collapse=True, titles_only=False, maxdepth=3)
+
+
+# Citations read as Holm (1979), as they do in the notebooks.
+_round = BracketStyle(left="(", right=")")
+_style = partial(AuthorYearReferenceStyle, bracket_textual=_round)
+register_plugin("sphinxcontrib.bibtex.style.referencing", "round", _style, force=True)
 
 
 def setup(app: Any) -> None:
