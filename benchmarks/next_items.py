@@ -38,8 +38,8 @@ PUBLISHED = {
         ("SR-GNN", 0.1759, "Wu et al. (2019)"),
         ("GCE-GNN", 0.1904, "Wang et al. (2020)"),
     ],
-    "douban": [("IMC-GAE", 0.721, "the README of Shen et al. (2021)")],
-    "amazon-cds": [("UltraGCN", 0.1043, "the log of Mao et al. (2021)")],
+    "douban": [("IMC-GAE", 0.721, "its authors' README")],
+    "amazon-cds": [("UltraGCN", 0.1043, "its authors' log")],
 }
 
 

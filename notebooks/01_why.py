@@ -20,30 +20,16 @@
 # They ignore how far apart the ratings are, and they break down when two people share
 # only a film or two, which is common.
 #
-# A neighbourhood recommender predicts your rating of a film from the ratings of people
-# like you, so everything depends on what "like you" means. This chapter shows the four
-# small cases that led Guo, Zhang and Yorke-Smith (2016) to propose a third way:
-# Bayesian similarity, or **BS**.
+# We first make one recommendation by hand, to see where a similarity comes in. Then we
+# give the usual measures the four small cases that led
+# [Guo et al. (2016)](../docs/references.bib#guo2016) to propose a third: Bayesian
+# similarity, or **BS**. We call their article *the paper*. To run the code, [install
+# bsim](README.md#How-to-install-bsim).
 #
-# ## The two usual measures
+# ## A recommendation by hand
 #
-# Two users' **co-rated items** are those that both have rated. Their ratings of these
-# items form two vectors, $u$ and $v$. Cosine similarity (**COS**) measures the angle
-# between them.
-#
-# $$
-# \mathrm{COS} = \frac{\sum_k u_k v_k}{\sqrt{\sum_k u_k^2 \sum_k v_k^2}}
-# $$
-#
-# Pearson's correlation (**PCC**) is the same angle, after each vector's mean is
-# subtracted.
-#
-# $$
-# \mathrm{PCC} = \mathrm{COS}(u - \bar u, \; v - \bar v) \tag{1}
-# $$
-#
-# Both look at the direction of the vectors and ignore their length. Ratings here run
-# from 1 to 5.
+# Four people have rated some films from 1 to 5. Ann has seen neither *Up* nor *Big*.
+# Which should we suggest?
 
 # %%
 import numpy as np
@@ -52,22 +38,80 @@ import pandas as pd
 import bsim
 from bsim.notebook import check, finding, finish, panels, show
 
+# %%
+small = pd.DataFrame(
+    [[5, 3, 1, np.nan, np.nan], [5, 2, 1, 4, 2], [4, 4, 3, 5, 3], [1, 3, 5, 1, 5]],
+    index=pd.Index(["Ann", "Bob", "Cy", "Di"], name="user"),
+    columns=["Alien", "Heat", "Jaws", "Up", "Big"],
+    dtype=float,
+)
+show(small, 0, index=True)
 
+
+# %% [markdown]
+# The averages are no help: both films have a mean of 3.3. But the three opinions should
+# not count alike. Bob ranked the first three films just as Ann did, and Di ranked them
+# the other way round. So we would trust Bob, who loved *Up*, and ignore Di.
+#
+# That is **collaborative filtering** with **neighbours**
+# ([Resnick et al. (1994)](../docs/references.bib#resnick1994)). To let a program do it,
+# we need a number for how alike two people are: a **similarity measure**.
+#
+# ## The two usual measures
+#
+# Two users' **co-rated items** are those that both have rated. Their ratings of these
+# items form two vectors, $u$ and $v$. Cosine similarity (**COS**) is the cosine of the
+# angle between them, which is 1 when they point the same way.
+#
+# $$
+# \mathrm{COS} = \frac{\sum_k u_k v_k}{\sqrt{\sum_k u_k^2 \sum_k v_k^2}}
+# $$
+#
+# Some people rate everything higher than others do. Pearson's correlation (**PCC**)
+# allows for that, by first subtracting each vector's mean.
+#
+# $$
+# \mathrm{PCC} = \mathrm{COS}(u - \bar u, \; v - \bar v) \tag{1}
+# $$
+#
+# Less their means, Ann is $(2, 0, -2)$ and Bob is $(2.33, -0.67, -1.67)$. The sum of
+# the products is 8, and the two norms are 2.83 and 2.94. So their PCC is
+# $8 / (2.83 \times 2.94) = 0.96$.
+
+
+# %%
 def cos(u, v):
-    lengths = np.linalg.norm(u) * np.linalg.norm(v)
-    return float(np.dot(u, v) / lengths) if lengths else np.nan
+    norms = np.linalg.norm(u) * np.linalg.norm(v)
+    return float(np.dot(u, v) / norms) if norms else np.nan
 
 
 def pcc(u, v):
     return cos(u - np.mean(u), v - np.mean(v))
 
 
-round(cos([1, 1, 1], [5, 5, 5]), 3)
+seen = small[["Alien", "Heat", "Jaws"]]
+similarity = seen.drop("Ann").apply(pcc, axis=1, v=seen.loc["Ann"])
+show(similarity.to_frame("PCC with Ann"), 2, index=True)
 
 # %% [markdown]
-# One user hates three films, the other loves them, and COS calls the two identical.
+# The numbers say what we saw. Ann's neighbours are those above 0, and each counts by
+# their similarity. For *Up* that gives
+# $(0.96 \times 4 + 0.87 \times 5) / (0.96 + 0.87) = 4.47$.
+
+# %%
+weight = similarity.clip(lower=0)
+predicted = weight @ small.loc[weight.index, ["Up", "Big"]] / weight.sum()
+show(predicted.rename_axis("film").to_frame("predicted for Ann"), 2, index=True)
+
+# %% [markdown]
+# So we suggest *Up*. The similarity decided that: had it favoured Di, we would have
+# suggested *Big*. It is worth asking when this number can be trusted.
 #
 # ## Four problems
+#
+# Both measures look only at the direction of two vectors. They ignore how far apart the
+# ratings are, and how many co-ratings there are. The paper names four ways in which
+# that goes wrong.
 #
 # - **Flat value.** A user gives every item the same rating. PCC divides by zero, and
 #   COS is 1 for any two such users.
@@ -79,7 +123,8 @@ round(cos([1, 1, 1], [5, 5, 5]), 3)
 #   same one, and −1 if they do not, however slight the preference.
 #
 # The paper names the last problem after lines that cross, but only their slopes count.
-# Here is a case of each, after its Figure 1.
+# Here is a case of each, after its Figure 1. In each panel, judge by eye how alike the
+# two users are, before you look at the table.
 
 # %%
 cases = {
@@ -107,10 +152,12 @@ scores = pd.DataFrame(
 show(scores, 3)
 
 # %% [markdown]
-# A dash means undefined. COS calls all four pairs fairly alike, and PCC gives either
-# nothing or its worst mark. BS, which [chapter 2](02_derivation.ipynb) derives, gives 0
-# to the pairs that disagree completely, and middling values to those that disagree in
-# part.
+# A dash means undefined. In the first case one user hates three films and the other
+# loves them, yet COS calls the two identical, because $(1, 1, 1)$ and $(5, 5, 5)$ point
+# the same way. PCC gives either nothing or its worst mark. BS, which [chapter
+# 2](02_derivation.ipynb) derives, goes by distances. It gives 0 to the pairs that
+# disagree completely, and middling values to those that disagree in part. (Its constant
+# $c$ is 0 here, which is the paper's value for bare vectors.)
 #
 # ## Does it happen?
 #
@@ -134,14 +181,17 @@ finding(
     f"{(shared[shared > 0] <= 2).mean():.0%} share only one or two."
 )
 
+
 # %% [markdown]
-# So these are no corner cases. Whether a measure that handles them also predicts better
-# is the question of chapters [6](06_evaluation.ipynb) to [11](11_ledger.ipynb).
+# So these are no corner cases: there are so many films that even two keen viewers
+# seldom pick the same ones. Whether a measure that handles them also predicts better is
+# the question of chapters [6](06_evaluation.ipynb) to [11](11_ledger.ipynb).
 #
 # ## Exercises
 #
 # **1.** A simple measure that does see distances is $1 / (1 + d)$, where $d$ is the
-# mean of the squared differences of two vectors. Write it.
+# mean of the squared differences of two NumPy vectors. First predict which of the four
+# problems it solves. Then write it, and look for a pair that it still misjudges.
 
 
 # %% tags=["exercise"]
@@ -150,9 +200,9 @@ def closeness(u, v):
 
 
 closeness_cases = [
-    (([1, 1], [1, 1]), 1),
-    (([1, 1], [5, 5]), 0.059),
-    (([1, 3], [4, 2]), 0.167),
+    ((np.array([1, 1]), np.array([1, 1])), 1),
+    ((np.array([1, 1]), np.array([5, 5])), 0.059),
+    ((np.array([1, 3]), np.array([4, 2])), 0.167),
 ]
 check(closeness, closeness_cases)
 
@@ -164,7 +214,7 @@ check(closeness, closeness_cases)
 #
 # ```python
 # def closeness(u, v):
-#     return 1 / (1 + np.mean(np.subtract(u, v) ** 2))
+#     return 1 / (1 + np.mean((u - v) ** 2))
 #
 # check(closeness, closeness_cases)
 # ```

@@ -20,9 +20,10 @@
 # closer together than two strangers' would. BS starts from a belief about strangers,
 # updates it with each co-rated item, and reads the similarity off the change.
 #
-# We build it here, an equation and a function at a time. Equations carry the paper's
-# numbers. Edit any function and run the cells below it, and you get a new trace, a new
-# similarity and a new error.
+# "Bayesian" names the rule by which the belief is updated, so we begin with that rule
+# and a coin. Then we build BS, an equation and a function at a time. Equations carry
+# the paper's numbers. Edit any function and run the cells below it, and you get a new
+# trace, a new similarity and a new error.
 
 # %% tags=["parameters"]
 live = True  # False draws a plain picture in place of the sliders
@@ -35,12 +36,80 @@ import bsim
 from bsim.notebook import check, colour, finding, finish, panels, say, show, sliders
 
 # %% [markdown]
+# ## From a coin to Bayes' rule
+#
+# Start with a simpler question: how often do Ann and Bob give a film the very same
+# rating? Treat each film as the toss of a bent coin, which says "same" with an unknown
+# probability $x$. They have seen four films together, and agreed on three.
+#
+# It is tempting to say that $x = 3/4$. But one film would then have given 0 or 1, and
+# nobody would believe either. We knew something beforehand: strangers agree about one
+# time in five.
+#
+# The Bayesian way is to hold a belief about $x$, in the form of a probability density.
+# The belief before the data is the **prior**, $p(x)$. The **likelihood** is the
+# probability of the data for each possible $x$. With $a$ agreements and $b$
+# disagreements it is $x^a (1 - x)^b$. **Bayes' rule** multiplies the two, and gives the
+# belief after the data, the **posterior**:
+#
+# $$
+# p(x \mid \text{data}) \propto x^a (1 - x)^b \; p(x)
+# $$
+#
+# The sign $\propto$ says that a constant is left out, the one that makes the area under
+# the curve 1. So a value of $x$ stays credible only if it was credible before, *and* it
+# explains what we saw.
+#
+# Which prior? It saves work to pick one of the same form as the likelihood. That is the
+# **Beta distribution**, $p(x) \propto x^{\alpha - 1} (1 - x)^{\beta - 1}$, whose mean
+# is $\alpha / (\alpha + \beta)$. Multiplying then just adds the exponents:
+#
+# $$
+# p(x \mid \text{data}) \propto x^{\alpha + a - 1} (1 - x)^{\beta + b - 1}
+# $$
+#
+# The posterior is a Beta again. So $\alpha$ and $\beta$ act as *imagined* tosses, to
+# which the real ones are added. We imagine 25 films, with 5 agreements, and check the
+# algebra by multiplying on a fine grid.
+
+# %%
+x = np.linspace(0, 1, 1001)
+
+
+def belief(agreed, disagreed):
+    prior = x ** (5 - 1) * (1 - x) ** (20 - 1)
+    likelihood = x**agreed * (1 - x) ** disagreed
+    return prior * likelihood / np.mean(prior * likelihood)
+
+
+by_grid = np.average(x, weights=belief(3, 1))
+print(f"Mean by the grid {by_grid:.4f}, by counting {(5 + 3) / (25 + 4):.4f}")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+axes = panels(height=2.6)
+for films, shade in {0: "#9aa3ad", 4: "#3b6ea5", 20: "#2a8c82", 200: "#d62728"}.items():
+    density = belief(0.75 * films, 0.25 * films)
+    axes[0].plot(x, density, color=shade, label=f"after {films} films")
+axes[0].set(xlabel="x, the probability of the same rating", ylabel="density")
+finish(axes)
+
+# %% [markdown]
+# Here the two go on agreeing three times in four. The posterior starts at what
+# strangers do, moves towards 0.75, and narrows as it goes. Four films hardly shift it,
+# because they stand against 25 imagined ones. This caution with little data is just
+# what PCC and COS lack.
+#
+# "Same or not" throws much away, since being one star apart is nearly an agreement. So
+# we now swap the coin for a die, with a face for each distance.
+
+# %% [markdown]
 # ## Rating distances
 #
 # A scale has $n$ equally spaced **levels** $l_1 < \dots < l_n$. Two ratings of one item
 # lie a **distance** $|r_u - r_v|$ apart, which takes one of $n$ values, from $d_1 = 0$
 # to $d_n = l_n - l_1$. Table I lists the distance of every possible pair. We will draw
-# each function of two ratings in this way.
+# each function of two ratings in this way. Notice that many cells are 1 apart, and only
+# two are 4 apart: even strangers are seldom far from each other.
 
 # %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
 STARS = np.arange(1.0, 6)
@@ -66,22 +135,25 @@ def draw(functions, limit=1, digits=2):
 # %%
 draw({"Table I: distances": lambda a, b: abs(a - b)}, limit=4, digits=0)
 
+
 # %% [markdown]
 # ## The prior: what strangers do
 #
 # Let $x_i$ be the share of two users' rating pairs that lie at distance $d_i$. We do
-# not know these shares. What we believe about them before any evidence is the
-# **prior**. It is a **Dirichlet distribution**, the usual one for shares that add up to
-# 1, whose parameter $\alpha_i$ acts as a count of imagined pairs at $d_i$. Their total
-# is $\alpha_0$.
+# not know these shares. The likelihood of $\gamma_i$ pairs at each distance is
+# $\prod_i x_i^{\gamma_i}$, as it was for the coin. The prior of the same form is the
+# **Dirichlet distribution**, which is the Beta for more than two outcomes. Its
+# parameter $\alpha_i$ again counts imagined pairs, those at $d_i$, and their total is
+# $\alpha_0$. The fraction in front only makes the area 1, and we will not need it.
 #
 # $$
 # p(x \mid \alpha) = \frac{\Gamma(\alpha_0)}{\prod_i \Gamma(\alpha_i)}
 # \prod_{i=1}^n x_i^{\alpha_i - 1} \tag{2}
 # $$
 #
-# The imagined pairs are the $n^2$ cells of Table I, weighted by the chance $p_j$ of
-# each level.
+# We want the prior to describe strangers, who pick their levels independently. So the
+# imagined pairs are the $n^2$ cells of Table I, each weighted by the chance $p_j p_k$
+# of its two levels. Adding up the cells at each distance gives
 #
 # $$
 # \alpha_i = \begin{cases} n^2 \sum_j p_j^2 & \text{if } i = 1 \\
@@ -103,24 +175,30 @@ def prior(p):
 # %% [markdown]
 # The **uniform** prior has $p_j = 1/n$, and simply counts cells. The **empirical**
 # prior takes $p_j$ from the ratings at hand. Here it is for a community that mostly
-# gives 4 and 5, where even strangers agree.
+# gives 4 and 5, where even strangers agree. Its prior moves weight to the small
+# distances, so an agreement there will count as less of a surprise.
 
 # %%
 UNIFORM = prior(np.full(5, 0.2))
 generous = prior([0.05, 0.05, 0.15, 0.35, 0.4])
 show(pd.DataFrame({"distance": range(5), "uniform": UNIFORM, "empirical": generous}), 2)
 
+
 # %% [markdown]
 # ## Evidence: not every co-rating counts the same
 #
-# Each co-rated item adds **evidence** at its distance. Three factors set how much. Two
-# of them can be negative.
+# For the coin, each film added 1 to a count. The paper's idea is that some co-ratings
+# say more than others, so each adds a weight, its **evidence**, at its distance. Three
+# factors set that weight. They are the authors' heuristics, and do not follow from
+# Bayes' rule. Two of them can even be negative.
 #
 # ### Rating consistency
 #
-# Agreement on item $k$ is judged against the standard deviation $\sigma_k$ of its
-# ratings. The weight falls from 1 to −1 as the distance grows; the constant $c$ sets
-# how fast, and where $c \sigma_k$ is 0 the weight is simply 1.
+# The paper's reason (section 3.2.1) is that an item which people rate consistently is
+# more reliable evidence than one which divides them. So a distance on item $k$ is
+# judged against the standard deviation $\sigma_k$ of its ratings. The weight is 1 for
+# equal ratings, 0 at the distance $c \sigma_k$, and −1 from twice that on. Where
+# $c \sigma_k$ is 0 it is simply 1.
 #
 # $$
 # \varphi = \max\left(1 - \frac{d}{c \sigma_k}, \; -1\right) \tag{4}
@@ -140,11 +218,29 @@ draw(
     }
 )
 
+
 # %% [markdown]
+# On the left, an item with a narrow spread, anything but an exact agreement has a
+# negative weight. On the right, a divisive item, being one star apart still counts for
+# half.
+#
+# What should $c$ be? The paper's rule is $c = l_1 / \sigma$, for the standard deviation
+# $\sigma$ of all ratings. An item of the usual spread then has the weight 0 at one step
+# of the scale. But if the commonest rating and the mean are more than 1 apart, it takes
+# people to disagree too much for spreads to mean anything, and sets $c = 0$. It does
+# the same where the ratings' distribution is unknown.
+#
+# On the paper's data sets bsim takes $c$ from its Table III. Elsewhere the default is
+# 0, because on a scale with half stars the rule makes nearly every disagreement
+# negative. `Bayesian(c="rule")` asks for the rule.
+#
 # ### Gaussian singularity
 #
-# A rating says more when it is unusual for the user who gave it. With that user's mean
-# $\mu$ and standard deviation $\sigma$:
+# A 5 from someone who gives nothing else tells us little, and a 5 from a harsh critic
+# tells us much. So, after
+# [Bobadilla et al. (2012)](../docs/references.bib#bobadilla2012), a rating says more
+# when it is unusual for the user who gave it. With that user's mean $\mu$ and standard
+# deviation $\sigma$:
 #
 # $$
 # \psi_u = 1 - \frac{e^{-(r_u - \mu)^2 / 2\sigma^2}}{\sqrt{2\pi}\,\sigma} \tag{5}
@@ -168,7 +264,8 @@ def singularity(rating, mean, sd):
 
 # %% [markdown]
 # The paper's example has users with means 4.2 and 3.0 who both give a 5: the bottom
-# right cell of the first map.
+# right cell of the first map. In both maps the weight is lowest where each user gives
+# their own usual rating, and highest in the corners.
 
 # %%
 draw(
@@ -178,15 +275,22 @@ draw(
     }
 )
 
+
 # %% [markdown]
 # ### Rating semantics
 #
-# Ratings also mean like or dislike. Two ratings **agree** when they are on the same
-# side of the middle of the scale, $m$:
+# Ratings also mean like or dislike: 5 and 3 are as far apart as 4 and 2, but only the
+# second pair has a quarrel. The paper takes this idea, and the three parts below, from
+# [Ahn (2008)](../docs/references.bib#ahn2008). Two ratings **agree** when they are on
+# the same side of the middle of the scale, $m$:
 #
 # $$
 # (r_u - m)(r_v - m) \ge 0 \tag{7}
 # $$
+#
+# This equation is missing from our copy of the paper, so it is our reconstruction. It
+# lets the middle agree with both sides. So 3 and 2 agree, although the paper's text
+# calls 3 positive and 2 negative.
 #
 # **Proximity** rewards closeness within an agreement, and punishes distance across a
 # disagreement.
@@ -205,8 +309,10 @@ def proximity(a, b, levels):
 
 
 # %% [markdown]
-# **Impact** rewards strong feeling. Here $\bar r$ is the mean of the two ratings. The
-# paper's scales start one step above zero, and we shift any other so that it does.
+# **Impact** rewards strong feeling, since two people who both love a film, or both
+# loathe it, have more in common than two who shrug. Here $\bar r$ is the mean of the
+# two ratings. The paper's scales start one step above zero, and we shift any other so
+# that it does.
 #
 # $$
 # im = \begin{cases} \bar r / l_n & \text{if both} \ge m \\
@@ -226,7 +332,8 @@ def impact(a, b, levels):
 
 
 # %% [markdown]
-# **Popularity** rewards leaving the item's mean $\bar r_k$ on the same side.
+# **Popularity** rewards leaving the item's mean $\bar r_k$ on the same side. Liking
+# what everybody likes is no sign of a shared taste.
 #
 # $$
 # po = \begin{cases} |\bar r - \bar r_k| / d_n & \text{if on one side} \\
@@ -248,9 +355,11 @@ draw(
     }
 )
 
+
 # %% [markdown]
-# Their product is **semantics**. Two negative factors make a positive one, so some
-# disagreements count as positive evidence of a large distance.
+# Both maps are red in the corners where one user likes what the other dislikes. The
+# product of the three parts is **semantics**. Two negative parts make a positive
+# product, so some disagreements count as positive evidence of a large distance.
 #
 # $$
 # \eta = pr \cdot im \cdot po \tag{11}
@@ -271,7 +380,12 @@ draw(
     }
 )
 
+
 # %% [markdown]
+# The item in these two maps has a mean of 4.5, so the strongest evidence is that both
+# users give it a 1. Elsewhere semantics is small, since it is a product of three
+# fractions.
+#
 # ### Putting them together
 #
 # The weight of one co-rating is a mixture, with $\beta_1 + \beta_2 + \beta_3 = 1$. The
@@ -310,8 +424,9 @@ def evidence(pair, beta1, beta2, c):
 
 # %% [markdown]
 # Here are two real users of the MovieLens sample, whose scale has half stars. We keep a
-# fifth of its ratings back, to test on later. Consistency is 1 for equal ratings, and
-# lower the further apart they are for that item's spread.
+# fifth of its ratings back, to test on later. We choose $c = 0.9$, so that all three
+# factors show. Consistency is 1 for the two equal pairs, and negative for the five that
+# are a star apart.
 
 # %%
 train, test = bsim.load_dataset("sample").split()
@@ -325,12 +440,15 @@ of_each = [factors(pair, j, settings["c"]) for j in rows.index]
 rows[["consistency", "singularity", "semantics"]] = of_each
 show(rows, 2)
 
+
 # %% [markdown]
 # ## The posterior
 #
-# The **posterior** is the belief after the evidence. Let $\gamma_i$ be the total weight
-# at distance $d_i$, and $\pi = \sum_i \gamma_i$. A Dirichlet is updated by adding the
-# counts, so the expected share of each distance becomes
+# Now for Bayes' rule. Let $\gamma_i$ be the total weight at distance $d_i$, and
+# $\pi = \sum_i \gamma_i$. Likelihood times prior is
+# $\prod_i x_i^{\alpha_i + \gamma_i - 1}$, which is a Dirichlet again. As for the coin,
+# the real counts are added to the imagined ones, and the expected share of each
+# distance becomes
 #
 # $$
 # p(d_i \mid \gamma) = \frac{\alpha_i + \gamma_i}{\alpha_0 + \pi} \tag{13}
@@ -345,8 +463,11 @@ def posterior(alpha, gamma):
 # %% [markdown]
 # ## From the posterior to a similarity
 #
-# The **user distance** is an average of the distances, weighted by how much more likely
-# each has become. Distances that became less likely get no weight.
+# A recommender needs one number. The posterior's mean distance would be the obvious
+# one, but after a few co-ratings it is still almost the prior's, for every pair. So the
+# paper looks only at the *change*. The **user distance** is an average of the
+# distances, weighted by how much more likely each has become. Distances that became
+# less likely get no weight.
 #
 # $$
 # d_{u,v} = \frac{\sum_i w_i d_i}{\sum_i w_i} \tag{14}
@@ -376,8 +497,10 @@ def raw_similarity(w):
 
 
 # %% [markdown]
-# Strangers can agree by luck. The **chance correlation** is the prior probability of
-# the evidence that was seen.
+# Looking only at the change has a price: a single equal rating already gives $s' = 1$,
+# and strangers manage that by luck. So the paper subtracts the **chance correlation**,
+# which is the likelihood of the evidence if the two were strangers. Each further
+# co-rating multiplies it by a fraction, so it fades as the evidence grows.
 #
 # $$
 # s'' = \prod_i \left(\frac{\alpha_i}{\alpha_0}\right)^{\gamma_i} \tag{17}
@@ -433,9 +556,30 @@ say(
 )
 
 # %% [markdown]
+# Only the distance 0 has gained, so the raw similarity is exactly 1, although five of
+# the seven ratings differ. Chance correlation alone keeps these two from looking like
+# twins.
+#
 # Negative evidence makes an exponent in Equation 17 negative. Then $s''$ can pass 1 and
 # the similarity is 0, even for users who share many items. [Chapter
-# 8](08_corrections.ipynb) shows what that costs.
+# 8](08_corrections.ipynb) shows how much of BS rests on these two effects.
+#
+# ## Algorithm 1, and its cost
+#
+# The function `bs` is the paper's Algorithm 1.
+#
+# 1. Work out the prior $\alpha$ (Equation 3).
+# 2. For each co-rated item, find its distance and its three factors, and add its weight
+#    to $\gamma$ at that distance (Equations 4 to 12).
+# 3. For each distance, find $w_i$, and average the distances by those (Equations 13 to
+#    15).
+# 4. Turn that into the raw similarity, and subtract chance correlation and the bias
+#    (Equations 16 to 18).
+#
+# Step 2 does a fixed amount of work for each of the $m$ co-rated items. The other steps
+# depend only on the number of levels. So a pair costs $O(m)$, as it does for PCC and
+# COS (section 3.6). The users' and the items' means and spreads are worked out once,
+# beforehand.
 #
 # ## The function as a measure
 #
@@ -457,17 +601,21 @@ finding(
     f"sample, and the built-in BS gives {table['mae']['built in']:.4f}."
 )
 
+
 # %% [markdown]
-# The built-in one is in `bsim/measures/bayesian.py`, with the equations in the same
-# order.
+# The two agree until you edit a function above. Both have $c = 0.9$, as we gave it. The
+# built-in one is in `bsim/measures/bayesian.py`, with the equations in the same order.
 #
 # ## Try it
 #
 # The sliders set how many co-ratings lie at three of the distances, each with the
-# weight 1. Every position is worked out by your functions when the cell runs, so run it
-# again after an edit, or if the sliders do not move.
+# weight 1 ($c = 0$). The bars show the posterior moving away from the prior. After an
+# edit, choose *Run All Cells* in the *Run* menu, since your functions work out every
+# position in advance.
 #
 # Start with one equal rating, and add more. Then add a single rating that is 4 apart.
+# The bars move only a little, and yet BS jumps, because it looks at the direction of
+# the change and not at its size.
 
 
 # %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
@@ -494,17 +642,18 @@ def explore(equal, one_apart, four_apart):
 
 
 if live:
-    ranges = {"equal": range(9), "1 apart": range(9), "4 apart": range(5)}
+    ranges = {"Equal": range(9), "One apart": range(9), "Four apart": range(5)}
     sliders(explore, ranges, start=[1, 0, 0])
 else:
     draw_posterior([5, 4, 1, 2], [5, 4, 2, 2])
+
 
 # %% [markdown]
 # ## Exercises
 #
 # **1.** Equation 14 averages only the distances that became more likely. A plainer idea
-# is the mean distance under the whole posterior. Write the raw similarity that follows
-# from that, for a scale of five levels.
+# is the mean distance under the whole posterior. Predict what three perfect agreements
+# would then do to the raw similarity. Then write it, for a scale of five levels.
 
 
 # %% tags=["exercise"]

@@ -23,9 +23,10 @@
 # algorithm. The cells call **your own functions from [chapter
 # 2](02_derivation.ipynb)**, as you last saved them.
 #
-# Two users rated four items on a scale of 1 to 5. Nothing else is known about them, so
-# the prior is uniform, and the paper takes $c = 0$. The sums in the text are for these
-# values. If you change them below, every table and figure follows.
+# Two users rated four items on a scale of 1 to 5: $u = (2, 4, 4, 1)$ and
+# $v = (4, 2, 2, 5)$. Nothing else is known about them, so the prior is uniform, and the
+# paper takes $c = 0$. The sums in the text are for these values. If you change them
+# below, every table and figure follows.
 
 # %% tags=["parameters"]
 c = 0.0  # try 0.9
@@ -57,14 +58,14 @@ pair = bsim.pair(u, v)
 # ## Step 3: what became more likely
 #
 # The posterior adds the evidence to the prior's counts, which gives
-# $(5, 8, 9, 4, 3) / 29$. Two distances have gained:
+# $(5, 8, 9, 4, 3) / 29$. Two distances have gained, $d_3 = 2$ and $d_5 = 4$:
 #
 # $$
-# w_2 = \frac{9}{29} - \frac{6}{25} = \frac{51}{725}
+# w_3 = \frac{9}{29} - \frac{6}{25} = \frac{51}{725}
 # $$
 #
 # $$
-# w_4 = \frac{3}{29} - \frac{2}{25} = \frac{17}{725}
+# w_5 = \frac{3}{29} - \frac{2}{25} = \frac{17}{725}
 # $$
 
 # %%
@@ -83,6 +84,9 @@ show(pd.DataFrame({"distance": range(5), **steps}))
 yours.draw_posterior(u, v, c)
 
 # %% [markdown]
+# In the table and the figure, the posterior stands above the prior only at those two
+# distances. The others lose a little, since the shares must still add up to 1.
+#
 # ## Step 4: the raw similarity
 #
 # The user distance averages 2 and 4 with those weights. The raw similarity turns it
@@ -107,13 +111,16 @@ yours.draw_posterior(u, v, c)
 # That and the system bias come off: $0.375 - 0.00110592 - 0.04 = 0.33389408$.
 #
 # The package goes two other ways to the same number. `bsim.trace` gives every step as a
-# table, and `bsim.similarity` uses the compiled engine that evaluates whole data sets.
+# table, and `bsim.KNN` uses the compiled engine that evaluates whole data sets. All
+# three should agree to the last digit.
 
 # %%
 built_in = bsim.Bayesian(c=c)
 steps = bsim.trace(u, v, built_in).steps
 by_your_functions = yours.bs(pair, alpha, c=c)
-by_the_engine = bsim.similarity(u, v, built_in)
+two_users = bsim.read_ratings(pd.DataFrame([u, v]), wide=True, scale=(1, 5))
+engine = bsim.KNN(built_in(prior="uniform")).fit(two_users)
+by_the_engine = engine.neighbour_matrix()[0, 1]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 your_steps = [
@@ -132,6 +139,7 @@ finding(
     f"{by_your_functions:.8f}, and the engine gives {by_the_engine:.8f}."
 )
 
+
 # %% [markdown]
 # ## How an edit arrives here
 #
@@ -143,10 +151,15 @@ finding(
 # save. Then run this chapter again from the top. Your similarity falls by 0.06, and the
 # package's stays where it was. A duplicate of chapter 2 is not used.
 #
+# An edit shows only if this example reaches it. With $c = 0$, `consistency` always
+# takes its last branch, so to see a change to its formula, set `c = 0.9` above. And
+# with $\beta_1 = 1$, singularity and semantics have no weight at all.
+#
 # ## Exercises
 #
 # **1.** Write steps 2 to 5 as one function of the counts $\gamma$, for the uniform
-# prior. Use no function of chapter 2.
+# prior. Use no function of chapter 2. Would it be enough to average the distances by
+# their counts?
 
 
 # %% tags=["exercise"]
@@ -158,13 +171,17 @@ count_cases = [
     (([0, 0, 3, 0, 1],), 0.3339),
     (([3, 0, 0, 0, 0],), 0.952),
     (([0, 1, 0, 0, 0],), 0.39),
+    (([1, 0, 3, 0, 1],), 0.3348),
+    (([0, 0, 0, 0, 1],), 0),
 ]
 check(from_counts, count_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# Each line is one of the steps above.
+# It would not. That gives the same 2.5 for our two users, by coincidence. But step 3
+# counts only what exceeds the prior, so in the fourth case the one agreement gets no
+# weight. The fifth case needs the floor at 0.
 #
 # ```python
 # def from_counts(gamma):

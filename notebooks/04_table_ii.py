@@ -22,7 +22,7 @@
 # Table II sets BS beside PCC and COS on 13 pairs of vectors, a few for each problem of
 # [chapter 1](01_why.ipynb). Its last column, BS-1, is BS without [chance
 # correlation](02_derivation.ipynb#From-the-posterior-to-a-similarity). The prior is
-# uniform, and every co-rating has the weight 1.
+# uniform, and $c = 0$ as in the paper, so every co-rating has the weight 1.
 #
 # ## Printed and computed
 #
@@ -116,9 +116,11 @@ for ax, measure in zip(axes, ["PCC", "COS", "BS"], strict=True):
 axes[0].set(ylabel="similarity")
 finish()
 
+
 # %% [markdown]
-# BS falls steadily, and reaches 0 for complete opposites. COS can be 1 at any distance.
-# PCC is −1 or 1 where it is defined at all.
+# BS falls with the distance, since distances are all that it sees, and it reaches 0 for
+# complete opposites. COS can be 1 at any distance. PCC is −1 or 1 where it is defined
+# at all.
 #
 # More evidence also counts for more. Three equal ratings (a1) get a higher BS than one
 # (a7), and the column BS-1 shows that chance correlation is the cause.
@@ -128,9 +130,9 @@ finish()
 #
 # ## Exercises
 #
-# **1.** In a1, a2, a7 and a8, all $n$ ratings lie the same distance apart. Write BS for
-# that case as one line. Strangers are 0 to 4 apart with the probabilities 0.2, 0.32,
-# 0.24, 0.16 and 0.08.
+# **1.** In a1, a2, a7 and a8, all $n$ ratings lie the same distance apart. Which steps
+# of BS then drop out? Write what is left as one line. Strangers are 0 to 4 apart with
+# the probabilities 0.2, 0.32, 0.24, 0.16 and 0.08.
 
 
 # %% tags=["exercise"]

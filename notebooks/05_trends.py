@@ -17,12 +17,14 @@
 # # 5. What does a measure say about strangers?
 #
 # What similarity do two people get who rate at random? PCC settles at the middle of its
-# range and COS far above it. BS settles a little too high, which is why the paper
-# subtracts 0.04, and it stays noisy however many ratings there are.
+# range and COS far above it. BS settles a little above the middle, which is why the
+# paper subtracts 0.04, and it stays noisy however many ratings there are.
 #
-# Random vectors have nothing in common, so a measure on 0 to 1 should centre on 0.5,
-# whatever their length. Section 4.2 of the paper tests this for lengths from 1 to 200,
-# with a million pairs of each.
+# Section 4.2 of the paper *assumes* that a measure on 0 to 1 should give strangers 0.5
+# on average, whatever the length of their vectors. That is a convention. Strangers are
+# 1.6 stars apart on average, so the plain measure $1 - d/4$ would centre on 0.6. The
+# paper tests the measures against 0.5 for lengths from 1 to 200, with a million pairs
+# of each.
 
 # %% tags=["parameters"]
 samples = 1_000_000  # pairs of vectors of each length
@@ -44,9 +46,9 @@ from bsim.notebook import check, finding, finish, line, panels, show
 # at a time, and its similarities come from running totals. `njit` compiles a function
 # to machine code.
 #
-# As in [chapter 4](04_table_ii.ipynb), the prior is uniform and each co-rating has the
-# weight 1. A distance then gains weight by as much as its count exceeds what the prior
-# expects. PCC is moved onto 0 to 1 as $(1 + \mathrm{PCC}) / 2$.
+# As in [chapter 4](04_table_ii.ipynb), the prior is uniform and $c = 0$, so each
+# co-rating has the weight 1. A distance then gains weight by as much as its count
+# exceeds what the prior expects. PCC is moved onto 0 to 1 as $(1 + \mathrm{PCC}) / 2$.
 
 # %% tags=["definitions"]
 PRIOR = np.array([5, 8, 6, 4, 2]) / 25
@@ -110,7 +112,8 @@ def trends(samples, longest=200, seed=0):
 
 
 # %% [markdown]
-# A shortcut needs a check. Here it is beside the package, on one pair.
+# A shortcut needs a check. Here it is beside the package, on one pair. The two columns
+# should be equal.
 
 # %%
 u, v = np.array([[2, 4, 4, 1, 5], [4, 2, 3, 5, 5]], np.int16)
@@ -127,7 +130,8 @@ show(pd.DataFrame({"measure": MEASURES, "here": total[-1], "package": package}))
 # ## Mean and spread
 #
 # This is the paper's Figure 2. The line "BS" is the similarity before the system bias
-# $\delta$ is subtracted.
+# $\delta$ is subtracted. On the left, look at where each line settles. On the right,
+# look at which lines fall towards 0.
 
 # %%
 mean, sd = trends(samples, longest, seed)
@@ -154,15 +158,18 @@ finding(
     f"With 0.04 subtracted, BS has a mean of {settled['mean']['BS less delta']:.2f}."
 )
 
+
 # %% [markdown]
 # ## What it means
 #
-# The system bias of Equation 18 is simply how far BS settles above one half.
+# The system bias of Equation 18 is simply how far BS settles above one half. COS
+# settles so high because all ratings are positive, so any two vectors point roughly the
+# same way.
 #
 # The right panel can be read in two ways. The paper counts BS's steady standard
-# deviation as a virtue, since values that are spread out are easy to tell apart. But
-# these users are strangers, so all of that spread is noise. PCC's noise dies away as
-# the ratings add up, and that of BS does not.
+# deviation as a virtue, since values that are spread out are easy to tell apart. We
+# read it the other way. These users are strangers, so all of that spread is noise.
+# PCC's noise dies away as the ratings add up, and that of BS does not.
 #
 # The cause is [Equation 14](02_derivation.ipynb#From-the-posterior-to-a-similarity). It
 # divides by the sum of the weights, so a tiny departure from the prior moves the raw
@@ -170,8 +177,9 @@ finding(
 #
 # ## Exercises
 #
-# **1.** On long vectors, COS tends to $E[uv] / E[u^2]$. Write that limit for strangers
-# who pick evenly among some levels.
+# **1.** On long vectors, COS tends to $E[uv] / E[u^2]$. Predict what it says of
+# strangers who give only 4s and 5s, and of a scale from −2 to 2. Then write that limit
+# for strangers who pick evenly among some levels.
 
 
 # %% tags=["exercise"]

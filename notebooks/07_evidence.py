@@ -39,6 +39,7 @@ import numpy as np
 import bsim
 from bsim.notebook import (
     Run,
+    c_note,
     check,
     colour,
     curves,
@@ -46,6 +47,7 @@ from bsim.notebook import (
     finish,
     panels,
     paper_test,
+    say,
     show,
     side_by_side,
     table_iii,
@@ -57,18 +59,17 @@ from bsim.notebook import (
 # In steps of 0.1 there are 66 mixtures. Each is tried at $K = 10$, and they share one
 # pass over the ratings.
 
-
 # %% tags=["definitions"]
+GRID = [
+    bsim.Bayesian(one / 10, two / 10) for one in range(11) for two in range(11 - one)
+]
+
+
 def search_betas(run):
-    grid = [
-        bsim.Bayesian(one / 10, two / 10)
-        for one in range(11)
-        for two in range(11 - one)
-    ]
-    result = bsim.evaluate(run.ratings, dict(enumerate(grid)), k=10, **run.options)
+    result = bsim.evaluate(run.ratings, dict(enumerate(GRID)), k=10, **run.options)
     rows = result.summary().query("view == 'all'")
-    rows["beta1"] = [grid[number].beta1 for number in rows["measure"]]
-    rows["beta2"] = [grid[number].beta2 for number in rows["measure"]]
+    rows["beta1"] = [GRID[number].beta1 for number in rows["measure"]]
+    rows["beta2"] = [GRID[number].beta2 for number in rows["measure"]]
     return rows[["beta1", "beta2", "scored", "mae", "rmse", "coverage"]]
 
 
@@ -76,6 +77,7 @@ def search_betas(run):
 run = Run(dataset, reading, folds, seed, scheduler=scheduler, workspace=workspace)
 grid = search_betas(run)
 best = grid.sort_values("mae", kind="stable").groupby("scored").head(1)
+say(c_note(GRID[0], run.ratings))
 
 # %% [markdown]
 # Darker is worse, and the star is the best point. The corners are the single factors:
@@ -106,14 +108,50 @@ show(
 
 # %% [markdown]
 # Read the colour scales before the colours: the whole map often spans only a hundredth
-# or two of a star. As in the paper, this search looks at the test ratings, so its best
-# point is flattered. [Chapter 9](09_fair.ipynb) repeats it inside the training folds.
+# or two of a star.
+#
+# ## A trap: tuning on the test set
+#
+# As in the paper, that search looked at the test ratings, and kept the lowest of 66
+# errors. But each error is partly luck, and the lowest of many is likely to be a lucky
+# one.
+#
+# We can watch it happen. We cut the first fold's test ratings into 40 parts. On each
+# part we pick the winner, and note its lead over the average mixture. Then we measure
+# that same lead on the other 39 parts, which had no say in the choice.
+
+# %%
+train, test = run.first_fold()
+rows = bsim.evaluate(
+    train, dict(enumerate(GRID)), 10, test=test, **run.options
+).predictions()
+misses = rows[range(len(GRID))].sub(rows["rating"], axis=0).abs()
+leads = -misses.sub(misses.mean(axis=1), axis=0)  # over the average mixture
+
+part = np.random.default_rng(seed).permutation(len(leads)) % 40
+claimed, real = [], []
+for number, on_the_part in leads.groupby(part).mean().iterrows():
+    winner = on_the_part.idxmax()
+    claimed.append(on_the_part[winner])
+    real.append(leads[winner][part != number].mean())
+print(f"The winner's lead where it was picked: {np.mean(claimed):z.4f}")
+print(f"Its lead on the other ratings:         {np.mean(real):z.4f}")
+
+# %% [markdown]
+# On the sample, nearly all of the winner's lead vanishes. The effect is this large
+# because the parts are small, and it shrinks with a larger test set, but it always
+# flatters. The cure is the second line: choose on some ratings, and report on others.
+# [Chapter 9](09_fair.ipynb#The-contest) does that, by choosing inside the training
+# ratings.
 #
 # ## Each factor alone
 #
-# The best point on covered ratings is what the paper calls **BestComb**. It now runs at
-# every $K$, beside each factor alone. On the paper's data sets, "BS" has the printed
-# betas.
+# We go back to the paper's way. The best point on covered ratings is what it calls
+# **BestComb**. It now runs at every $K$, beside each factor alone. On the paper's data
+# sets, "BS" has the printed betas.
+#
+# Where $c = 0$, as on the sample, "Consistency" weighs every co-rating 1, so it stands
+# for no weighting at all.
 
 # %% tags=["definitions"]
 FACTORS = {
@@ -148,6 +186,8 @@ show(side_by_side(factors, 50))
 # That is the paper's Figure 4, with a table at $K = 50$. Its Table IV tests the best
 # mixture against the best single factor, with [the t-test across
 # K](06_evaluation.ipynb#All-users). A dash means that the two give the same errors.
+# That happens on the sample, whose best mixture is a corner of the grid, pure
+# semantics, so the test of MAE sets it against itself.
 
 # %%
 show(paper_test(factors, "BestComb", list(FACTORS)))
@@ -155,11 +195,11 @@ show(paper_test(factors, "BestComb", list(FACTORS)))
 # %% [markdown]
 # ## What it means
 #
-# Much of what the betas do is to set the *amount* of evidence. Semantics is a product
-# of three small numbers, so it adds little weight. With little weight, chance
-# correlation stays high, and pairs with few co-ratings get a similarity of 0. So a
-# mixture that is rich in semantics trusts only well-known neighbours, and covers fewer
-# ratings.
+# Our reading is that much of what the betas do is to set the *amount* of evidence.
+# Semantics is a product of three small numbers, so it adds little weight. With little
+# weight, chance correlation stays high, and pairs with few co-ratings get a similarity
+# of 0. So a mixture that is rich in semantics trusts only well-known neighbours, and
+# covers fewer ratings.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 point = best.set_index("scored").loc["all"]
@@ -171,38 +211,42 @@ finding(
     f"{grid['coverage'].min():.1%} to {grid['coverage'].max():.1%}."
 )
 
+
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Write a function that counts the mixtures in a grid that has a given number of
-# steps from 0 to 1.
+# **1.** Suppose that a mixture gives every co-rating the same weight $e$. Two users
+# agree exactly, under the uniform prior, so their raw similarity is 1. How many
+# agreements do they need before chance correlation is below 0.5? Guess the answer for
+# $e = 0.05$, which is typical of semantics, and then write the rule.
 
 
 # %% tags=["exercise"]
-def mixtures(steps):
-    """Return the number of (beta1, beta2) whose sum is at most 1."""
+def agreements_needed(weight):
+    """Return the fewest agreements that bring chance correlation below 0.5."""
 
 
-grid_cases = [((1,), 3), ((10,), 66), ((100,), 5151)]
-check(mixtures, grid_cases)
+needed_cases = [((1,), 1), ((0.2,), 3), ((0.05,), 9)]
+check(agreements_needed, needed_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# The points form a triangle. A grid ten times as fine costs nearly eighty times as
-# much, and gives the search that many more chances to be lucky on the test ratings.
+# Strangers agree with the probability 0.2, so after $n$ agreements chance correlation
+# is $0.2^{n e}$. With a weight of 1, one film is enough. With 0.05 it takes nine. A
+# small weight is a way of asking for more evidence.
 #
 # ```python
-# def mixtures(steps):
-#     return sum(steps + 1 - first for first in range(steps + 1))
+# def agreements_needed(weight):
+#     return int(np.log(0.5) / np.log(0.2) / weight) + 1
 #
-# check(mixtures, grid_cases)
+# check(agreements_needed, needed_cases)
 # ```
 #
 # </details>
 #
-# **2.** With $c = 0$, consistency gives every co-rating the weight 1. Try $c$ = 0, 0.5,
-# 1 and 2 with consistency alone. What happens to the coverage?
+# **2.** Try $c$ = 0, 0.5, 1 and 2 with consistency alone. Predict which has the highest
+# coverage, and say why.
 #
 # <details><summary>Solution</summary>
 #

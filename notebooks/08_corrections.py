@@ -14,16 +14,16 @@
 # ---
 
 # %% [markdown]
-# # 8. Do the corrections help?
+# # 8. What makes BS work?
 #
-# BS subtracts two things from its raw similarity, chance correlation and the system
-# bias. Do they earn their place? The bias hardly matters. Chance correlation does, but
-# on sparse data partly because it makes BS skip the ratings that are hard to predict.
+# BS has a posterior, and subtracts two corrections from it: chance correlation and the
+# system bias. Which of the three earns its place? Chance correlation does. The bias
+# hardly matters. And on the paper's data the posterior, which gives BS its name, adds
+# next to nothing.
 #
-# Section 5.4 of the paper finds the first part of [Equation
-# 18](02_derivation.ipynb#From-the-posterior-to-a-similarity) critical, and the second
-# hardly noticeable. We take each away in turn, and then try two choices that the paper
-# leaves open.
+# Section 5.4 of the paper takes away each correction in [Equation
+# 18](02_derivation.ipynb#From-the-posterior-to-a-similarity), and we first repeat that.
+# It never takes away the posterior. That experiment, and its explanation, are ours.
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -34,17 +34,23 @@ scheduler = None  # the address of a Dask scheduler
 workspace = None  # a folder for the result tables
 
 # %% tags=["definitions"]
+import numpy as np
 import pandas as pd
 
 import bsim
 from bsim.notebook import (
+    PAPER_SETS,
     Run,
-    bars,
+    c_note,
     check,
     curves,
     finding,
+    forest,
+    gather,
     over_folds,
     paper_bs,
+    progress,
+    say,
     show,
     side_by_side,
 )
@@ -65,6 +71,9 @@ twins = {"BS": of_twins("bs"), "without chance": of_twins(bsim.Bayesian(chance=F
 show(pd.DataFrame({"agreements": range(1, 5), **twins}), 3)
 
 # %% [markdown]
+# With chance correlation the similarity grows with each agreement. Without it, one is
+# as good as four.
+#
 # ## The variants
 #
 # Calling a measure gives the same one with other settings, so each variant is one small
@@ -97,7 +106,7 @@ def variants_of(bs, dataset):
 
 def try_corrections(run):
     summaries = []
-    for fold in range(run.folds):
+    for fold in progress(range(run.folds), "Variants", unit="fold"):
         train, test = run.ratings.split(fold, run.folds, run.seed)
         variants = variants_of(paper_bs(train, run.seed), train.dataset)
         summaries.append(
@@ -111,6 +120,7 @@ run = Run(dataset, reading, folds, seed, scheduler=scheduler, workspace=workspac
 variants = try_corrections(run)
 run.save({"variants": variants})
 at_50 = side_by_side(variants, 50).set_index("measure")
+say(c_note(bsim.Bayesian(), run.ratings))
 
 # %% [markdown]
 # ## Chance correlation and system bias
@@ -128,11 +138,15 @@ curves(variants, shown)
 show(at_50.loc[shown], index=True)
 
 # %% [markdown]
+# The system bias does so little because it takes the same amount off every similarity.
+# That keeps their order, so the $K$ nearest stay nearly the same people.
+#
 # ## Which prior, and whose singularity?
 #
 # The prior can be uniform, or learnt from the training ratings, which is our default.
 # The Gaussian of [Equation 5](02_derivation.ipynb#Gaussian-singularity) can be the
-# user's, as in the paper's example, or the item's.
+# user's, as in the paper's example, or the item's. On the sample, neither choice moves
+# the MAE by more than a thousandth, so little hangs on how we read the paper here.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = ["BS", "Uniform prior", "Item singularity"]
@@ -140,67 +154,255 @@ show(
     at_50.loc[[*shown, "User singularity alone", "Item singularity alone"]], index=True
 )
 
-# %% [markdown]
-# ## Result
-#
-# Each bar is how much a change adds to the MAE on all ratings, averaged over $K$. To
-# the right of 0, the change makes the error larger.
-
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 mae = variants.query("scored == 'all'").groupby("measure")["mae"].mean()
-added = (mae - mae["BS"])[list(CHANGES)]
-bars(added, "MAE with the change, minus MAE without")
+added = mae - mae["BS"]
 finding(
     f"On all ratings of {run.name}, dropping chance correlation changes the MAE by "
-    f"{added['No chance correlation']:+z.4f}, and takes coverage from "
+    f"{added['No chance correlation']:+z.4f}, averaged over K, and takes coverage from "
     f"{at_50['coverage']['BS']:.1%} to "
     f"{at_50['coverage']['No chance correlation']:.1%}. Dropping the system bias "
     f"changes the MAE by {added['No system bias']:+z.4f}."
 )
 
+
 # %% [markdown]
-# It is no surprise that the system bias does so little. It takes the same amount off
-# every similarity, so it keeps their order, and the $K$ nearest stay nearly the same
-# people.
+# ## Taking away the posterior
+#
+# `Bayesian(posterior=False)` puts 1 in place of the raw similarity, for any two users
+# with a co-rating. What is left is $\max(1 - s'' - \delta, 0)$, which we call **chance
+# alone**. Its opposite, `chance=False`, is the **posterior alone**.
+#
+# We set both against the whole measure: with the default betas, and on the paper's data
+# sets with the printed ones too. To give the posterior every opportunity, we also try a
+# small $K$, the RMSE, cold users and $c = 0$. Each gap has a 95% confidence interval
+# over users, as [chapter 9](09_fair.ipynb#Which-differences-are-real?) explains.
+
+
+# %% tags=["definitions"]
+def take_apart(run):
+    """Return the whole measure's error minus that of each part."""
+    settings = {"default betas": bsim.Bayesian()}
+    if run.ratings.dataset in PAPER_SETS:
+        settings["printed betas"] = paper_bs(run.ratings)
+        settings["c = 0"] = bsim.Bayesian(c=0)
+    tables = []
+    for name, bs in settings.items():
+        parts = {
+            "Chance alone": bs(posterior=False),
+            "Posterior alone": bs(chance=False),
+        }
+        result = bsim.evaluate(run.ratings, {"BS": bs} | parts, [10, 50], **run.options)
+        for k, metric, view in QUESTIONS:
+            gaps = result.differences("BS", k, metric, view)
+            facts = {"setting": name, "c": bs.c_for(run.ratings), "k": k}
+            tables.append(gaps.assign(**facts, metric=metric, view=view))
+    return pd.concat(tables, ignore_index=True)
+
+
+QUESTIONS = [(50, "mae", "all"), (10, "mae", "all"), (50, "rmse", "all")]
+QUESTIONS += [(50, "mae", "cold_users")]
+
+# %%
+parts = take_apart(run)
+run.save({"parts": parts})
+here = parts.query("metric == 'mae' and view == 'all'")
+show(here[["setting", "k", "other", "difference", "low", "high"]])
+
+# %% [markdown]
+# Each difference is the MAE of the whole measure minus that of one part, so below 0 the
+# part that is missing was useful. On the sample, chance alone is clearly worse, so
+# there the posterior does matter. The paper's own data sets say something else. These
+# are their stored results at $K = 50$, with the $c$ of its Table III.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+stored = {name: gather(None, ["parts"])[name] for name in PAPER_SETS}
+everywhere = pd.concat(
+    results["parts"].assign(data=PAPER_SETS[name]) for name, results in stored.items()
+)
+at_table_iii = everywhere.query("setting != 'c = 0'")
+usual = at_table_iii.query("k == 50 and metric == 'mae' and view == 'all'")
+panels = {
+    part: rows.assign(other=rows["data"] + ", " + rows["setting"].str.split().str[0])
+    for part, rows in usual.groupby("other")
+}
+forest(panels, "MAE of BS minus that of the part")
+alone = usual.query("other == 'Chance alone'")
+show(alone[["data", "setting", "c", "difference", "low", "high"]].astype({"c": str}))
+finding(
+    f"On the paper's five data sets, with its c and at K = 50, chance correlation "
+    f"alone is within {alone['difference'].abs().max():.4f} of BS in MAE. The "
+    "posterior alone is up to "
+    f"{-panels['Posterior alone']['difference'].min():.4f} worse."
+)
+
+
+# %% [markdown]
+# Compare the two panels' axes. Without chance correlation, on the right, BS loses up to
+# a few hundredths of a star. Without the posterior, on the left and in the table, it
+# moves by about a thousandth, and in either direction. Some of those tiny gaps are
+# significant, since there are so many ratings, but none would change a recommendation
+# much.
+#
+# ## Why the posterior does so little
+#
+# ### The prior's strength cancels
+#
+# In [chapter 2](02_derivation.ipynb#From-a-coin-to-Bayes'-rule), a posterior was useful
+# because little data moved it only a little. Equation 14 undoes that. Write
+# $p_i = \alpha_i / \alpha_0$ for the prior's shares. Then a distance's gain is
+#
+# $$
+# \frac{\alpha_i + \gamma_i}{\alpha_0 + \pi} - p_i = \frac{\gamma_i - p_i \pi}{\alpha_0 + \pi}
+# $$
+#
+# The prior's strength $\alpha_0$ is only in the denominator, which is the same for
+# every distance. Equation 14 divides one sum of gains by another, so the denominator
+# cancels. So does any common factor of the $\gamma_i$. Here is one pair's evidence,
+# repeated up to a hundred times.
+
+
+# %%
+def steps_of(copies):
+    steps = bsim.trace([5, 4, 2] * copies, [5, 3, 2] * copies).steps
+    return {"co-ratings": 3 * copies, **steps[["raw", "chance", "similarity"]]}
+
+
+show(pd.DataFrame(map(steps_of, [1, 2, 100])))
+
+
+# %% [markdown]
+# The raw similarity is the same for three co-ratings as for three hundred. Only chance
+# correlation grows surer, since it is a likelihood, with one factor for each co-rating.
+# It is the one part of BS that knows how much evidence there is.
+#
+# ### Most raw similarities are exactly 1
+#
+# With the paper's $c$, consistency is about 0 or negative at any distance but 0. So
+# usually only the distance 0 gains, and then $s' = 1$ whatever else the two users did.
+# We count how often, among random pairs whose similarity is above 0. We also count the
+# pairs whose "posterior" has a negative share, which no probability can have.
+
+
+# %% tags=["definitions"]
+def of_random_pairs(ratings, bs, count=150):
+    users = ratings.users.given[ratings.per_user > 0]
+    pairs = np.random.default_rng(0).choice(len(users), (count, 2))
+    traces = [
+        bsim.trace(users[u], users[v], bs, ratings=ratings) for u, v in pairs if u != v
+    ]
+    traces = [trace for trace in traces if len(trace.evidence)]
+    steps = pd.DataFrame([trace.steps for trace in traces], columns=STEPS, dtype=float)
+    is_negative = [trace.distances["posterior"].min() < 0 for trace in traces]
+    similar = steps[steps["similarity"] > 0]
+    return {
+        "c": bs.c_for(ratings),
+        "raw is 1": (similar["raw"] > 1 - 1e-9).mean(),
+        "chance is nearly 0": (similar["chance"] < 0.001).mean(),
+        "a share is negative": pd.Series(is_negative, dtype=float).mean(),
+    }
+
+
+STEPS = ["raw", "chance", "similarity"]
+
+# %%
+shares = [of_random_pairs(run.ratings, bsim.Bayesian(c=c)) for c in (0.9, 0.0)]
+show(pd.DataFrame(shares), 2)
+
+# %% [markdown]
+# The first row has MovieLens's $c$ from Table III. On the sample, nearly every
+# neighbour then has a raw similarity of 1, so putting 1 in its place changes nothing.
+# The work is done by chance correlation: it falls with each agreement and, through the
+# negative weights, rises with each disagreement. That makes it a score of agreements
+# against disagreements, which grows surer with their number.
+#
+# ## Where the posterior does matter
+#
+# The second row has $c = 0$. Now every co-rating lowers chance correlation, even a
+# disagreement, so it only counts co-ratings and is soon nearly 0. Chance alone then
+# cannot tell a friend from a foe, and the posterior has to. This predicts that the
+# posterior matters where $c = 0$ and users share many items.
+#
+# The table tests that, with our other attempts to refute the finding. Each cell is the
+# error of BS minus that of chance alone: below 0, the posterior helps. The first four
+# columns have Table III's $c$ and the printed betas.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+attempts = {
+    "K = 50": "setting == 'printed betas' and k == 50 and metric == 'mae' and view == 'all'",
+    "K = 10": "setting == 'printed betas' and k == 10",
+    "RMSE": "setting == 'printed betas' and metric == 'rmse'",
+    "cold users": "setting == 'printed betas' and view == 'cold_users'",
+    "c = 0": "setting == 'c = 0' and k == 50 and metric == 'mae' and view == 'all'",
+}
+without_posterior = everywhere.query("other == 'Chance alone'").set_index("data")
+gaps = {
+    name: without_posterior.query(rows)["difference"] for name, rows in attempts.items()
+}
+show(pd.DataFrame(gaps), index=True)
+
+
+# %% [markdown]
+# The prediction holds. With $c = 0$ the posterior is worth about a hundredth of a star
+# on FilmTrust and both MovieLens sets, as it is on the sample. Epinions has $c = 0$ in
+# Table III too, but it is so sparse that an item seldom has more than $K$ candidates to
+# choose among.
+#
+# So the finding is not that a posterior is useless. It is that BS has two parts which
+# each judge agreement, and that with the paper's settings the other one does the job.
+# What BS lacks is a posterior whose *strength* counts. Chapters
+# [19](19_posterior.ipynb) and [20](20_factors.ipynb) build two.
 #
 # ## Exercises
 #
-# **1.** Write chance correlation, from the prior's shares and the evidence at each
-# distance: each share to the power of its evidence, all multiplied.
+# **1.** Chance correlation should fall as two users agree. Take the uniform prior,
+# under which strangers are equal with the probability 0.2, and 4 apart with 0.08. Two
+# users are 4 apart on one item, which has the weight −1. How many exact agreements,
+# each with the weight 1, does it take to get chance correlation back below 1? Write the
+# rule for any number of such quarrels.
 
 
 # %% tags=["exercise"]
-def chance(shares, gamma):
-    """Return the chance that strangers give this evidence."""
+def agreements_to_recover(quarrels):
+    """Return the fewest agreements that bring chance correlation below 1."""
 
 
-uniform = [0.2, 0.32, 0.24, 0.16, 0.08]
-chance_cases = [
-    ((uniform, [2, 0, 0, 0, 0]), 0.04),
-    ((uniform, [2, 0, 0, 0, -1]), 0.5),
-    ((uniform, [0.1, 0, 0, 0, 0]), 0.851),
-]
-check(chance, chance_cases)
+recovery_cases = [((1,), 2), ((2,), 4), ((10,), 16)]
+check(agreements_to_recover, recovery_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# The last two cases show how a pair loses its similarity. One piece of negative
-# evidence, or evidence with little weight, lifts the chance far above the 0.04 of the
-# first case.
+# Chance correlation is $0.2^a / 0.08^q$, so it is below 1 when $a > 1.57 q$. A quarrel
+# outweighs an agreement because it is rarer among strangers. This is how chance
+# correlation, with negative weights, comes to judge taste and not only luck.
 #
 # ```python
-# import math
+# def agreements_to_recover(quarrels):
+#     return int(quarrels * np.log(0.08) / np.log(0.2)) + 1
 #
-# def chance(shares, gamma):
-#     return math.prod(share**weight for share, weight in zip(shares, gamma))
-#
-# check(chance, chance_cases)
+# check(agreements_to_recover, recovery_cases)
 # ```
 #
 # </details>
 #
-# **2.** A larger $\delta$ works as a threshold on the similarity. Try 0.04, 0.3 and
+# **2.** With $c = 0$, one pair agrees on three films, and another is 4 apart on three.
+# Predict which pair chance alone prefers.
+#
+# <details><summary>Solution</summary>
+#
+# The enemies. Strangers are less likely to be 4 apart three times than to agree three
+# times, and chance alone rewards whatever is unlikely. That is why it needs either
+# negative weights or the posterior.
+#
+# ```python
+# alone = bsim.Bayesian(posterior=False)
+# print(bsim.similarity([5] * 3, [5] * 3, alone), bsim.similarity([5] * 3, [1] * 3, alone))
+# ```
+#
+# </details>
+#
+# **3.** A larger $\delta$ works as a threshold on the similarity. Try 0.04, 0.3 and
 # 0.6. Which way must the coverage move?
 #
 # <details><summary>Solution</summary>

@@ -22,9 +22,10 @@
 # matters as much as how they are found.
 #
 # [Chapter 6](06_evaluation.ipynb) cannot answer the question, for four reasons. This
-# chapter mends each.
+# chapter mends each. The first and the last are our inferences about the paper, which
+# does not say what it scores, or what its test pairs.
 #
-# | In the paper's protocol | Here |
+# | In the paper's protocol, as we read it | Here |
 # |---|---|
 # | Each measure is scored on the ratings that it covers | All are scored on the same ratings |
 # | Seven rivals | Also rivals that it leaves out, and predictors without neighbours |
@@ -50,14 +51,16 @@ from bsim.notebook import (
     Run,
     Verdict,
     across_k,
-    bars,
+    c_note,
     check,
     finding,
+    finish,
     forest,
+    gather,
+    panels,
     say,
     show,
     thinned,
-    turned_round,
 )
 
 # %%
@@ -67,15 +70,69 @@ train, test = run.first_fold()
 # %% [markdown]
 # ## A rival without neighbours
 #
-# Some users are kind, and some items are good. The **bias model** knows nothing else:
+# Some users are kind, and some items are good. The **bias model**
+# ([Koren (2008)](../docs/references.bib#koren2008)) knows nothing else. It adds a
+# user's and an item's **bias** to the mean $\mu$ of all ratings:
 #
 # $$
 # b_{u,i} = \mu + b_u + b_i
 # $$
 #
-# A bias is the mean of what the other terms leave over. We divide by the count plus a
-# **penalty**, so that one rating cannot make a large bias. Users and items take turns
-# until the values settle.
+# ### Shrinkage
+#
+# How large is an item's bias? Say that its one rating lies 2 above the mean. A bias of
+# 2 would make it the best film ever, on one person's word. This is the coin's problem
+# from [chapter 2](02_derivation.ipynb#From-a-coin-to-Bayes'-rule), and Bayes' rule
+# solves it again, now with bell curves.
+#
+# Call the unknown $\theta$. Most biases are small, so the prior is normal around 0,
+# with the variance $\tau^2$. Each of $n$ readings $z_j$ is $\theta$ plus normal noise,
+# with the variance $\sigma^2$. Likelihood times prior is
+#
+# $$
+# e^{-\sum_j (z_j - \theta)^2 / 2\sigma^2} \times e^{-\theta^2 / 2\tau^2}
+# $$
+#
+# Write $\lambda = \sigma^2 / \tau^2$, multiply out the squares, and drop what does not
+# hold $\theta$. The exponent becomes
+#
+# $$
+# -\frac{(n + \lambda) \, \theta^2 - 2 \theta \sum_j z_j}{2\sigma^2}
+# $$
+#
+# That is a parabola in $\theta$, so the posterior is a bell curve too. Its peak and its
+# width are
+#
+# $$
+# E[\theta] = \frac{\sum_j z_j}{n + \lambda}, \quad \mathrm{Var}[\theta] = \frac{\sigma^2}{n + \lambda}
+# $$
+#
+# So the estimate is the average of the $n$ real readings and $\lambda$ imagined ones
+# that are all 0. This is **Gaussian shrinkage**, and $\lambda$ is its **penalty**. In
+# the figure every reading is 2, and $\lambda = 8$. Watch the posterior leave 0, and
+# narrow, as the readings add up.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+theta = np.linspace(-1, 2.5, 400)
+axes = panels(height=2.5)
+for n, shade in {0: "#9aa3ad", 1: "#3b6ea5", 8: "#2a8c82", 50: "#d62728"}.items():
+    density = np.exp(-n * (2 - theta) ** 2 / 2) * np.exp(-8 * theta**2 / 2)
+    density /= np.trapezoid(density, theta)
+    axes[0].plot(theta, density, color=shade, label=f"n = {n}")
+axes[0].set(xlabel="the item's bias", ylabel="density")
+finish(axes)
+
+
+# %% [markdown]
+# One rating moves the bias to $2/9$, and eight move it halfway. Chapters
+# [14](14_blend.ipynb), [19](19_posterior.ipynb) and [20](20_factors.ipynb) all build on
+# this one result.
+#
+# ### The biases
+#
+# Each bias is the shrunk mean of what the other terms leave over. An item's bias
+# depends on how kind its raters are, and the other way round, so users and items take
+# turns until the values settle.
 
 
 # %%
@@ -97,18 +154,71 @@ miss_of_biases = abs(by_biases.clip(train.scale.low, train.scale.high) - test.ra
 package = bsim.evaluate(train, "biases", test=test).table()["mae"][0]
 print(f"MAE by hand {miss_of_biases.mean():.4f}, by the package {package:.4f}")
 
+
 # %% [markdown]
-# A similarity measure that cannot beat this has found nothing about taste.
+# This model knows nothing about taste, and yet it is hard to beat. On the sample, every
+# measure of similar users loses to it under Equation 19. That is the predictor's fault,
+# as [we shall see](#The-predictor-or-the-measure?).
+#
+# ## A trap: pairing by K
+#
+# Before we trust a test of significance, we should try it where we know the answer. So
+# we build two methods that are equally good. A coin gives each user PCC or COS for the
+# first method, and the second method takes the other measure. That only flips the sign
+# of the user's gap.
+#
+# A sound test at the 5% level should be fooled in about 5% of 400 such deals. The
+# paper's t-test is one-sided (section 5.5), so it is fooled when it calls the *first*
+# method better. We also run the test that the next section builds.
+
+
+# %% tags=["definitions"]
+def false_alarms(run, deals=400):
+    errors = bsim.evaluate(run.ratings, ["pcc", "cos"], **run.options).by_user()
+    gaps = (errors["pcc"] - errors["cos"]).to_numpy()  # [user, K]
+    rng = np.random.default_rng(run.seed)
+    coins = rng.choice(np.array([-1, 1], np.int8), (len(gaps), deals))
+    by_t_test, by_bootstrap = [], []
+    for signs in np.array_split(coins, 4, axis=1):  # a few at a time, to spare memory
+        by_t_test += [across_k(curve)[1] for curve in signs.T @ gaps]
+        at_50 = pd.DataFrame(signs * gaps[:, -1:]).assign(nothing=0.0)
+        tests = bsim.paired_differences(
+            at_50, run.ratings.per_user, "nothing", run.seed + 1
+        )
+        by_bootstrap += list(tests["p"])
+    shares = (np.array([by_t_test, by_bootstrap]) < 0.05).mean(axis=1)
+    names = ["t-test across K", "bootstrap over users"]
+    return pd.DataFrame({"test": names, "false_alarms": shares})
+
+
+# %%
+null = false_alarms(run)
+run.save({"null": null})
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+finding(
+    f"Between two equally good methods on {run.name}, a one-sided t-test across K "
+    f"calls the first one better {null['false_alarms'][0]:.0%} of the time."
+)
+
+
+# %% [markdown]
+# Tossing a coin would give 50%. The t-test treats ten points of one curve as ten
+# experiments. But they share their test ratings, so a method that was lucky at one $K$
+# is lucky at all of them, and the fluke repeats ten times.
 #
 # ## Which differences are real?
 #
-# Suppose that BS has a slightly lower error than the biases. Would it still, with other
-# users? The **bootstrap** finds out with the users that we have. It draws as many users
-# as there are, with replacement, and computes the gap again. After a thousand such
-# draws, the middle 95% of the gaps is the **interval**.
+# What we want to know is whether a gap would come again *with other users*. We cannot
+# get others. The **bootstrap** ([Efron (1979)](../docs/references.bib#efron1979)) lets
+# the users that we have stand in for everyone. It draws as many users as there are,
+# with replacement, so that some come twice and some not at all, and computes the gap
+# again. The middle 95% of a thousand such gaps is a 95% **confidence interval**. Such
+# intervals hold the true gap about 19 times in 20.
 #
 # We draw users, and not single ratings, because one user's ratings rise and fall
-# together.
+# together. And both methods are scored on the same draw, so the luck that they share
+# cancels. That makes it a **paired** test.
 
 
 # %%
@@ -122,26 +232,72 @@ def bootstrap(gaps, user, draws=1000):
     return np.quantile(means, [0.025, 0.975])
 
 
+five_gaps = np.array([-0.3, -0.2, -0.1, 0.1, 0.2])
+print("5 users:  ", bootstrap(five_gaps, np.arange(5)).round(3))
+print("500 users:", bootstrap(np.tile(five_gaps, 100), np.arange(500)).round(3))
+
+# %% [markdown]
+# Both little examples have a mean gap of −0.06. With five users, the interval reaches
+# well past 0, so the gap could be luck. With five hundred it does not, and the gap is
+# **significant**. Now for real errors.
+
+# %%
 pairs = test.to_frame()
 miss_of_bs = abs(bsim.KNN("bs", 50).fit(train).predict(pairs) - test.rating)
 low, high = bootstrap(miss_of_bs - miss_of_biases, test.user)
 print(f"Untuned BS minus the biases: from {low:.4f} to {high:.4f}")
+print(c_note(bsim.Bayesian(), train))
 
 # %% [markdown]
-# If that interval leaves out 0, the gap is **significant**. But among twenty such
-# tests, one is likely to pass by luck. **Holm's correction** guards against that. Of
-# $m$ p-values it multiplies the smallest by $m$, the next by $m - 1$, and so on, and
-# each must still be below 0.05.
+# On the sample the whole interval is above 0, so untuned BS really is worse than the
+# biases.
+#
+# ### Many tests at once
+#
+# Each test is fooled one time in twenty, so among twenty rivals one is likely to pass
+# by luck. **Holm's rule** ([Holm (1979)](../docs/references.bib#holm1979)) keeps the
+# chance of *any* false alarm at 5%. Sort the $m$ p-values. Multiply the smallest by
+# $m$, the next by $m - 1$, and so on. Go through them in that order, and stop at the
+# first that is not below 0.05: it fails, and so do all after it.
+#
+# Take 0.01, 0.03 and 0.04. They become 0.03, 0.06 and 0.04. The first passes and the
+# second fails. The third fails too, although it is below 0.05, because its evidence is
+# weaker than that of a test which has just failed.
+#
+# ## How often does the paper's test cry wolf?
+#
+# Here are the false alarms of both tests, in the experiment above, on this data and in
+# the stored results.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+alarms = {f"{run.name}, this run": null}
+alarms |= {
+    results.run["name"]: results["null"] for results in gather(None, ["null"]).values()
+}
+shares = {name: rows.set_index("test")["false_alarms"] for name, rows in alarms.items()}
+show(pd.DataFrame(shares).T.rename_axis("data").map("{:.0%}".format), index=True)
+
+# %% [markdown]
+# The bootstrap is far nearer to 5%, but it is not exact. With 400 deals, each figure
+# has a standard error of about one point. So the sample's 8% is nearly three standard
+# errors too high, while the others run from 3% to 7%. Treat a p-value just under 0.05
+# with some doubt.
+#
+# The figure also proves less than it seems to. The coins make the users independent,
+# which is just what the bootstrap assumes. Real users share items and neighbours, and
+# the split adds noise of its own. That is what `repeats` is for.
 #
 # ## The contest
 #
 # `bsim.compare` does all this for every method. Each fold holds out a fifth of its own
 # training ratings. There it picks each measure's settings, and then $K$, from 5 to no
-# limit at all. Only then does it look at the test ratings.
+# limit at all. Only then does it look at the test ratings, which avoids [chapter 7's
+# trap](07_evidence.ipynb#A-trap:-tuning-on-the-test-set).
 #
-# We let every measure find similar *users*, as in the paper, and also similar *items*.
-# We add the variants of chapters [7](07_evidence.ipynb) and [8](08_corrections.ipynb),
-# each as one change to the BS that a fold chose.
+# We let every measure find similar *users*, as in the paper, and also similar *items*
+# ([Sarwar et al. (2001)](../docs/references.bib#sarwar2001)). We add the variants of
+# chapters [7](07_evidence.ipynb) and [8](08_corrections.ipynb), each as one change to
+# the BS that a fold chose.
 
 # %% tags=["definitions"]
 VARIANTS = {
@@ -149,6 +305,7 @@ VARIANTS = {
     "Singularity": {"beta1": 0.0, "beta2": 1.0},
     "Semantics": {"beta1": 0.0, "beta2": 0.0},
     "No chance correlation": {"chance": False},
+    "No posterior": {"posterior": False},
     "No system bias": {"delta": 0.0},
     "With system bias": {"delta": 0.04},
     "Uniform prior": {"prior": "uniform"},
@@ -179,20 +336,30 @@ show(
     )
 )
 say(f"{fair.unknown} Every measure has a neighbour for {table['n_common'][0]:,}.")
+of_bs = [fair.model("BS", fold).measure for fold in fair.choices["fold"].unique()]
+notes = sorted({c_note(bs, run.ratings) for bs in of_bs})
+say(f"The tuning tries c too. Over the folds: {' '.join(notes)}")
+
 
 # %% [markdown]
 # `mae` and `rmse` are on all test ratings. `common` is the MAE on those for which every
-# measure has a neighbour, so no fallback enters it. [The
-# method](../docs/method.md#The-other-measures) defines the rivals that the paper leaves
-# out. Blend is built in [chapter 14](14_blend.ipynb), and Posterior in [chapter
+# measure has a neighbour, so no fallback enters it. On the sample, similar items beat
+# similar users, and the biases beat every measure of similar users.
+#
+# [The method](../docs/method.md#The-other-measures) defines the rivals that the paper
+# leaves out. Among them are Jaccard MSD
+# ([Candillier et al. (2008)](../docs/references.bib#candillier2008)), Weighted PCC
+# ([Ma et al. (2007)](../docs/references.bib#ma2007)), and Shrunk and Baseline PCC
+# ([Koren (2010)](../docs/references.bib#koren2010)), all of which discount small
+# overlaps. Blend is built in [chapter 14](14_blend.ipynb), and Posterior in [chapter
 # 19](19_posterior.ipynb).
 #
 # ### Each rival against BS
 #
-# Each mark is a rival's MAE minus that of BS. Left of the line the rival is better, and
-# a filled mark is significant. The picture leaves out the three plain means, which
-# would stretch its axis. With `repeats`, a verdict that changes with the seed is called
-# **unsettled**.
+# Each mark is the MAE of BS minus that of a rival. Left of the line BS is better, as in
+# every such figure of this book, and a filled mark is significant. The picture leaves
+# out the three plain means, which would stretch its axis. With `repeats`, a verdict
+# that changes with the seed is called **unsettled**.
 #
 # The verdicts have Holm's correction, and the intervals do not. So a row can be a tie
 # although its interval leaves out 0.
@@ -201,20 +368,20 @@ say(f"{fair.unknown} Every measure has a neighbour for {table['n_common'][0]:,}.
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 def show_against_bs(rows):
     verdicts = list(map(Verdict.of, rows["verdict"]))
-    names = {"other": "model", "difference": "its MAE minus BS's"}
+    names = {"other": "model", "difference": "MAE of BS minus its"}
     rows = rows[["other", "difference", "low", "high"]].rename(columns=names)
-    show(rows.assign(**{"it is": verdicts}))
+    show(rows.assign(**{"BS is": verdicts}))
 
 
 def report(comparison, view):
-    rows = turned_round(comparison.against("BS", view))
+    rows = comparison.against("BS", view)
     if rows["low"].isna().all():
         say("This view has too few users for an interval.")
         return
     rows = rows[~rows["other"].astype(str).str.endswith(" mean")]
     if view != "all":
         rows = rows[~rows["other"].astype(str).str.contains("by item")]
-    forest({view.replace("_", " "): rows}, "its MAE minus that of BS")
+    forest({view.replace("_", " "): rows}, "MAE of BS minus the other's")
     show_against_bs(rows)
 
 
@@ -253,12 +420,13 @@ report(fair, "niche_items")
 # %% [markdown]
 # ### The parts of BS
 #
-# Each row is the BS that a fold chose, with one change, and with $K$ tuned again.
-# "Worse" means that the change makes the error larger. A change that the tuning had
-# made already gives 0. A change can be significant, and still far too small to matter.
+# Each row is the BS that a fold chose, with one change, and with $K$ tuned again. Where
+# BS is "better", the change makes the error larger. A change that the tuning had made
+# already gives 0. A change can be significant, and still far too small to matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-show_against_bs(turned_round(fair.against("BS", variants=True)))
+show_against_bs(fair.against("BS", variants=True))
+
 
 # %% [markdown]
 # ## The predictor or the measure?
@@ -267,7 +435,7 @@ show_against_bs(turned_round(fair.against("BS", variants=True)))
 # 19](06_evaluation.ipynb#How-a-measure-is-tested). The [residual
 # predictor](14_blend.ipynb#Step-1:-average-residuals,-and-doubt-them) starts from the
 # biases, and trusts a few faint neighbours less. Here is the contest of the user-based
-# measures under it.
+# measures under it. Compare the gain in each row with the gaps between the rows.
 
 
 # %% tags=["definitions"]
@@ -297,52 +465,9 @@ finding(
 )
 
 # %% [markdown]
-# ## How often does the paper's test cry wolf?
-#
-# We build two methods that are equally good. A coin gives each user PCC or COS for the
-# first method, and the second method takes the other measure. That only flips the sign
-# of the user's gap. A sound test at the 5% level should call the two different in about
-# 5% of 400 such deals.
-
-
-# %% tags=["definitions"]
-def false_alarms(run, deals=400):
-    errors = bsim.evaluate(run.ratings, ["pcc", "cos"], **run.options).by_user()
-    gaps = (errors["pcc"] - errors["cos"]).to_numpy()  # [user, K]
-    rng = np.random.default_rng(run.seed)
-    coins = rng.choice(np.array([-1, 1], np.int8), (len(gaps), deals))
-    by_t_test, by_bootstrap = [], []
-    for signs in np.array_split(coins, 4, axis=1):  # a few at a time, to spare memory
-        one_sided = np.array([across_k(curve)[1] for curve in signs.T @ gaps])
-        by_t_test += list(2 * np.minimum(one_sided, 1 - one_sided))
-        at_50 = pd.DataFrame(signs * gaps[:, -1:]).assign(nothing=0.0)
-        tests = bsim.paired_differences(
-            at_50, run.ratings.per_user, "nothing", run.seed + 1
-        )
-        by_bootstrap += list(tests["p"])
-    shares = (np.array([by_t_test, by_bootstrap]) < 0.05).mean(axis=1)
-    names = ["t-test across K", "bootstrap over users"]
-    return pd.DataFrame({"test": names, "false_alarms": shares})
-
-
-# %%
-null = false_alarms(run)
-run.save({"null": null})
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-bars(100 * null.set_index("test")["false_alarms"], "% of false alarms", digits=0)
-finding(
-    f"Between two equally good methods on {run.name}, the paper's t-test finds a "
-    f"difference {null['false_alarms'][0]:.0%} of the time."
-)
-
-# %% [markdown]
-# The t-test treats ten points of one curve as ten experiments. They share their test
-# ratings, so a fluke repeats ten times.
-#
-# The bootstrap's figure proves less than it seems to. The coins make the users
-# independent, which is just what the bootstrap assumes. Real users share items and
-# neighbours, and the split adds noise of its own. That is what `repeats` is for.
+# On the sample, all fifteen now beat the biases. So they had found something about
+# taste after all, and Equation 19 wasted it. Changing the predictor gains more than any
+# change of measure under it.
 #
 # ## What to use
 #
@@ -352,42 +477,46 @@ finding(
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 finding(fair.advice(), run.code(fair.code(fair.choice)), headline=True)
 
+
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Write Holm's correction, for p-values that are sorted from the smallest. A
-# corrected value may never be below the one before it, nor above 1.
+# **1.** Write Holm's rule for p-values that are sorted from the smallest, and return
+# how many of them pass. Before you start: can a new test, added to the family, ever
+# make an old one pass that had failed?
 
 
 # %% tags=["exercise"]
-def holm(p_values):
-    """Return the corrected p-values."""
+def passing(p_values):
+    """Return the number of tests that pass Holm's rule at 0.05."""
 
 
 holm_cases = [
-    (([0.01, 0.02, 0.04],), [0.03, 0.04, 0.04]),
-    (([0.02, 0.025, 0.6, 0.7],), [0.08, 0.08, 1, 1]),
+    (([0.01, 0.02, 0.04],), 3),
+    (([0.03, 0.04],), 0),
+    (([0.01, 0.03, 0.04],), 1),
 ]
-check(holm, holm_cases)
+check(passing, holm_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# In the first case all three stay below 0.05. In the second, two results that pass
-# alone no longer do.
+# It cannot: each old p-value keeps its multiplier or gets a larger one. So adding
+# rivals never helps you to a result. The first case shows Holm's gain over multiplying
+# everything by $m$, and the other two need the rule to stop.
 #
 # ```python
-# def holm(p_values):
-#     multiplied = np.multiply(p_values, np.arange(len(p_values), 0, -1))
-#     return np.minimum(np.maximum.accumulate(multiplied), 1)
+# def passing(p_values):
+#     is_below = np.multiply(p_values, np.arange(len(p_values), 0, -1)) < 0.05
+#     return np.cumprod(is_below).sum()
 #
-# check(holm, holm_cases)
+# check(passing, holm_cases)
 # ```
 #
 # </details>
 #
-# **2.** Call `bootstrap` as if every rating had a user of its own. What happens to the
-# interval, and why is that wrong?
+# **2.** Call `bootstrap` as if every rating had a user of its own. Predict what happens
+# to the interval, and say why that is wrong.
 #
 # <details><summary>Solution</summary>
 #
@@ -397,6 +526,22 @@ check(holm, holm_cases)
 # ```python
 # gaps = miss_of_bs - miss_of_biases
 # print(np.ptp(bootstrap(gaps, test.user)), np.ptp(bootstrap(gaps, np.arange(len(gaps)))))
+# ```
+#
+# </details>
+#
+# **3.** Fit the biases with almost no penalty, and with a huge one. Predict which way
+# the error on the test ratings moves each time.
+#
+# <details><summary>Solution</summary>
+#
+# Up, both times. Without a penalty, an item's one rating becomes its bias, noise and
+# all. With a huge one every bias is 0, which leaves the global mean.
+#
+# ```python
+# for penalty in 0.01, 5, 10_000:
+#     mean, of_user, of_item = fit_biases(train, penalty, penalty)
+#     print(penalty, abs(mean + of_user[test.user] + of_item[test.item] - test.rating).mean())
 # ```
 #
 # </details>

@@ -16,13 +16,16 @@
 # %% [markdown]
 # # 10. Do we reproduce the published curves?
 #
-# Is the code in this book really the authors' method? Yes: every point of their
-# published curves comes out within 0.01 of a star, and most are far closer.
+# Does the code in this book give the authors' figures? As far as they can be checked,
+# yes: every point of their conference version's curves comes out within 0.01 of a star,
+# and most are far closer.
 #
 # That has to be shown before we judge their claims. The journal's figures were not
-# available to us as numbers. But the conference version (Guo, Zhang and Yorke-Smith,
-# IJCAI 2013) draws its curves as vectors, so its values can be read to about 0.0003. It
-# scores covered ratings, and uses consistency as the only factor.
+# available to us as numbers. But the conference version,
+# [Guo et al. (2013)](../docs/references.bib#guo2013), draws its curves as vectors, so
+# its values can be read to about 0.0003. They are of MAE alone, with the $c$ of Table
+# III, and with consistency as the only factor. So they test neither singularity nor
+# semantics. They match only if covered ratings are scored.
 #
 # This check is not blind. Where the papers leave a rule open, we chose the reading that
 # matches these curves, and [chapter 11](11_ledger.ipynb#The-readings-that-we-chose)
@@ -35,7 +38,7 @@ workspace = None  # the folder in which chapters 6 to 9 left their tables
 # ## Their points beside ours
 #
 # Ours are in the tables that chapters 6 to 8 saved. A data set that was not part of
-# this run is taken from the results that are stored with bsim.
+# this run is taken from the results that are stored with bsim, as the table says.
 
 # %% tags=["definitions"]
 import pandas as pd
@@ -50,6 +53,7 @@ from bsim.notebook import (
     line,
     panels,
     provenance,
+    say,
     show,
 )
 
@@ -78,6 +82,7 @@ def beside_published(found):
 found = gather(workspace, TABLES)
 points = beside_published(found)
 show(provenance({name: found[name] for name in PAPER_SETS}))
+
 
 # %% [markdown]
 # ## Six measures on five data sets
@@ -109,14 +114,22 @@ draw(of_measures)
 # ## The parts of BS
 #
 # Their Figure 2 drops chance correlation, and then the weights of the evidence
-# ($c = 0$).
+# ($c = 0$). Again, look for circles that leave their lines.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 of_parts = points[points["figure"] == 2]
 draw(of_parts)
+places = of_measures.groupby(["dataset", "k"])[["mae", "ours"]].rank()
+is_same = places["mae"] == places["ours"]
+same_order = is_same.groupby([of_measures["dataset"], of_measures["k"]]).all()
+say(
+    f"The six measures come in the published order in {same_order.sum()} of the "
+    f"{len(same_order)} combinations of data set and K."
+)
 gap = of_measures["gap"]
 finding(
-    f"Of the {len(gap)} published points for six measures on five data sets, "
+    f"Of the {len(gap)} points of the conference version, for six measures on five "
+    "data sets, "
     f"{(gap <= 0.01).sum()} are reproduced to within 0.01 in MAE. The mean gap is "
     f"{gap.mean():.4f} and the largest is {gap.max():.4f}. For the parts of BS, the "
     f"largest is {of_parts['gap'].max():.4f}."
@@ -125,7 +138,12 @@ finding(
 # %% [markdown]
 # ## What it means
 #
-# The circles sit on the lines, and the measures come in the same order. So where
-# [chapter 11](11_ledger.ipynb) disagrees with the paper, the cause is the way of
-# scoring, and not a different implementation. It is to the authors' credit that their
-# description was enough for this.
+# The circles sit on the lines, and it is to the authors' credit that their description
+# was enough for this. Where two measures are closer than the gap between our folds and
+# theirs, their order can still differ, as the count above shows.
+#
+# The match does not prove that our code is theirs in every detail. Some of the
+# journal's claims fail in [chapter 11](11_ledger.ipynb) even under its own protocol.
+# For example, its Table IV has $t = -2.07$ for MovieLens 100K, where we get $+3.73$. We
+# do not know the cause. It may lie in singularity or semantics, which these curves do
+# not test, or in the folds.

@@ -16,7 +16,7 @@
 # %% [markdown]
 # # 11. The ledger: which claims hold?
 #
-# Which of the paper's claims hold? Most of what it says about its own experiments
+# Which of the paper's claims hold? Over half of what it says about its own experiments
 # reproduces. But its headline, that BS is the most accurate measure, depends on the way
 # it scores, and holds on only some data sets once every measure sits the same exam.
 #
@@ -62,21 +62,26 @@ from bsim.notebook import (
 )
 
 NEEDED = ["statistics", "curves", "rho", "grid", "factors", "variants"]
-NEEDED += ["fair", "choices", "differences"]
+NEEDED += ["profiles", "fair", "choices", "differences"]
 RIVALS = ["PCC", "COS", "MSD", "iufCOS", "caPCC", "PIP", "SM"]
 TRADITIONAL = RIVALS[:3]
 FACTORS = ["Consistency", "Singularity", "Semantics"]
 TABLE_III = table_iii()
 
 
+def margin(results, stars):
+    """Scale a margin that is meant for ratings from 1 to 5 to a data set's range."""
+    low, high = results["statistics"].loc[0, ["low", "high"]]
+    return stars * (high - low) / 4
+
+
 class PaperProtocol:
     """The printed settings, covered ratings, a mean over K, and the t-test across K."""
 
-    scored = "covered"
-
-    def __init__(self, results):
+    def __init__(self, results, scored="covered"):
         self.results = results
         self.dataset = results.run["dataset"]
+        self.scored = scored
         curves = pd.concat(
             [results[name] for name in ("curves", "rho", "factors", "variants")]
         )
@@ -84,7 +89,7 @@ class PaperProtocol:
         curves = pd.concat([curves, with_bias]).drop_duplicates(
             ["measure", "k", "view", "scored"]
         )
-        self.by_k = cache(partial(by_k, curves))
+        self.by_k = cache(partial(by_k, curves, scored=scored))
 
     def error(self, measure, view="all", metric="mae"):
         return self.by_k(view, metric)[measure].mean()
@@ -96,6 +101,9 @@ class PaperProtocol:
 
     def interval(self, other, view, metric):
         return ""
+
+    def is_noise(self, other, view, metric):
+        return False
 
     def best_rho(self):
         label = min(self.results["rho"]["measure"].unique(), key=self.error)
@@ -127,17 +135,14 @@ class FairProtocol:
         gap = self.gaps.loc[other, view, metric]
         return f" ± {(gap['high'] - gap['low']) / 2:.4f}"
 
-    def best_rho(self):
-        """Return the one that most folds chose."""
-        code = self.results["choices"].query("measure == 'caPCC'")["model"]
-        rho = code.str.replace("'capcc'", "rho=0.5").str.extract(r"rho=([\d.]+)")[0]
-        return rho.astype(float).fillna(1).mode()[0]
+    def is_noise(self, other, view, metric):
+        gap = self.gaps.loc[other, view, metric]
+        return gap["low"] < 0 < gap["high"]
 
 
 # %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
 # The checks. Each takes a protocol, and returns a figure and a mark.
-CLOSE = 0.005
-TIE = 0.001
+
 MARKS = {
     "better": "✓",
     "tie": "≈",
@@ -159,26 +164,43 @@ def weakest(verdicts):
     return min(verdicts, key=["worse", "tie", "unsettled", "better"].index)
 
 
-def ordered(gap):
+def ordered(p, gap):
     """Mark a gap that should be below 0."""
-    return "✓" if round(gap, 4) < 0 else "≈" if gap < TIE else "✗"
+    return "✓" if round(gap, 4) < 0 else "≈" if gap < margin(p.results, 0.001) else "✗"
+
+
+def is_close(p, gap):
+    return gap < margin(p.results, 0.005)
 
 
 def beats(others, view="all", metric="mae", tested=True):
+    """Check BS against each of some others, and show the one that decides the mark."""
+
     def check(p):
-        best = min(others, key=lambda other: p.error(other, view, metric))
-        gap = p.error("BS", view, metric) - p.error(best, view, metric)
-        verdict = weakest(p.test(other, view, metric) for other in others)
-        figure = f"{gap:+z.4f}{p.interval(best, view, metric)} to {best}"
-        return figure, MARKS[verdict] if tested else ordered(gap)
+        def gap_to(other):
+            return p.error("BS", view, metric) - p.error(other, view, metric)
+
+        def mark_of(other):
+            if tested:
+                return MARKS[p.test(other, view, metric)]
+            return "≈" if p.is_noise(other, view, metric) else ordered(p, gap_to(other))
+
+        rival = min(others, key=lambda one: ("✗≈?✓".index(mark_of(one)), -gap_to(one)))
+        figure = f"{gap_to(rival):+z.4f}{p.interval(rival, view, metric)} to {rival}"
+        return figure, mark_of(rival)
 
     return check
+
+
+def with_fixed_power(check):
+    """A claim about rho = 0.5 must not be tested on a rho that was tuned."""
+    return lambda p: check(PaperProtocol(p.results, p.scored))
 
 
 def lower(one, other, view="all", metric="mae", but_on=()):
     def check(p):
         gap = p.error(one, view, metric) - p.error(other, view, metric)
-        return f"{gap:+z.4f}", ordered(-gap if p.dataset in but_on else gap)
+        return f"{gap:+z.4f}", ordered(p, -gap if p.dataset in but_on else gap)
 
     return check
 
@@ -187,7 +209,7 @@ def close(one, other, view="all"):
     def check(p):
         gap = p.error(one, view) - p.error(other, view)
         around = p.interval(other, view, "mae") if one == "BS" else ""
-        return f"{gap:+z.4f}{around}", MARKS[abs(gap) < CLOSE]
+        return f"{gap:+z.4f}{around}", MARKS[is_close(p, abs(gap))]
 
     return check
 
@@ -200,7 +222,9 @@ def ranked(among, place, expected, view="all"):
         theirs = expected[p.dataset]
         gap = abs(p.error(ours, view) - p.error(theirs, view))
         return (
-            (ours, "✓") if ours == theirs else (f"{ours}, not {theirs}", ordered(gap))
+            (ours, "✓")
+            if ours == theirs
+            else (f"{ours}, not {theirs}", ordered(p, gap))
         )
 
     return check
@@ -239,13 +263,15 @@ def printed_betas(p):
         .set_index(["beta1", "beta2"])["mae"]
     )
     gap = grid[tuple(TABLE_III.loc[p.dataset, ["beta1", "beta2"]])] - grid.min()
-    return "{:+z.4f} to ({:g}, {:g})".format(gap, *grid.idxmin()), MARKS[gap < CLOSE]
+    return "{:+z.4f} to ({:g}, {:g})".format(gap, *grid.idxmin()), MARKS[
+        is_close(p, gap)
+    ]
 
 
-def same_at_each_k(p):
-    winners = by_k(p.results["factors"], scored=p.scored)[FACTORS].idxmin(axis=1)
-    figure = f"at {(winners == winners[10]).sum()} of {len(winners)} K"
-    return figure, MARKS[winners.nunique() == 1]
+def similar_at_each_k(p):
+    errors = by_k(p.results["factors"], scored=p.scored)[FACTORS]
+    gap = (errors[errors.loc[10].idxmin()] - errors.min(axis=1)).max()
+    return f"at most {gap:+z.4f}", MARKS[is_close(p, gap)]
 
 
 def best_rho_is_a_half(p):
@@ -254,19 +280,19 @@ def best_rho_is_a_half(p):
 
 def heuristics_lead(p):
     gap = max(map(p.error, ["PIP", "SM"])) - min(map(p.error, TRADITIONAL))
-    return f"{gap:+z.4f}", ordered(gap if p.dataset in MOVIELENS else -gap)
+    return f"{gap:+z.4f}", ordered(p, gap if p.dataset in MOVIELENS else -gap)
 
 
 def iuf_at_small_k(p):
     errors = by_k(p.results["curves"], COLD, scored=p.scored).loc[5]
     gap = errors["iufCOS"] - errors["COS"]
-    return f"{gap:+z.4f}", ordered(gap)
+    return f"{gap:+z.4f}", ordered(p, gap)
 
 
 def near_the_best(p, view=NICHE, metric="mae"):
     best = min(RIVALS, key=lambda rival: p.error(rival, view, metric))
     gap = p.error("BS", view, metric) - p.error(best, view, metric)
-    return f"{gap:+z.4f}{p.interval(best, view, metric)}", MARKS[gap < CLOSE]
+    return f"{gap:+z.4f}{p.interval(best, view, metric)}", MARKS[is_close(p, gap)]
 
 
 def often_near(protocols):
@@ -284,14 +310,14 @@ def often_near(protocols):
 
 
 def against_svd(metric, competitive):
-    """SVD predicts every rating, so both protocols score BS on all of them."""
+    """SVD predicts every rating. BS is scored as each protocol scores it."""
 
     def check(p):
-        at_30 = by_k(p.results["curves"], "all", metric, "all").loc[30, "BS"]
+        at_30 = by_k(p.results["curves"], "all", metric, p.scored).loc[30, "BS"]
         ours = at_30 if isinstance(p, PaperProtocol) else p.error("BS", metric=metric)
         svd = pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset")
         gap = ours - svd.loc[p.dataset, metric]
-        return f"{gap:+z.4f}", MARKS[(gap < CLOSE) == competitive]
+        return f"{gap:+z.4f}", MARKS[is_close(p, gap) == competitive]
 
     return check
 
@@ -327,6 +353,14 @@ TABLE_VI = {
     "epinions": ("SM", -51.2374),
     "bookcrossing": ("PCC", -1680.479),
 }
+# Their t for RMSE, where our copy of the paper has it.
+RMSE_IV = {"filmtrust": ("Consistency", -65.3828), "ml-100k": ("Semantics", -2.9583)}
+RMSE_V = {
+    "filmtrust": ("caPCC", -7.5298),
+    "ml-1m": ("SM", -28.2894),
+    "bookcrossing": ("COS", -19.4044),
+}
+RMSE_VI = {"filmtrust": ("PCC", 19.2953)}
 NAMED_IN_V = {name: rival for name, (rival, _) in TABLE_V.items()}
 NAMED_IN_VI = {name: rival for name, (rival, _) in TABLE_VI.items()}
 
@@ -380,12 +414,17 @@ CLAIMS = {
             ALL,
             lower("PCC", "COS", but_on=SPARSE),
         ),
-        Claim("5.5", "The best power for caPCC is 0.5.", ALL, best_rho_is_a_half),
+        Claim(
+            "5.5",
+            "The best power for caPCC is 0.5.",
+            ALL,
+            with_fixed_power(best_rho_is_a_half),
+        ),
         Claim(
             "5.5",
             "caPCC slightly beats PCC on every data set.",
             ALL,
-            lower("caPCC", "PCC"),
+            with_fixed_power(lower("caPCC", "PCC")),
         ),
         Claim("5.5", "iufCOS works very much like COS.", ALL, close("iufCOS", "COS")),
         Claim(
@@ -438,7 +477,7 @@ CLAIMS = {
             "5.6",
             "For cold users caPCC and PCC hardly differ.",
             WITH_COLD,
-            close("caPCC", "PCC", COLD),
+            with_fixed_power(close("caPCC", "PCC", COLD)),
         ),
         Claim(
             "5.6",
@@ -476,7 +515,7 @@ CLAIMS = {
             "5.7",
             "On niche items caPCC is better than PCC.",
             ALL,
-            lower("caPCC", "PCC", NICHE),
+            with_fixed_power(lower("caPCC", "PCC", NICHE)),
         ),
         Claim(
             "5.7",
@@ -536,9 +575,10 @@ CLAIMS = {
         ),
         Claim(
             "5.3",
-            "The factor that is best at K = 10 is also best at other K.",
+            "Other values of K show similar trends (we ask that the best factor at "
+            "K = 10 stays comparable with the best).",
             ALL,
-            same_at_each_k,
+            similar_at_each_k,
         ),
     ],
     "The corrections and the prior": [
@@ -823,8 +863,9 @@ def overview(found):
 # ## The main claim
 #
 # Is BS the most accurate measure? Each panel sets it against the best of a group, with
-# user-based neighbours. The first is the paper's own comparison. The others are fair
-# ones, with 95% intervals. Left of the line BS is better, and a filled mark is
+# user-based neighbours. The first is the paper's own comparison, with its printed betas
+# and the $c$ of its Table III. The others are fair ones, in which BS's betas and $c$
+# are tuned, with 95% intervals. Left of the line BS is better, and a filled mark is
 # significant.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input", "overview"]
@@ -848,6 +889,14 @@ for ax, (title, rows) in zip(axes, main.groupby("against", sort=False), strict=T
 axes[0].figure.supxlabel("MAE of BS minus that of the group's best", size="medium")
 finish()
 
+
+# %% jupyter={"source_hidden": true} tags=["definitions", "hide-input"]
+def abstaining(found):
+    """Name the data sets on which the user's mean, BS's own fallback, beats BS."""
+    fair = {PAPER_SETS[name]: FairProtocol(found[name]) for name in ALL}
+    return [name for name, p in fair.items() if p.error("User mean") < p.error("BS")]
+
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 WORDS = {"better": Verdict("BS wins", "good"), "worse": Verdict("BS loses", "bad")}
 cells = main.assign(
@@ -856,14 +905,80 @@ cells = main.assign(
 cells = cells.pivot(index="data", columns="against", values="cell")
 show(cells.loc[list(PAPER_SETS.values()), [THEIR_WAY, *GROUPS]], index=True)
 
-wins = main[main["verdict"] == "better"]["against"].value_counts()
+wins = main[main["verdict"] == "better"]
 fairly, *outside = GROUPS
+fair_wins = wins.loc[wins["against"] == fairly, "data"]
+hollow = [name for name in fair_wins if name in abstaining(found)]
 beaten = main.query("against in @outside and verdict == 'worse'")["data"].nunique()
+caveat = (
+    f" On {listed(hollow)}, though, it wins by abstaining: its own fallback beats it."
+)
 finding(
-    f"Scored the paper's way, BS beats its seven rivals on {wins.get(THEIR_WAY, 0)} "
-    f"of its {len(ALL)} public data sets. With every measure tuned and scored on all "
-    f"ratings, it does so on {wins.get(fairly, 0)}. On {beaten} of them it loses to a "
-    "rival that the paper leaves out, or to a predictor without neighbours.",
+    f"Scored the paper's way, BS beats its seven rivals on "
+    f"{sum(wins['against'] == THEIR_WAY)} of its {len(ALL)} public data sets. With "
+    f"every measure tuned and scored on all ratings, it does so on {len(fair_wins)}."
+    f"{caveat if hollow else ''} On {beaten} of the five it loses to a rival that the "
+    "paper leaves out, or to a predictor without neighbours.",
+    headline=True,
+)
+
+
+# %% [markdown]
+# A fair win needs a second look where a measure seldom answers. On all ratings, it then
+# gets the fallback's score. If the fallback is better than any neighbour, the measure
+# that abstains most will win. So the next table has BS's coverage, the MAE of its
+# fallback, and its place among the paper's eight measures on the ratings that every
+# measure covers.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def second_look(results):
+    rows = results["fair"].query("view == 'all'").set_index("measure")
+    place = rows.loc[["BS", *RIVALS], "mae_common"].rank()["BS"]
+    return {
+        "coverage": f"{rows['coverage']['BS']:.0%}",
+        "BS": rows["mae"]["BS"],
+        "user's mean": rows["mae"]["User mean"],
+        "common ratings": int(rows["n_common"]["BS"]),
+        "place on those": int(place),
+    }
+
+
+show(
+    pd.DataFrame({"data": PAPER_SETS[name], **second_look(found[name])} for name in ALL)
+)
+
+# %% [markdown]
+# On BookCrossing, BS answers for less than a fifth of the ratings, and would do better
+# never to answer. Where all measures answer, it is in the lower half. So that win shows
+# caution, and not a better choice of neighbours.
+#
+# ## What the paper does not test
+#
+# The paper takes away each correction, but never the posterior. [Chapter
+# 8](08_corrections.ipynb#Taking-away-the-posterior) does, and explains the result. The
+# table has the MAE of BS minus that of chance correlation alone, so below 0 the
+# posterior helps. The first three columns are at $K = 50$, and the last is under the
+# fair protocol, where the rest of BS was tuned with the posterior in it.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+parts = gather(workspace, ["parts"])
+at_50 = "other == 'Chance alone' and k == 50 and metric == 'mae' and view == 'all'"
+gaps = {
+    title: parts[name]["parts"].query(at_50).set_index("setting")["difference"]
+    for name, title in PAPER_SETS.items()
+}
+gaps = pd.DataFrame(gaps).T.rename_axis("data")
+gaps["tuned"] = [
+    FairProtocol(found[name]).gaps["difference"]["No posterior", "all", "mae"]
+    for name in ALL
+]
+show(gaps, index=True)
+as_printed = gaps[["default betas", "printed betas"]].abs().max(axis=None)
+finding(
+    "With the paper's c, the posterior that gives BS its name changes the MAE by at "
+    f"most {as_printed:.4f} on any of the five: chance correlation does the work. "
+    f"With c = 0 it is worth up to {-gaps['c = 0'].min():.4f}.",
     headline=True,
 )
 
@@ -879,10 +994,15 @@ finding(
 claims = ledger(found)
 count = {each: sum(cell == each for cell in claims["verdict"]) for each in VERDICTS}
 show(pd.DataFrame({"verdict": list(count), "claims": list(count.values())}))
+is_small = claims["topic"] == "Small examples"
+small = sum(cell == HOLDS for cell in claims["verdict"][is_small])
 finding(
-    f"Of {len(claims)} claims, {count[HOLDS]} hold under both protocols, and "
-    f"{count[ONLY_THERE]} only under the paper's. Another {count[FAILS]} do not hold "
-    "on every data set that they name.",
+    f"Of {len(claims)} claims, {count[HOLDS] - small} hold on real data under both "
+    f"protocols, and {small} more are small examples that check out. "
+    f"{count[ONLY_THERE]} hold only under the paper's protocol, and "
+    f"{count[ONLY_FAIRLY]} only under the fair one. {count[FAILS]} do not hold on every "
+    f"data set that they name. The rest: {count[UNSETTLED]} unsettled, "
+    f"{count[ERRATUM]} errata and {count[UNTESTED]} that cannot be tested.",
     headline=True,
 )
 
@@ -913,7 +1033,9 @@ show_topic("Cold users", Link("Figure 7", "#Figure-7-and-Table-VI"))
 # %% [markdown]
 # ### Niche items
 #
-# The paper has no test for niche items, so these claims go by the gap alone.
+# The paper has no test for niche items, so under its protocol these claims go by the
+# gap alone. Under the fair one, a gap of BS whose interval holds 0 is noise, and gets
+# ≈.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_topic("Niche items", Link("Figure 8", "#Figure-8"))
@@ -933,8 +1055,9 @@ show_topic("The corrections and the prior", Link("Figure 5", "#Figure-5"))
 # %% [markdown]
 # ### Matrix factorisation
 #
-# The rival is Surprise's SVD, which the paper calls BiasedMF, [tuned inside the same
-# training folds](../reports/results/svd.csv).
+# The paper's footnote 13 compares with LibRec's published figures for BiasedMF, on
+# other folds. Our rival is the same model as Surprise has it, under the name SVD, and
+# [tuned inside our training folds](../reports/results/svd.csv).
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_topic(
@@ -974,9 +1097,14 @@ show_topic("The data", Link("Table III", "#Table-III"))
 # | ? | A win on some seeds only | |
 # | ✗ | Significant, the other way | The other way |
 #
-# We read "comparable" as a gap under 0.005. "BS beats all seven" asks each of seven
-# tests to pass, so luck cannot help it, and it needs no correction. A claim is
-# **unsettled** if only a ? keeps it from holding under the fair protocol.
+# We read "comparable" as a gap under 0.005. That margin and the 0.001 are for a scale
+# of 1 to 5, and grow with a data set's range. Claims about caPCC concern its power of
+# 0.5, so the fair protocol scores them on all ratings without tuning it.
+#
+# Where BS must beat several rivals, a cell shows the one that decides its mark. "BS
+# beats all seven" asks each of seven tests to pass, so luck cannot help it, and it
+# needs no correction. A claim is **unsettled** if only a ? keeps it from holding under
+# the fair protocol.
 #
 # Data sets that were not part of this run are shown from the results that are stored
 # with bsim. `bsim study` computes them again.
@@ -984,12 +1112,14 @@ show_topic("The data", Link("Table III", "#Table-III"))
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show(provenance(found))
 
+
 # %% [markdown]
 # ## The evidence
 #
 # Each part first redraws the paper's figure, on covered ratings, and repeats its t-test
-# beside the printed one. Then come the fair protocol's intervals: BS minus each rival,
-# so that left of the line BS is better.
+# beside the printed one. A dash there means that the row is lost from our copy of the
+# paper. Then come the fair protocol's intervals: BS minus each rival, so that left of
+# the line BS is better.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -1006,13 +1136,15 @@ def draw_curves(table, measures, view="all", datasets=ALL):
     finish(axes)
 
 
-def t_tests(table, others, printed, view="all"):
+def t_tests(table, others, printed, printed_rmse, view="all"):
     rows = []
-    for name, (rival, t) in printed.items():
-        in_mae = paper_test(found[name][table], "BS", others, view).iloc[0]
-        ours = in_mae[["best other", "difference", "t"]].to_dict()
-        rows.append({"data": PAPER_SETS[name], **ours, "printed": f"{rival}, t = {t}"})
-    show(pd.DataFrame(rows))
+    for name in printed:
+        ours = paper_test(found[name][table], "BS", others, view).drop(columns="p")
+        theirs = [printed[name], printed_rmse.get(name)]
+        ours["printed"] = [each and "{}, t = {}".format(*each) for each in theirs]
+        ours.insert(0, "data", PAPER_SETS[name])
+        rows.append(ours)
+    show(pd.concat(rows))
 
 
 def draw_intervals(others, view="all", datasets=ALL):
@@ -1030,55 +1162,62 @@ OTHERS = [*RIVALS, "Jaccard MSD", "Centred COS", "Baseline PCC", "Biases"]
 # %% [markdown]
 # ### Figure 6 and Table V
 #
-# All users. The full tables are stored for each data set, such as FilmTrust's
+# All users. BS is the red line, and on the dense data sets it runs below the rest. In
+# the intervals, notice that the rivals which beat it are mostly those that the paper
+# leaves out. The full tables are stored for each data set, such as FilmTrust's
 # [curves](../reports/results/filmtrust/curves.csv), [fair
 # scores](../reports/results/filmtrust/fair.csv) and
 # [differences](../reports/results/filmtrust/differences.csv).
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 draw_curves("curves", ["BS", *RIVALS])
-t_tests("curves", RIVALS, TABLE_V)
+t_tests("curves", RIVALS, TABLE_V, RMSE_V)
 draw_intervals(OTHERS)
 
 # %% [markdown]
 # ### Figure 7 and Table VI
 #
-# Cold users. MovieLens has none.
+# Cold users, of whom MovieLens has none. The curves are nearly flat, since a cold user
+# seldom has more than a few neighbours to choose from. In the intervals, the biases
+# beat BS because they shrink a mean that rests on a few ratings.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 draw_curves("curves", ["BS", *RIVALS], COLD, WITH_COLD)
-t_tests("curves", RIVALS, TABLE_VI, COLD)
+t_tests("curves", RIVALS, TABLE_VI, RMSE_VI, COLD)
 draw_intervals(OTHERS, COLD, WITH_COLD)
 
 # %% [markdown]
 # ### Figure 8
 #
-# Niche items, for which $K$ makes no difference. The table has the MAE on covered
-# ratings.
+# Niche items, for which $K$ makes no difference. The tables have both errors on covered
+# ratings. The intervals are wide on the dense data sets, which have few such ratings.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-covered = {
-    title: by_k(found[name]["curves"], NICHE).loc[50]
-    for name, title in PAPER_SETS.items()
-}
-show(pd.DataFrame(covered).loc[["BS", *RIVALS]], index=True)
+for metric in "mae", "rmse":
+    covered = {
+        title: by_k(found[name]["curves"], NICHE, metric).loc[50]
+        for name, title in PAPER_SETS.items()
+    }
+    table = pd.DataFrame(covered).loc[["BS", *RIVALS]]
+    show(table.rename_axis(metric.upper()), index=True)
 draw_intervals(OTHERS, NICHE)
 
 # %% [markdown]
 # ### Figure 4 and Table IV
 #
-# The mixture with the printed betas, and each factor alone.
+# The mixture with the printed betas, and each factor alone. The mixture is seldom far
+# from the best single factor.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 draw_curves("factors", ["BS", *FACTORS])
-t_tests("factors", FACTORS, TABLE_IV)
+t_tests("factors", FACTORS, TABLE_IV, RMSE_IV)
 draw_intervals(FACTORS)
 
 # %% [markdown]
 # ### Figure 5
 #
-# The corrections. Under the fair protocol, most folds choose a BS without the system
-# bias.
+# The corrections. Only the curve without chance correlation leaves the others by much.
+# Under the fair protocol, most folds choose a BS without the system bias.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 variants = ["No chance correlation", "No system bias", "Uniform prior"]
@@ -1089,13 +1228,33 @@ draw_intervals([*variants, "With system bias"])
 # ### Table III
 #
 # MovieLens 1M's printed 3,952 is its highest id, and not its number of rated items.
-# FilmTrust's ratings run from 0.5 to 4.
+# FilmTrust's ratings run from 0.5 to 4. The densities are in per cent, and
+# BookCrossing's is a tenth of the printed one.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 statistics = {
     PAPER_SETS[name]: results["statistics"] for name, results in found.items()
 }
-show(pd.concat(statistics, names=["data", None]).droplevel(1), index=True)
+statistics = pd.concat(statistics, names=["data", None]).droplevel(1)
+statistics["density"] *= 100
+statistics["printed density"] = 100 * TABLE_III["density"].rename(PAPER_SETS)
+show(statistics, 3, index=True)
+
+# %% [markdown]
+# ### Figure 3
+#
+# How many ratings the users have, as a share of each data set's users. MovieLens kept
+# only users with at least 20. In BookCrossing most have fewer than five, which is why
+# neighbours are so hard to find there.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+axes = panels(height=2.8)
+for name, title in PAPER_SETS.items():
+    users = found[name]["profiles"].set_index("ratings")["users"]
+    line(axes[0], 100 * users / users.sum(), title, markevery=1)
+axes[0].set(xlabel="ratings of a user", ylabel="% of the users")
+axes[0].tick_params("x", labelsize=8)
+finish(axes)
 
 # %% [markdown]
 # ## The readings that we chose
@@ -1104,6 +1263,7 @@ show(pd.concat(statistics, names=["data", None]).droplevel(1), index=True)
 #
 # | Question | Our reading | Why |
 # |---|---|---|
+# | What is Equation 7, which our copy lacks? | The middle of the scale agrees with both sides | PIP, its source, has it so. The text instead calls the middle positive |
 # | Which ratings are scored? | The paper's protocol scores covered ratings | Only that matches the conference curves |
 # | Who are the neighbours? | The K most similar among the item's raters | It matches those curves |
 # | Who wins a tie? | The lower user number | It matches them, at small K |

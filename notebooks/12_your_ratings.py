@@ -32,7 +32,8 @@ reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 #
 # A file needs a user and an item in each row. A rating, a time and a title are
 # optional. `notes` says what was assumed, merged or left out, and [the
-# manual](../docs/reading.md) has the formats and the options.
+# manual](../docs/reading.md) has the formats and the options. Check in the first rows
+# that each column got the right role.
 #
 # In a report, the users of your file appear under neutral labels, so that you can pass
 # it on.
@@ -40,18 +41,30 @@ reading = {}  # options for a file, such as {"user": "reader", "scale": [1, 5]}
 # %%
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 import bsim
-from bsim.notebook import Run, bars, check, finding, say, show
+from bsim.notebook import (
+    Run,
+    bars,
+    check,
+    counted,
+    finding,
+    finish,
+    listed,
+    panels,
+    say,
+    show,
+)
 
-run = Run(
-    dataset, reading, events=True
-)  # in your own code: bsim.read_ratings or read_events
+# In your own code, this is bsim.read_ratings or bsim.read_events.
+run = Run(dataset, reading, events=True)
 data = run.ratings
 frame = data.to_frame()
 show(pd.DataFrame({"notes": data.notes}))
 show(frame.head(3), 1)
+
 
 # %% [markdown]
 # ## Choose a model for lists
@@ -62,7 +75,8 @@ show(frame.head(3), 1)
 # apart. With fewer than 50 of them, we hide a random fifth.
 #
 # The bar to clear is one list of popular items for everyone. [Chapter
-# 16](16_top_n.ipynb#The-test) explains the score, NDCG.
+# 16](16_top_n.ipynb#The-test) explains the score, NDCG. Longer bars are better, and the
+# red one is the simplest model that nothing clearly beats.
 
 
 # %%
@@ -95,25 +109,48 @@ else:
 # ## What to show a user
 #
 # We fit the chosen model to all the data, and follow a user with a typical number of
-# items. What they have already is left out. Where there are times, `Recommender` now
-# uses them, so the list leans towards what is popular of late.
+# items. What they have already is left out. The column `source` names the largest part
+# of each score.
 
 # %%
 model = contest.model(contest.choice) if contest else bsim.Popular()
 model.fit(data)
 
+
+def without_clutter(lists):
+    """Drop the predicted rating, which is the biases' and not this model's."""
+    return lists.drop(columns=["prediction", "neighbours"], errors="ignore")
+
+
 by_size = data.per_user.argsort(kind="stable")
 user = data.users.given[by_size[len(by_size) // 2]]
 top = model.recommend(user, n=5)
-show(top, 3)
+show(without_clutter(top), 3)
 
 # %% [markdown]
 # `why` takes a score apart, and its terms add up to the score. These are the largest.
-# If the winner was a list of popular items, there is only that one reason.
+# If the winner was a list of popular items, there is only that one reason, and the
+# score is a count of users.
 
 # %%
 item = top["item"].iloc[0] if len(top) else frame["item"].iloc[0]
 show(model.why(user, item).head(6), 3)
+
+# %% [markdown]
+# ### A list that is all their own
+#
+# A model that was tested on the future often leans on what is popular of late, because
+# that is what people go on to choose. With `recent=False` the times are ignored, and
+# only the user's own items drive the list. `why` then names them.
+
+# %%
+personal = model
+if not isinstance(model, bsim.Recommender) or model.recent:
+    personal = bsim.Recommender(head=1000, recent=False).fit(data)
+own_list = personal.recommend(user, n=5)
+show(without_clutter(own_list), 3)
+for first in own_list["item"].head(1):
+    show(personal.why(user, first).head(3), 3)
 
 # %% [markdown]
 # ### A new user
@@ -124,13 +161,15 @@ show(model.why(user, item).head(6), 3)
 # %%
 own = frame[frame["user"] == user].head(10)
 profile = dict(zip(own["item"], own.iloc[:, 2], strict=True))
-show(model.recommend(profile, n=5), 3)
+show(without_clutter(model.recommend(profile, n=5)), 3)
 
 # %% [markdown]
 # ## What rating they would give
 #
 # That is another question, and it needs ratings. Here is a quick contest on one fold,
 # with three measures. [Chapter 9](09_fair.ipynb) runs the full one, with `Blend` too.
+# The table takes the winner's prediction for our user's first suggestion apart: `size`
+# counts the terms of each kind.
 
 # %%
 if run.has_ratings:
@@ -152,7 +191,8 @@ if run.has_ratings:
 #
 # A model with neighbours can go further. `neighbours` lists the most similar users, and
 # `trace` opens any of them down to the co-rated items, in the steps of [chapter
-# 2](02_derivation.ipynb). This is the tuned BS.
+# 2](02_derivation.ipynb). This is the tuned BS. Look at `overlap`: the nearest often
+# share only a few items, which is the weakness that chapter 8 explains.
 
 # %%
 if run.has_ratings:
@@ -163,50 +203,238 @@ if run.has_ratings:
         trace = with_bs.trace(user, neighbour)
         show(trace.evidence.head(5), 2)
         show(trace.steps.to_frame().T)
+        say(f"BS has {trace.note}")
 
 # %% [markdown]
-# ## Next
+# ## In plain words
 #
-# `recommend()` without a user gives a list for everyone. [The manual](../docs/using.md)
-# has the rest, and [its page on serving](../docs/serving.md) shows a nightly job and a
-# web process.
-#
+# The rest of this chapter says the same for someone who writes no code. It is the first
+# page of a report on your own file.
+
+# %% [markdown] tags=["first-page"]
+# ### What was read
+
+# %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
+sentences = [
+    f"The data has {counted(data.n_users, 'user')} and {counted(data.n_items, 'item')}, "
+    f"in {counted(len(data), 'pair')} of a user and an item."
+]
+if run.has_ratings:
+    sentences.append(
+        f"Each pair has a rating from {data.scale.low:g} to {data.scale.high:g}, "
+        f"and the average is {data.rating.mean():.2f}."
+    )
+sizes = data.per_user[data.per_user > 0]
+sentences.append(f"The typical user has {counted(int(np.median(sizes)), 'item')}.")
+say(" ".join(sentences))
+
+left_out = [note for note in data.notes if "left out" in note]
+say(" ".join(left_out) or "No row was left out.")
+technical = ("Read as", "Scale,")
+say(
+    " ".join(n for n in data.notes if n not in left_out and not n.startswith(technical))
+)
+
+axes = panels(1, 2, height=2.3)
+groups = pd.cut(
+    sizes, [0, 1, 4, 19, 99, np.inf], labels=["1", "2–4", "5–19", "20–99", "100+"]
+)
+axes[0].bar(groups.categories, groups.value_counts(), color="#4f6272")
+axes[0].set(xlabel="items that a user has", ylabel="users")
+axes[0].tick_params("x", labelsize=8)
+if run.has_ratings:
+    axes[1].bar(
+        data.scale.values, data.per_level, 0.8 * data.scale.step, color="#4f6272"
+    )
+    axes[1].set(xlabel="rating", ylabel="how often")
+else:
+    axes[1].plot(
+        np.arange(len(data.per_item)) + 1, np.sort(data.per_item)[::-1], color="#4f6272"
+    )
+    axes[1].set(xlabel="items, most popular first", ylabel="users", ylim=(0, None))
+finish()
+say(
+    "The first chart shows how much is known of each user. "
+    f"{np.mean(sizes < 5):.0%} have fewer than five items, which is too little to learn "
+    "their taste from. The second shows "
+    + (
+        "how often each rating was given."
+        if run.has_ratings
+        else "how many users each item has."
+    )
+)
+
+# %% [markdown] tags=["first-page"]
+# ### How well it can be predicted
+
+# %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
+SIMPLE = {
+    "Most popular": "the most popular items",
+    "Recently popular": "what is popular of late",
+}
+is_personal = bool(contest) and contest.choice not in SIMPLE
+if contest:
+    scored = contest.table().set_index("measure")
+    simple = next(label for label in scored.index if label in SIMPLE)
+    simple = simple if is_personal else contest.choice
+    best_model = next(label for label in scored.index if label not in SIMPLE)
+    best_model = contest.choice if is_personal else best_model
+    hits = 100 * scored["hit_rate"]
+    tested = int(scored["users"].iloc[0])
+    say(
+        f"We hid {hidden} of the data, and made a list of up to ten items for each of "
+        f"{counted(tested, 'user')}. A list counts as a success if it holds something "
+        f"that the user {'liked' if run.has_ratings else 'chose'} in the hidden part."
+    )
+    names = {best_model: "A personal list", simple: SIMPLE[simple].capitalize()}
+    bars(hits[list(names)].rename(names), "% of the lists that succeed", 0)
+    say(
+        f"Personal lists succeed for {hits[best_model]:.0f}% of the users, and "
+        f"{SIMPLE[simple]} for {hits[simple]:.0f}%. Counting every hit and its place "
+        "on the list, "
+        + (
+            "personal lists are better by more than luck."
+            if is_personal
+            else "personal lists are not clearly better, so the simple rule is the one to use."
+        )
+        + (" With so few users, these figures are rough." if tested < 50 else "")
+    )
+else:
+    say("No user has enough items for a list to be tested.")
+
+if run.has_ratings:
+    errors = quick.table().set_index("measure")["mae"]
+    say(
+        "As for the ratings themselves, always guessing the average misses a hidden "
+        f"rating by {errors['Global mean']:.2f} on average. "
+        + (
+            "Nothing that we tried in a quick test is clearly better."
+            if quick.choice == "Global mean"
+            else f"The model that a quick test chose misses by {errors[quick.choice]:.2f}."
+        )
+    )
+
+
+# %% [markdown] tags=["first-page"]
+# ### Some example lists
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
+def name_of(row, column):
+    return row["title"] if pd.notna(row.get("title")) else row[column]
+
+
+def reason(user, item):
+    """Put the largest terms of a score into words."""
+    terms = model.why(user, item).query("contribution > 0")
+    users = counted(data.per_item[data.items.codes([item])[0]], "user")
+    if terms.empty or terms["term"].iloc[0] == "popular":
+        return f"It is popular: {users} in all."
+    if terms["term"].iloc[0] == "similar user":
+        return "People with much the same items have it."
+    own = terms.dropna(subset="neighbour") if "neighbour" in terms else terms[:0]
+    names = [
+        name_of(row, "neighbour")
+        for _, row in own.drop_duplicates("neighbour")[:2].iterrows()
+    ]
+    of_late = (
+        "It is popular of late. " if terms["term"].iloc[0] == "popular of late" else ""
+    )
+    return of_late + (f"It goes with their {listed(names)}." if names else "")
+
+
+examples = data.users.given[
+    by_size[[len(by_size) // 4, len(by_size) // 2, -1]]
+].unique()
+rows = [
+    {
+        "user": row["user"],
+        "suggestion": name_of(row, "item"),
+        "why": reason(row["user"], row["item"]),
+    }
+    for _, row in model.recommend(examples.tolist(), n=3).iterrows()
+]
+if rows:
+    say(
+        "These are the first suggestions for a few users, from one with little data to "
+        "the most active. "
+        + (
+            ""
+            if is_personal
+            else "Everyone gets the same list, less what they have already."
+        )
+    )
+    show(pd.DataFrame(rows), cards=True)
+else:
+    say(
+        "The users that we looked at have every item already, so there is nothing to suggest."
+    )
+
+# %% [markdown] tags=["first-page"]
+# ### What to do next
+
+# %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
+say(
+    "First check the counts above against what you expected, and read the example lists."
+)
+if not is_personal:
+    say(
+        "For now, show everyone the popular items. Run this report again when there are "
+        "more users, or more items for each."
+    )
+how = "" if is_personal else " --measure popular"
+say(
+    "To get a spreadsheet with ten suggestions for every user, run this with your file, "
+    "and with any options for reading it that you gave the report:"
+)
+say(f"bsim recommend FILE{how} --csv lists.csv")
+say(
+    "A test on past data cannot show what people do once they see suggestions. So try "
+    "the lists on some of your users before you rely on them."
+)
+
+
+# %% [markdown]
 # ## Exercises
 #
-# **1.** Write a function that returns how many of the items on a list came from the
-# fallback. A list's column `source` says "popular" for those.
+# **1.** Lists can be accurate and still nearly alike for everyone. One sign of that is
+# how many different items they hold, as a share of all their places. Predict that share
+# for a list of popular items, and then write it.
 
 
 # %% tags=["exercise"]
-def from_the_fallback(table):
-    """Return the number of rows whose source is "popular"."""
+def variety(lists):
+    """Return the number of different items over the number of rows."""
 
 
-sources = pd.DataFrame({"source": ["own ratings", "popular", "popular"]})
-fallback_cases = [((sources,), 2), ((sources.head(1),), 0)]
-check(from_the_fallback, fallback_cases)
+same = pd.DataFrame({"user": [1, 1, 2, 2, 3, 3], "item": list("ababab")})
+variety_cases = [((same,), 0.333), ((same.assign(item=list("abcdea")),), 0.833)]
+check(variety, variety_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# Someone of whom nothing is known gets only such items. It is worth watching this count
-# in production.
+# For one list that everyone gets, it is about one over the number of users. It is a
+# little more, because what a user has already is left out. A personal model should be
+# well above that.
 #
 # ```python
-# def from_the_fallback(table):
-#     return (table["source"] == "popular").sum()
+# def variety(lists):
+#     return lists["item"].nunique() / len(lists)
 #
-# check(from_the_fallback, fallback_cases)
-# print(from_the_fallback(model.recommend({}, n=3)))
+# check(variety, variety_cases)
+# print(variety(bsim.Popular().fit(data).recommend()), variety(personal.recommend()))
 # ```
 #
 # </details>
 #
-# **2.** Recommend again, but pass `exclude=[item]`. What happens to the other scores?
+# **2.** Recommend again, but pass `exclude=[item]`. Predict what happens to the other
+# scores.
 #
 # <details><summary>Solution</summary>
 #
-# They stay, and each item moves up a place. Filters never change a score.
+# They stay, and each item moves up a place. A score depends only on the user and the
+# item, so a filter never changes one.
 #
 # ```python
 # show(model.recommend(user, n=4, exclude=[item]), 3)

@@ -16,14 +16,17 @@
 # %% [markdown]
 # # 14. A blend of neighbours
 #
-# Can neighbours match matrix factorisation? They can, once the predictor is
-# mended: start from biases, doubt faint neighbours, and ask similar items too. The
-# choice of measure then matters little.
+# Can neighbours match matrix factorisation? They can, once the predictor is mended:
+# start from biases, doubt faint neighbours, ask similar items too, and learn how to mix
+# it all. On sparse data the choice of measure then matters little. On dense data it
+# still does: on MovieLens 1M the measures span 0.033 in MAE even under the better
+# predictor.
 #
-# Chapters 14 to 20 are our own work, and nothing in them is a claim of the paper. It
-# concedes (section 5.8) that its predictor is no match for **matrix factorisation**,
-# which describes each user and item by a learnt vector. We ask whether the neighbours
-# are at fault, or [Equation 19](06_evaluation.ipynb#How-a-measure-is-tested).
+# Nothing in chapters 14 to 20 is a claim of the paper. They borrow known methods, whose
+# authors we name, and the experiments are ours. The paper concedes (section 5.8) that
+# its predictor is no match for **matrix factorisation**, which describes each user and
+# item by a learnt vector. We ask whether the neighbours are at fault, or [Equation
+# 19](06_evaluation.ipynb#How-a-measure-is-tested).
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -43,6 +46,7 @@ from bsim.notebook import (
     Run,
     Verdict,
     bars,
+    c_note,
     check,
     finding,
     show,
@@ -52,31 +56,39 @@ from bsim.notebook import (
 # %% [markdown]
 # ## Step 1: average residuals, and doubt them
 #
-# Start from the [biases](09_fair.ipynb#A-rival-without-neighbours) $b_{u,i}$. What they
-# miss is the **residual** $z_{u,i} = r_{u,i} - b_{u,i}$.
+# This step is the neighbourhood model of
+# [Koren (2008)](../docs/references.bib#koren2008) and
+# [Koren (2010)](../docs/references.bib#koren2010), with a Bayesian reading. Start from
+# the [biases](09_fair.ipynb#A-rival-without-neighbours) $b_{u,i}$. What they miss is
+# the **residual** $z_{u,i} = r_{u,i} - b_{u,i}$. Equation 19 takes off only the
+# neighbour's mean, so it borrows "this is a good film" from a few people, although all
+# its raters could tell us that.
 #
 # Let $\theta$ be the residual that we want. Before we ask anyone, it is probably small.
-# Each neighbour's residual is a noisy reading of it, and the more similar they are, the
-# less noisy it is:
+# Each neighbour's residual is a noisy reading of it. That is just the setting of
+# [shrinkage](09_fair.ipynb#Shrinkage), with one change: the more similar a neighbour
+# is, the less noisy their reading.
 #
 # $$
 # \theta \sim N(0, \tau^2), \quad z_v \sim N(\theta, \sigma^2 / s_v)
 # $$
 #
-# The posterior mean is an average in which the prior counts as one more neighbour, with
-# a residual of 0 and the weight $\lambda = \sigma^2 / \tau^2$:
+# In the likelihood, each square is now multiplied by $s_v$. So a neighbour counts as
+# $s_v$ readings, and the prior still as $\lambda = \sigma^2 / \tau^2$ readings of 0:
 #
 # $$
 # E[\theta \mid z] = \frac{\sum_v s_v z_v}{\sum_v s_v + \lambda}
 # $$
 #
 # Equation 19 has $\lambda = 0$, so it trusts one faint neighbour as much as fifty close
-# ones. Ours is `KNN(predictor="residual")`, with `damping` for $\lambda$.
+# ones. With the prior, it is `KNN(predictor="residual")`, where `damping` is $\lambda$.
 #
 # ## Step 2: ask similar items too
 #
 # Exchange users and items, and the same code finds the items that this user rated which
-# are most like the one in question. That is `KNN(by="item")`.
+# are most like the one in question. That is the method of
+# [Sarwar et al. (2001)](../docs/references.bib#sarwar2001), and `KNN(by="item")`. It
+# often does better, because it borrows the user's own ratings and not a stranger's.
 #
 # Both sides need a measure. To show the predictor's effect alone we use one BS
 # throughout, without tuning: the paper's for MovieLens 1M, less the system bias.
@@ -111,10 +123,13 @@ weights = np.linalg.lstsq(offsets, held.rating - biases)[0]
 biases, offsets = parts(train, test)
 small_blend = (biases + offsets @ weights).clip(train.scale.low, train.scale.high)
 print("Weights of similar users and similar items:", weights.round(2))
+print(c_note(BS, train))
+
 
 # %% [markdown]
-# `bsim.Blend` is this small blend with more columns. It also tunes the biases and each
-# side's BS on the held-out ratings, and it mixes:
+# On the sample, similar items get most of the weight, and the two weights add up to
+# about 1. `bsim.Blend` is this small blend with more columns. It also tunes the biases
+# and each side's BS on the held-out ratings, and it mixes:
 #
 # - each side at $K$ = 10, 30 and 100;
 # - the same with Jaccard MSD, an **overlap** measure that also asks which items were
@@ -125,7 +140,8 @@ print("Weights of similar users and similar items:", weights.round(2))
 # ## What each step is worth
 #
 # These are RMSEs on the first fold. "Biases" have their default penalties here, so they
-# differ a little from the tuned ones of chapter 9.
+# differ a little from the tuned ones of chapter 9. The table has each gap to the blend
+# of neighbours, with its 95% interval.
 
 
 # %% tags=["definitions"]
@@ -181,13 +197,16 @@ finding(
 )
 
 # %% [markdown]
-# Most of the gain comes from the predictor. Little is owed to BS, since a good rival
-# does about as well in its place.
+# On the sample, Equation 19 is worse than no neighbours at all, and step 1 gains most.
+# The three steps go only part of the way, though. The rest comes from the further
+# columns of the full blend. Little is owed to BS, since a good rival does about as well
+# in its place.
 #
 # ## Still a sum
 #
 # Every part of the blend is a sum, so a prediction is one too: biases, these users,
-# these items.
+# these items. The table groups the terms of one prediction by their kind, and `size`
+# counts them.
 
 # %%
 user, item = test.to_frame()[["user", "item"]].iloc[0]
@@ -215,14 +234,21 @@ for label, column in {"Blend of neighbours": "neighbours", "Blend": "blend"}.ite
     table[label] = list(map(Verdict.of, verdicts, scores))
 show(table, index=True)
 
+
 # %% [markdown]
+# The blend of neighbours beats SVD on four data sets, and ties on the large, dense
+# MovieLens 1M. There it takes the full blend to tie: the three steps alone have 0.8644
+# on the first fold, against SVD's 0.8435 over five.
+#
 # The blend's design was settled on a part of the first fold's training ratings, which
 # other folds test on. So its five-fold figures may be very slightly flattered. [Chapter
 # 20](20_factors.ipynb#Against-the-records) takes on a stronger rival.
 #
 # ## Exercises
 #
-# **1.** Write step 1's posterior mean.
+# **1.** A close neighbour, with a similarity of 0.9, says +2. A faint one, with 0.1,
+# says −1. With a damping of 1, is the answer above or below 1? Decide, and then write
+# what the neighbours add in general.
 
 
 # %% tags=["exercise"]
@@ -234,14 +260,17 @@ damping_cases = [
     (([2], [0.5], 0), 2),
     (([2], [0.5], 2), 0.4),
     (([2] * 50, [0.5] * 50, 2), 1.852),
+    (([2, -1], [0.9, 0.1], 1), 0.85),
 ]
 check(damped_mean, damping_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# Without damping, one faint neighbour moves the prediction by their whole residual.
-# With it, one moves it by a fifth of that, and it takes fifty to get most of the way.
+# Below. The two together weigh as much as the prior, so their weighted mean of 1.7 is
+# halved. Without damping, one faint neighbour moves the prediction by their whole
+# residual. With it, one moves it by a fifth of that, and it takes fifty to get most of
+# the way.
 #
 # ```python
 # def damped_mean(residuals, similarities, damping):

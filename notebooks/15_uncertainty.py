@@ -16,9 +16,9 @@
 # %% [markdown]
 # # 15. How sure is a prediction?
 #
-# Can a recommender say how far to trust a predicted rating? Yes. Its errors on held-out
-# ratings give an interval that holds the true rating as often as it promises, and that
-# is narrower where more is known.
+# Can a recommender say how far to trust a predicted rating? Yes, on average. Its errors
+# on held-out ratings give an interval that holds the true rating about as often as it
+# promises, and that is narrower where more is known.
 #
 # A predicted 4.0 for a steady user and a well-known film is worth more than a 4.0 for a
 # stranger. We build such an interval in two steps, and then test the one in `Blend`.
@@ -40,9 +40,18 @@ from bsim.notebook import Run, check, finding, finish, line, panels, show
 # %% [markdown]
 # ## Step 1: one width for everyone
 #
-# We need a model, and errors that it made on ratings which it had not seen. A small
-# blend will do: the mean of two predictors, one with similar users and one with similar
-# items.
+# The method is **split conformal prediction**, by
+# [Papadopoulos et al. (2002)](../docs/references.bib#papadopoulos2002) and
+# [Lei et al. (2018)](../docs/references.bib#lei2018). Its reason needs no model of the
+# errors. Say that we hold out nine ratings, and sort a model's errors on them. They cut
+# the line into ten stretches. A new rating is just one more of the same kind, so its
+# error is as likely to fall into any one stretch as into another. Eight of the ten lie
+# between the lowest error and the highest, so that range is an 80% interval.
+#
+# With thousands of held-out errors, the same argument gives their 10% and 90%
+# quantiles. They must be errors on ratings that the model has not seen, or they would
+# not be of the same kind as new ones. A small blend will do as the model: the mean of
+# two predictors, one with similar users and one with similar items.
 
 # %%
 run = Run(dataset, reading, folds, seed, workspace=workspace)
@@ -69,9 +78,10 @@ print(f"Four in five errors lie between {below:.2f} and {above:.2f}.")
 # ## Step 2: wider for the erratic
 #
 # Some users are harder to predict than others. We guess an error's size $\hat\sigma$
-# from how much the user's ratings vary, shrunk towards the usual as if five more were
-# average. Then we take the quantiles $q$ of the errors *divided by* their guessed
-# sizes.
+# from how much the user's ratings vary, [shrunk](09_fair.ipynb#Shrinkage) towards the
+# usual as if five more were average. Then we take the quantiles $q$ of the errors
+# *divided by* their guessed sizes. The argument above holds for these scaled errors
+# too, even if the guess is poor.
 #
 # $$
 # [\, p + q_{0.1} \hat\sigma, \; p + q_{0.9} \hat\sigma \,]
@@ -102,6 +112,9 @@ shares = pd.DataFrame(is_held).groupby(group).mean()
 show(shares.rename_axis("share held by the 80% interval"), 3, index=True)
 
 # %% [markdown]
+# On the sample, one width promises too little to steady users and too much to erratic
+# ones. Scaling brings both near 80%.
+#
 # ## The interval of Blend
 #
 # `Blend` does the same with more clues to the size: how erratic and how little known
@@ -161,50 +174,46 @@ finding(
     f"{at_80['width'].min():.2f} to {at_80['width'].max():.2f}."
 )
 
+
 # %% [markdown]
-# ## What it means
-#
-# On the left, a calibrated interval follows the grey diagonal. On the right, the gap
-# between the lines is what the clues buy: the same promise, kept with a narrower
-# interval where the model is sure.
-#
-# The promise is an average over ratings like the training ones. It is not one for each
-# user, nor for a later time.
-#
 # ## Exercises
 #
-# **1.** Write the ends of step 1's interval, for any level.
+# **1.** You have only a few held-out errors, and you take the range from the lowest to
+# the highest as your interval. How often will it hold a new error? With four errors it
+# is not 100%. Write the rule, by step 1's argument.
 
 
 # %% tags=["exercise"]
-def error_range(errors, level):
-    """Return the two values between which this share of the errors lies."""
+def share_held(count):
+    """Return the chance that a new error lies within the range of this many."""
 
 
-range_cases = [((np.arange(101), 0.8), [10, 90]), ((np.arange(101), 0.5), [25, 75])]
-check(error_range, range_cases)
+held_cases = [((9,), 0.8), ((4,), 0.6), ((1,), 0), ((199,), 0.99)]
+check(share_held, held_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# What the interval leaves out is split evenly between its two sides.
+# The $n$ errors make $n + 1$ equally likely stretches, and the two at the ends lie
+# outside. So even the whole range of 19 errors is only a 90% interval. That is why
+# honest intervals need many held-out ratings.
 #
 # ```python
-# def error_range(errors, level):
-#     return np.quantile(errors, [(1 - level) / 2, (1 + level) / 2])
+# def share_held(count):
+#     return (count - 1) / (count + 1)
 #
-# check(error_range, range_cases)
+# check(share_held, held_cases)
 # ```
 #
 # </details>
 #
 # **2.** Take the quantiles from the errors on `rest`, which the small blend was fitted
-# to. What share of `new_errors` does that 80% interval hold?
+# to. Predict whether that 80% interval holds more or less than 80% of `new_errors`.
 #
 # <details><summary>Solution</summary>
 #
-# Too few. A model's errors on its own training ratings are smaller than those on new
-# ones, so the interval is too narrow.
+# Less. A model's errors on its own training ratings are smaller than those on new ones,
+# so the interval is too narrow.
 #
 # ```python
 # start, end = np.quantile(rest.rating - small_blend(rest), [0.1, 0.9])

@@ -42,12 +42,14 @@ from bsim.notebook import (
     Run,
     Verdict,
     bars,
+    c_note,
     check,
     finding,
     say,
     show,
     turned_round,
 )
+
 
 # %% [markdown]
 # ## The test
@@ -56,10 +58,10 @@ from bsim.notebook import (
 # yet competes for ten places. A **hit** is an item that they **liked** in the test set:
 # one that they rated at least three quarters up the scale.
 #
-# **NDCG** counts a hit at place $j$ as $1 / \log_2(j + 1)$, and divides the total by
-# the best possible one. So it runs from 0 to 1, and rewards hits near the top. [The
+# **NDCG** ([Järvelin and Kekäläinen (2002)](../docs/references.bib#jarvelin2002))
+# counts a hit at place $j$ as $1 / \log_2(j + 1)$, and divides the total by the best
+# possible one. So it runs from 0 to 1, and rewards hits near the top. [The
 # method](../docs/method.md#Lists) defines the other metrics.
-
 
 # %% tags=["definitions"]
 def score_lists(run, models, **options):
@@ -80,12 +82,27 @@ train, test = run.first_fold()
 # ## Why ranking by predicted rating fails
 #
 # `KNN` can rank by the predicted **rating**, or by **votes**: the total similarity of
-# the neighbours who rated the item. This part needs ratings, and it has $K = 50$.
+# the neighbours who rated the item. This part needs ratings, and it has $K = 50$. First
+# look at one user's ten under each way of ranking, with each item's number of raters.
 
 # %%
 BS = bsim.Bayesian(beta1=0.1, beta2=0, c=0.9, delta=0)  # the paper's for MovieLens 1M
 knns = {"BS": BS, "PCC": "pcc", "Jaccard MSD": "jaccard_msd"} | run.own
 by_prediction = score_lists(run, knns, k=50) if run.has_ratings else None
+
+
+def ten_of(model, user, **options):
+    rows = model.recommend(user, **options)
+    raters = train.per_item[train.items.codes(rows["item"])]
+    return rows.get("title", rows["item"]).astype(str) + [f" [{n}]" for n in raters]
+
+
+if run.has_ratings:
+    user = train.users.given[train.per_user.argsort(kind="stable")[-train.n_users // 2]]
+    knn = bsim.KNN(BS, 50).fit(train)
+    tens = {f"by {way}": ten_of(knn, user, rank_by=way) for way in ("rating", "votes")}
+    show(pd.DataFrame(tens))
+    say(c_note(BS, train))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if by_prediction is not None:
@@ -94,17 +111,21 @@ if by_prediction is not None:
     labels[0] = "Most popular"
     bars(by_prediction["ndcg"].set_axis(labels), "NDCG", 3, mark="Most popular")
 
+
 # %% [markdown]
-# A predicted rating says how much the user would like an item *if they chose it*. It
-# says nothing of whether they would. The highest predictions go to little-known items
-# with a few devoted raters. Votes do better, because they count who chose the item.
+# The bars score such lists for all the tested users. A predicted rating says how much
+# the user would like an item *if they chose it*. It says nothing of whether they would.
+# The highest predictions go to little-known items with a few devoted raters. Votes do
+# better, because they count who chose the item.
 #
 # ## Step 1: predict the choice itself
 #
 # Let $X$ have a row for each user and a column for each item, with a 1 where the user
-# has the item. Steck's EASE (2019) learns a weight $B_{ij}$ from each item to each
-# other, so that $XB$ resembles a target $Y$. It is a **ridge regression**, least
-# squares with a penalty $\lambda$ on the weights, in which no item may predict itself.
+# has the item. EASE, by [Steck (2019)](../docs/references.bib#steck2019), learns a
+# weight $B_{ij}$ from each item to each other, so that $XB$ resembles a target $Y$. It
+# is a **ridge regression**, least squares with a penalty $\lambda$ on the weights, in
+# which no item may predict itself. The penalty is [shrinkage](09_fair.ipynb#Shrinkage)
+# again, for many unknowns at once.
 #
 # With $P = (X^T X + \lambda I)^{-1}$, the solution is
 #
@@ -115,7 +136,6 @@ if by_prediction is not None:
 # where each $g_j$ is chosen to make $B_{jj} = 0$. $B$ grows with the square of the
 # number of items, so it can cover only the **head**, the most popular ones. Here that
 # is 1,000.
-
 
 # %%
 def ridge(X, Y, penalty=200, head=1000):
@@ -150,13 +170,13 @@ def ridge(X, Y, penalty=200, head=1000):
 #
 # Its favourites are still items that are popular all around the user. A second round,
 # $G^2$, finds just those, so we **sharpen** the walk by subtracting it. The idea is
-# that of GF-CF (Shen et al. 2021) and BSPM (Choi et al. 2023). No items-by-items matrix
-# is ever built.
+# that of GF-CF, by [Shen et al. (2021)](../docs/references.bib#shen2021), and BSPM, by
+# [Choi et al. (2023)](../docs/references.bib#choi2023). No items-by-items matrix is
+# ever built.
 #
 # Dividing by a tiny count has a price: one obscure item that two light users share can
-# outweigh all else. So we **smooth** the counts, by adding 30 to each. Like chapter
-# 2's prior, those 30 imagined ratings keep a few real ones from counting for too much.
-
+# outweigh all else. So we **smooth** the counts, by adding 30 to each. Like chapter 2's
+# prior, those 30 imagined ratings keep a few real ones from counting for too much.
 
 # %%
 def walk(X, Y, sharpening=0.9, smoothing=30):
@@ -182,7 +202,6 @@ def walk(X, Y, sharpening=0.9, smoothing=30):
 #
 # The ridge is the more precise, and the walk sees further. Any object with `fit` and
 # `recommend` can be tested, so a small class puts the steps together.
-
 
 # %%
 class Steps:
@@ -239,7 +258,12 @@ else:
         f"Recommender is: {lead['verdict']}."
     )
 
+
 # %% [markdown]
+# In the table, `recall` is the share of the likes that were found, and `catalogue` the
+# share of all items that reach some list. On the sample, the ridge doubles the score of
+# the popular items, and sharpening both lifts the walk and spreads it over more items.
+#
 # The hand-made steps are not tuned, and 500 users leave a noise of about 0.01, so read
 # the large steps and not the small ones. Tuning is noisy too, so on small data
 # `Recommender` can land below them.
@@ -250,9 +274,9 @@ else:
 # ## Would BS's neighbours do?
 #
 # The paper's measure could pick the voters, in place of the walk. To be fair to it, we
-# give it as many candidates as a cosine of likes, and tune both inside the training
-# ratings. Then we add each winner to the same ridge, with a share that is tuned too.
-
+# give it as many candidates as a cosine of likes, with $c$ at 0 and at 0.9, and tune
+# both inside the training ratings. Then we add each winner to the same ridge, with a
+# share that is tuned too.
 
 # %%
 def try_neighbours(train, test):
@@ -283,6 +307,7 @@ if run.has_ratings and lists is not None:
     table[["gain over the ridge", "low", "high"]] = gaps[["difference", "low", "high"]]
     show(table, 3, index=True)
 
+
 # %% [markdown]
 # An interval that holds 0 means that the data cannot tell the two apart. BS looks at
 # how two users rate the items that they share. For lists it matters more *which* items
@@ -292,12 +317,14 @@ if run.has_ratings and lists is not None:
 # ## Against the established models
 #
 # [These results](../reports/results/lists.csv) are stored from `benchmarks/lists.py`.
-# EASE, RP3beta and iALS get the same graded inputs as Recommender, and each is tuned
-# inside the training ratings of the first fold. EASE covers the 4,000 or the 12,000
-# most rated items, whichever tunes better. Each verdict is about that rival, against
-# Recommender, for up to 10,000 users. The table behind the link has each rival's
-# settings, and names any that ended at the edge of its grid.
-
+# The rivals are EASE; RP3beta, a walk by
+# [Paudel et al. (2017)](../docs/references.bib#paudel2017); and iALS, the matrix
+# factorisation of [Hu et al. (2008)](../docs/references.bib#hu2008). They get the same
+# graded inputs as Recommender, and each is tuned inside the training ratings of the
+# first fold. EASE covers the 4,000 or the 12,000 most rated items, whichever tunes
+# better. Each verdict is about that rival, against Recommender, for up to 10,000 users.
+# The table behind the link has each rival's settings, and names any that ended at the
+# edge of its grid.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 def show_stored(table):
@@ -321,39 +348,65 @@ show_stored("lists")
 # Its design was settled on inner splits of these data sets and of the next two, with
 # their test scores in sight, so none is a blind test.
 #
-# [On events](../reports/results/events.csv), the rivals are EASE and the ALS of the
-# `implicit` library. Gowalla has 41,000 places, most of them in the tail, and its lists
-# have 20 items. Online Retail is split by time, which is the subject of [the next
-# chapter](17_time.ipynb).
+# [On events](../reports/results/events.csv), the rivals are EASE and the `implicit`
+# library's ALS, which is that same factorisation. Gowalla has 41,000 places, most of
+# them in the tail, and its lists have 20 items. Online Retail is split by time, which
+# is the subject of [the next chapter](17_time.ipynb).
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_stored("events")
 
 # %% [markdown]
-# Here EASE covers only the 12,000 most popular items, which costs it much on Gowalla.
-# On the same split, the BARS leaderboard gives it 0.147 over all items, and LightGCN
-# 0.155. BSPM's published 0.160 is still ahead of Recommender.
+# These two rivals are not the best that is known on Gowalla. ALS is fixed at 128
+# factors, and its penalty ended at the edge of its grid. EASE covers only the 12,000
+# most popular items, which costs it much. On the same split, the BARS leaderboard gives
+# EASE 0.147 over all items, and LightGCN
+# ([He et al. (2020)](../docs/references.bib#he2020)) 0.155. BSPM's published 0.160 is
+# ahead of Recommender.
+#
+# ## A blind test
+#
+# Two published splits were kept aside until the models were final, and each was then
+# run once, with default settings. Nothing was designed or tuned on them. Douban has
+# ratings, where a lower RMSE is better, and Amazon CDs has purchases.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+blind = pd.read_csv(STORED_RESULTS / "blind.csv")
+show(blind[["dataset", "measure", "metric", "score", "source"]])
+
+
+# %% [markdown]
+# On Douban, `Blend` is a little ahead of the published figure, but by less than twice
+# its standard error of about 0.005, and `Factors` alone is behind it. On Amazon CDs,
+# Recommender is clearly ahead of UltraGCN. Later papers may have higher figures on
+# both.
 
 # %% [markdown]
 # ## Exercises
 #
-# **1.** Write NDCG, from the hits on a list and the number of items that the user
-# liked.
-
+# **1.** One list has a single hit, in first place. Another has two hits, in places 2
+# and 3. The user liked five items. Predict which list NDCG prefers, and whether either
+# can reach 1. Then write it.
 
 # %% tags=["exercise"]
 def ndcg_of(hits, liked):
     """Return the list's NDCG. `hits` has a 1 or a 0 for each place."""
 
 
-ndcg_cases = [(([1, 0, 0], 1), 1), (([0, 0, 1], 1), 0.5), (([0, 1, 1], 5), 0.531)]
+ndcg_cases = [
+    (([1, 0, 0], 1), 1),
+    (([0, 0, 1], 1), 0.5),
+    (([0, 1, 1], 5), 0.531),
+    (([1, 0, 0], 5), 0.469),
+]
 check(ndcg_of, ndcg_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# The best possible list has a hit in each of its first places, until the liked items or
-# the places run out.
+# The second, narrowly: the discount is mild, so two lower hits outweigh one at the top.
+# Neither reaches 1, because the best possible list has a hit in each of its first
+# places, until the liked items or the places run out.
 #
 # ```python
 # def ndcg_of(hits, liked):

@@ -55,21 +55,39 @@ from bsim.notebook import (
 # %% [markdown]
 # ## The measures
 #
-# Each is one plain function of a pair. Its docstring has the formula, the source, and
-# what the formula was **checked against**: the paper itself, another implementation, or
-# neither. Where a source leaves room, it says which reading we took.
+# Here $a$ and $b$ are two users' $n$ co-ratings, $n_u$ and $n_v$ are their whole
+# counts, and $m$ is the middle of the scale. We did not have most of the papers' own
+# text, so the formulas are as the literature quotes them.
+#
+# | Name | Formula | Its idea | By |
+# |---|---|---|---|
+# | jaccard | $J = n / (n_u + n_v - n)$ | Choosing the same items is what counts | [Jaccard (1901)](../docs/references.bib#jaccard1901) |
+# | spearman | PCC of the ranks | Only the order of ratings means anything | [Herlocker et al. (1999)](../docs/references.bib#herlocker1999) |
+# | constrained_pcc | COS of $a - m$ and $b - m$ | The middle divides like from dislike | [Shardanand and Maes (1995)](../docs/references.bib#shardanand1995) |
+# | adjusted_cos | COS, less each item's mean | Liking what all like is no evidence | [Sarwar et al. (2001)](../docs/references.bib#sarwar2001) |
+# | tmj | $J$ times $1 - \lVert a - b \rVert / (\lVert a \rVert + \lVert b \rVert)$ | Both overlap and distance | [Sun et al. (2017)](../docs/references.bib#sun2017) |
+# | nhsm | A sum like PIP's, through logistic curves, times the overlap and the likeness of habits | PIP with bounded factors | [Liu et al. (2014)](../docs/references.bib#liu2014) |
+# | bcf | $J$, plus a sum over *all* pairs of the two users' items, weighted by how alike their ratings are spread | It needs no co-rated item | [Patra et al. (2015)](../docs/references.bib#patra2015) |
+# | hellinger | 1 less the distance of the users' shares of each level | People who use the scale alike | [Hellinger (1909)](../docs/references.bib#hellinger1909) |
+# | relevant_jaccard | $R = 1 / (1 + 1/n + U/(1 + U) + 1/(1 + V))$, for the $U$ and $V$ items that just one has | Prefer a neighbour who knows more | [Bag et al. (2019)](../docs/references.bib#bag2019) |
+# | rjmsd | $R$ times 1 less the mean squared difference | The same, with distance | [Bag et al. (2019)](../docs/references.bib#bag2019) |
+# | smd | The mean of $2n / (n_u + n_v)$ and the share of all items that both or neither has | What neither chose counts too | [Amer et al. (2021)](../docs/references.bib#amer2021) |
+# | ipwr | A mixture of a PCC around the items' means and the likeness of habits | Similar means and spreads | [Ayub et al. (2019)](../docs/references.bib#ayub2019) |
+#
+# Each is one plain function of a pair, in `bsim.measures.catalogue`. Its docstring has
+# the exact formula, and says what it was **checked against**: another implementation,
+# or nothing. Where a source leaves room, it says which reading we took.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-show_source(*(measure.function for measure in CATALOGUE.values()))
-
-# %% [markdown]
-# They share these helpers.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_source(
+    *(measure.function for measure in CATALOGUE.values()), folded="The twelve functions"
+)
 helpers = (
     "cosine ranks shared_share relevance habit_gap z_by_level root_shares ipcc_norm"
 )
-show_source(*(getattr(catalogue, name) for name in helpers.split()))
+show_source(
+    *(getattr(catalogue, name) for name in helpers.split()), folded="Their helpers"
+)
 
 # %% [markdown]
 # ## On the problem cases
@@ -94,17 +112,18 @@ values = {
 }
 show(pd.DataFrame(values).rename_axis("measure"), 2, index=True)
 
+
 # %% [markdown]
 # Several give the equal pair and the opposite pair the same value. They look only at
 # *which* items were rated, or at how each user spreads their ratings.
 #
 # ## The league
 #
-# Every measure is tuned inside the training ratings of the first fold, as in [chapter
-# 9](09_fair.ipynb#The-contest), and scored on that fold's test ratings. That is done
-# under the paper's predictor ("mean") and under the residual one, for all users and for
-# cold ones. For lists, the measure as tuned picks 200 neighbours, who vote as in
-# [chapter 16](16_top_n.ipynb#Would-BS's-neighbours-do?).
+# Every measure, and with BS its betas and its $c$, is tuned inside the training ratings
+# of the first fold, as in [chapter 9](09_fair.ipynb#The-contest), and scored on that
+# fold's test ratings. That is done under the paper's predictor ("mean") and under the
+# residual one, for all users and for cold ones. For lists, the measure as tuned picks
+# 200 neighbours, who vote as in [chapter 16](16_top_n.ipynb#Would-BS's-neighbours-do?).
 
 
 # %% tags=["definitions"]
@@ -211,6 +230,7 @@ for name in recompute:
 found = gather(workspace, ["league"])
 show(provenance(found))
 
+
 # %% [markdown]
 # Each cell is a measure's mean rank over the data sets, and darker is better. Every
 # data set has its own table, such as
@@ -261,8 +281,10 @@ leaders = pd.DataFrame(
 show(leaders.rename_axis("task"), 1, index=True)
 
 # %% [markdown]
-# No measure leads everywhere. The column for lists is nearly another league: what
-# counts there is which items two users share, and not how they rate them.
+# No measure leads everywhere. Those near the top for ratings allow for biases or for
+# small overlaps. The column for lists is nearly another league, in which overlap
+# matters most: its leaders all multiply by the share of common items. They use the
+# ratings' values too, and plain Jaccard is a little behind them.
 #
 # ## Which pick the same neighbours?
 #
@@ -309,15 +331,18 @@ finding(
     f"{min(sparsest['residual']):+.4f} under the residual one."
 )
 
+
 # %% [markdown]
-# No measure cures sparsity. Under the paper's predictor, thin data makes all of them
-# worse than no neighbours at all. The residual predictor falls back on the biases, so
-# it loses little and gains little.
+# No measure cures sparsity, because no formula can make up for co-ratings that are not
+# there. Under the paper's predictor, thin data makes all of them worse than no
+# neighbours at all. The residual predictor falls back on the biases, so it loses little
+# and gains little.
 #
 # ## Exercises
 #
-# **1.** Write the Dice coefficient: twice the number of common items, over the sum of
-# the two users' counts.
+# **1.** A paper proposes the Dice coefficient: twice the number of common items, over
+# the sum of the two users' counts. Write it. Then decide, without running a contest,
+# whether it will pick other neighbours than Jaccard does.
 
 
 # %% tags=["exercise"]
@@ -328,6 +353,7 @@ def dice(pair):
 dice_cases = [
     ((bsim.pair([5, 3, np.nan], [np.nan, 4, 2]),), 0.5),
     ((bsim.pair([1, 2], [5, 5]),), 1),
+    ((bsim.pair([5, 3, 1, 2], [4, np.nan, np.nan, np.nan]),), 0.4),
 ]
 check(dice, dice_cases)
 
@@ -346,7 +372,8 @@ check(dice, dice_cases)
 #
 # </details>
 #
-# **2.** Which of the twelve can score two users who have no item in common?
+# **2.** Which of the twelve can score two users who have no item in common? Decide from
+# the table, and then check.
 #
 # <details><summary>Solution</summary>
 #

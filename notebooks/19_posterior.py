@@ -16,17 +16,20 @@
 # %% [markdown]
 # # 19. Posterior: a successor to BS
 #
-# Can a measure keep BS's idea and beat its rivals? Yes. Put the prior on how two users'
-# *residuals* correlate, let a pair with little evidence keep that prior, and the result
-# leads the league under the residual predictor.
+# Can a measure keep BS's idea and beat its rivals? Mostly, yes. Put the prior on how
+# two users' *residuals* correlate, and let its strength count. Under the residual
+# predictor, the result is significantly ahead of 26 other measures on three of the
+# paper's five data sets. It has no such lead on the two sparse ones, or for cold users.
 #
-# BS's idea is right: start from a prior, and let few co-ratings move it little. We see
-# three causes for its losses in [chapter 11](11_ledger.ipynb).
+# BS's idea is right: start from a prior, and let few co-ratings move it little. But
+# [chapter 8](08_corrections.ipynb#Why-the-posterior-does-so-little) showed that BS does
+# not carry it out, since the prior's strength cancels. Our measure, **Posterior**,
+# changes that and two more things.
 #
 # | In BS | In Posterior |
 # |---|---|
 # | Two users who both like a film that everyone likes seem alike | It uses residuals from the biases |
-# | A pair with little evidence gets 0, and is thrown away | It keeps its prior |
+# | One co-rating moves the raw similarity as far as a thousand | Little evidence leaves a pair near its prior |
 # | It is made for a predictor that trusts any neighbour fully | Its weights suit the [residual predictor](14_blend.ipynb#Step-1:-average-residuals,-and-doubt-them) |
 #
 # The design was settled on inner splits of MovieLens 100K and Epinions. The other data
@@ -57,7 +60,6 @@ from bsim.notebook import (
     provenance,
     say,
     show,
-    turned_round,
 )
 
 # %% [markdown]
@@ -65,8 +67,8 @@ from bsim.notebook import (
 #
 # A residual says how much more a user liked an item than the biases expect. As BS does
 # in its consistency, we judge it against the item's own spread. We divide by the item's
-# standard deviation, shrunk as if ten more of its residuals were average. A cap of 2
-# keeps one wild rating from deciding a pair.
+# standard deviation, [shrunk](09_fair.ipynb#Shrinkage) as if ten more of its residuals
+# were average. A cap of 2 keeps one wild rating from deciding a pair.
 
 # %%
 ratings = bsim.load_dataset("sample")
@@ -80,14 +82,21 @@ variance /= squares.transform("size") + 10
 rows["z"] = (residual / np.sqrt(variance)).clip(-2, 2)
 Z = rows.pivot(index="user", columns="item", values="z")
 
+
 # %% [markdown]
 # ## The model
 #
 # Let $x$ and $y$ be two users' values on the items that both rated. Suppose that
 # $y = \rho x + \text{noise}$, with noise of variance about 1, and that before any
-# evidence $\rho \sim N(0, 1 / \lambda)$. This is a Bayesian regression, so the
-# posterior of $\rho$ is normal. To treat the two users alike, its precision $p$ takes
-# the mean of their sums of squares:
+# evidence $\rho \sim N(0, 1 / \lambda)$. This is [shrinkage](09_fair.ipynb#Shrinkage)
+# once more. Each item gives a reading $y / x$ of $\rho$, and its square in the
+# likelihood is $(y - \rho x)^2 = x^2 (y/x - \rho)^2$. So it counts as $x^2$ readings:
+# an item about which one user felt nothing says nothing. The posterior mean is the
+# weighted average of those readings and $\lambda$ zeros,
+# $\sum x y / (\lambda + \sum x^2)$.
+#
+# That would differ if we exchanged the two users. To treat them alike, the divisor $p$,
+# the posterior's **precision**, takes the mean of their sums of squares:
 #
 # $$
 # p = \lambda + \tfrac12 \textstyle\sum (x^2 + y^2)
@@ -98,7 +107,8 @@ Z = rows.pivot(index="user", columns="item", values="z")
 # $$
 #
 # The **strength** $\lambda$ is the number of co-ratings that the prior is worth. Here
-# is the posterior of two users of the sample, as their co-ratings add up.
+# is the posterior of two users of the sample, as their co-ratings add up. Unlike BS's
+# raw similarity, it starts near 0 and grows surer.
 
 
 # %%
@@ -125,6 +135,7 @@ q = (values**2 @ rated.T + rated @ values.T**2)[pairs] / 2
 noise = (rows["z"] ** 2).mean()  # a little under 1, because of the cap
 strength = (q**2).sum() / (xy**2 - noise * q).sum()
 say(f"On the sample, the prior is worth about {strength:.0f} co-ratings.")
+
 
 # %% [markdown]
 # That is a rough guide, since heavy users dominate it. `compare` tunes the strength
@@ -219,32 +230,36 @@ def stored(table):
 
 
 # %% [markdown]
-# Each mark is how much a change raises the MAE, with its interval. Right of the line,
-# the change makes the error larger. A filled mark is significant on its own.
-
+# Each mark is the MAE of Posterior minus that of a variant, with its interval. Left of
+# the line Posterior is better, so the part was useful. A filled mark is significant on
+# its own.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 parts = {
-    title: turned_round(gaps).assign(significant=gaps["p"] < 0.05)
+    title: gaps.assign(significant=gaps["p"] < 0.05)
     for title, gaps in stored("posterior").items()
 }
-forest(parts, "MAE with the change, minus MAE without")
+forest(parts, "MAE of Posterior minus the variant's")
 marks = pd.concat(parts.values())
 counts = {
     label: (marks["verdict_alone"] == verdict).groupby(marks["other"]).sum()
     for label, verdict in {
-        "data sets where it hurts": "worse",
-        "where it helps": "better",
+        "data sets where it hurts": "better",
+        "where it helps": "worse",
     }.items()
 }
 show(pd.DataFrame(counts).loc[list(CHANGES)].rename_axis("change"), index=True)
 
 # %% [markdown]
-# The table counts the significant marks on each side. A part that helps on some data
-# sets and hurts on others is not negligible, although its mean effect may be near 0. It
-# is a setting to tune.
+# The table counts the significant marks on each side. The overlap and the co-ratings
+# matter everywhere, and the strength of the prior nearly so. The weight of strangers
+# does not: taking it away hurts on no data set, and helps on one. A part that helps on
+# some data sets and hurts on others is not negligible, although its mean effect may be
+# near 0. It is a setting to tune.
 #
 # In the blend of neighbours, `gain` is the fall in RMSE with Posterior in BS's place.
+# It is real on the three dense data sets, and nil on the two sparse ones, where few
+# pairs have evidence enough to tell any measures apart.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 blends = (
@@ -257,12 +272,13 @@ show(
     index=True,
 )
 
+
 # %% [markdown]
 # ## Does it win?
 #
-# First against BS, in the cross-validated contests of [chapter 9](09_fair.ipynb). Left
-# of the line, Posterior is better. This is one planned comparison, so it needs no
-# correction.
+# First against BS, in the cross-validated contests of [chapter 9](09_fair.ipynb). Both
+# are tuned, and with BS its $c$ too. Left of the line, Posterior is better. This is one
+# planned comparison, so it needs no correction.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -282,6 +298,7 @@ with_bs = {
     "residual predictor": against_bs("residual_differences"),
 }
 forest(with_bs, "MAE of Posterior minus that of BS")
+
 
 # %% [markdown]
 # Then against all 26 others, in [the league](18_field_guide.ipynb#The-league). Each
@@ -316,14 +333,17 @@ finding(
     f"{firsts}."
 )
 
+
 # %% [markdown]
 # Its lead is for users who have enough ratings. For cold users there is little evidence
-# to update any prior with, and it has no such edge.
+# to update any prior with, and it has no such edge: on Epinions' cold users it is next
+# to last.
 #
 # ## Exercises
 #
-# **1.** Two users agree perfectly, with $x = y = 1$ on every item. Write $E[\rho]$ as a
-# function of the number of co-ratings.
+# **1.** Two users agree perfectly, with $x = y = 1$ on every item. BS's raw similarity
+# is then 1 from the first item on. Predict how many items it takes $E[\rho]$ to get
+# halfway there, and then write it for any number and any strength.
 
 
 # %% tags=["exercise"]
@@ -331,15 +351,16 @@ def after_agreements(n, strength):
     """Return the posterior mean after n perfect agreements."""
 
 
-agreement_cases = [((1, 40), 0.024), ((40, 40), 0.5), ((360, 40), 0.9)]
+agreement_cases = [((1, 40), 0.024), ((40, 40), 0.5), ((360, 40), 0.9), ((10, 10), 0.5)]
 check(after_agreements, agreement_cases)
 
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
 # It takes as many agreements as the prior is worth to get halfway. This is the
-# "shrinkage" that Pearson's correlation is often given by hand, and here it follows
-# from the model.
+# shrinkage that Pearson's correlation is often given by hand
+# ([Koren (2010)](../docs/references.bib#koren2010)), and here it follows from the
+# model.
 #
 # ```python
 # def after_agreements(n, strength):

@@ -17,13 +17,16 @@
 # # 20. A learnt Bayesian similarity
 #
 # Can the paper's idea, a prior that evidence updates, match the best published
-# predictors? It can, if the prior is on people's *tastes*. The similarity of two items
-# then follows from the posterior, and every prediction is still a sum over the user's
-# own ratings.
+# predictors? It comes close, if the prior is on people's *tastes*, and in a blend with
+# neighbours it edges ahead. The similarity of two items then follows from the
+# posterior, and every prediction is still a sum over the user's own ratings.
 #
-# BS fixes by hand what makes two ratings alike. Here that is learnt. The model is
-# variational matrix factorisation (Lim and Teh 2007), with a prior that looks at which
-# items a user chose, as in SVD++ (Koren 2008).
+# BS fixes by hand what makes two ratings alike, and [its posterior does
+# little](08_corrections.ipynb#Why-the-posterior-does-so-little). Here the posterior
+# does all the work. The model is the variational matrix factorisation of
+# [Lim and Teh (2007)](../docs/references.bib#lim2007), with a prior that looks at which
+# items a user chose, as in the SVD++ of
+# [Koren (2008)](../docs/references.bib#koren2008).
 
 # %% tags=["parameters"]
 dataset = "sample"  # a data set's name, or a file
@@ -63,9 +66,13 @@ from bsim.notebook import (
 # y = t \cdot z + \text{noise}
 # $$
 #
-# Before we see a rating we believe that $t \sim N(m, S)$. With noise of variance $s^2$,
-# each rating adds its evidence. The posterior is normal again, with the covariance $C$
-# and the mean $\mu$:
+# Before we see a rating we believe that $t \sim N(m, S)$. This is
+# [shrinkage](09_fair.ipynb#Shrinkage) for a vector. There, precisions added up, the
+# prior's and one for each reading, and the mean was the average that they weighted. The
+# same holds here, with matrices in place of numbers. With noise of variance $s^2$, a
+# film adds the precision $z z^T / s^2$, which lies all in its own direction: an action
+# film teaches us about action alone. So the posterior is normal, with the covariance
+# $C$ and the mean $\mu$:
 #
 # $$
 # C = \left(S^{-1} + \textstyle\sum_j z_j z_j^T / s^2\right)^{-1}
@@ -106,19 +113,22 @@ for count, shade in {0: "#9aa3ad", 1: "#3b6ea5", 2: "#2a8c82", 6: "#d62728"}.ite
 axes[0].set(xlabel="taste for action", ylabel="taste for romance", aspect="equal")
 finish(axes)
 
+
 # %% [markdown]
 # ### Where the similarity comes from
 #
 # Her predicted rating of a new film $i$ is $z_i \cdot \mu$. Put in the formula for
-# $\mu$, and it is a sum over the films that she rated:
+# $\mu$, and it is one term for her prior taste, plus a sum over the films that she
+# rated:
 #
 # $$
-# \hat y_i = \sum_j \frac{z_i^T C z_j}{s^2} \; y_j
+# \hat y_i = z_i^T C S^{-1} m + \sum_j \frac{z_i^T C z_j}{s^2} \; y_j
 # $$
 #
-# That is a neighbourhood predictor. The fraction is the **learnt similarity** of the
-# two films, for Ann. Through $C$, five films of one series share their weight, where BS
-# would count each in full.
+# The first term is 0 while $m = 0$, and `explain` calls it "prior taste". The sum is a
+# neighbourhood predictor. The fraction is the **learnt similarity** of the two films,
+# for Ann. Through $C$, five films of one series share their weight, where BS would
+# count each in full.
 #
 # ## The whole model
 #
@@ -218,7 +228,9 @@ def fit_and_predict(train, test, factors=8, with_choices=True, rounds=15):
 #
 # `bsim.Factors` is the same model, compiled. It also learns the noise, and how erratic
 # each user and item is, and it sets the number of factors by how dense the data is.
-# These are RMSEs on the first fold.
+# These are RMSEs on the first fold. On the sample, tastes gain over the biases, and the
+# prior from choices gains again, since most users have too few ratings to pin a taste
+# down without it.
 
 # %%
 run = Run(dataset, reading, folds, seed, workspace=workspace)
@@ -254,9 +266,10 @@ finding(
 # %% [markdown]
 # ## The learnt similarity beside BS's
 #
-# Here are the nearest items to the three most rated ones, under each. BS asks whether
-# two items get the same ratings, so any two well-liked ones seem alike. The learnt
-# similarity leaves an item's general appeal out, and compares whom it appeals to.
+# Here are the nearest items to the three most rated ones, under each. BS has its
+# defaults, and by item that means $c = 0$. BS asks whether two items get the same
+# ratings, so any two well-liked ones seem alike. The learnt similarity leaves an item's
+# general appeal out, and compares whom it appeals to.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 with_bs = bsim.KNN("bs", by="item").fit(train)
@@ -272,7 +285,8 @@ show(pd.DataFrame(rows), cards=True)
 
 # %% [markdown]
 # `explain` gives the sum for any prediction. `deviation` is how far the user's rating
-# lay from what is usual for that item.
+# lay from what is usual for that item. No one rating adds much, because they share the
+# weight.
 
 # %%
 user, item = test.to_frame()[["user", "item"]].iloc[0]
@@ -284,16 +298,23 @@ show(terms.drop(columns="overlap").head(8), 3)
 #
 # These figures are stored from `benchmarks/accuracy.py`, with nothing tuned on test
 # ratings. First come [two published splits](../reports/results/records.csv). GLocal-K
-# is a neural model (Han et al. 2021). The best figure is that of myFM's Bayesian SVD++,
-# which also sees each test rating's date. MovieLens 1M has no fixed split, so their
-# tenth is not ours, and a gap of 0.002 could be luck.
+# is a neural model by [Han et al. (2021)](../docs/references.bib#han2021). The best
+# figures that we know are those of the Bayesian SVD++ in myFM's example notebooks. That
+# model has more to go on than ours: it sees each test rating's date, it treats ratings
+# as ordered classes (ordered probit), and on MovieLens 100K it also has attributes of
+# the users and the films.
+#
+# `Factors`, a single model like theirs, comes close to both records. `Blend` edges
+# ahead, but it is an ensemble. And MovieLens 1M has no fixed split, so their tenth is
+# not ours, and a gap of 0.002 could be luck.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show(pd.read_csv(STORED_RESULTS / "records.csv"))
 
 # %% [markdown]
 # Then [the paper's data sets](../reports/results/svd.csv), on five folds. The verdicts
-# are about `Factors` alone, against the blend of neighbours.
+# are about `Factors` alone, against the blend of neighbours. It wins where users have
+# many ratings.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 stored = pd.read_csv(STORED_RESULTS / "svd.csv", index_col="dataset").rename(PAPER_SETS)
@@ -306,9 +327,12 @@ table["cold users: Factors"] = stored["factors_cold_rmse"]
 show(table, index=True)
 
 # %% [markdown]
-# Last, [Bayesian SVD++](../reports/results/bayesian_svd.csv) (Rendle, Zhang and Koren
-# 2019) without dates, on as many of the same folds as its sampler could finish. We did
-# not run it on the two sparse sets. The verdicts are about `Blend`.
+# Last, [Bayesian SVD++](../reports/results/bayesian_svd.csv) of
+# [Rendle et al. (2019)](../docs/references.bib#rendle2019), as myFM's `MyFMRegressor`.
+# That has neither dates nor ordered probit, and it is weaker than the records: 0.8833
+# and 0.8161 in myFM's own notebooks. We ran it on as many of the same folds as its
+# sampler could finish. We did not run it on the two sparse sets. The verdicts are about
+# `Blend`.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 stored = pd.read_csv(STORED_RESULTS / "bayesian_svd.csv", index_col="dataset").rename(
@@ -317,6 +341,7 @@ stored = pd.read_csv(STORED_RESULTS / "bayesian_svd.csv", index_col="dataset").r
 table = pd.DataFrame({"folds": stored["folds"], "Bayesian SVD++": stored["rmse"]})
 table["Blend"] = list(map(Verdict.of, stored["blend_verdict"], stored["blend_rmse"]))
 show(table, index=True)
+
 
 # %% [markdown]
 # ## Where it does not win
@@ -328,8 +353,9 @@ show(table, index=True)
 #
 # ## Exercises
 #
-# **1.** Write the learnt similarities of a new film to the films that a user rated, for
-# $S = I$ and $s = 1$.
+# **1.** A user has rated one action film, and a new one gets the similarity 0.8 to it.
+# Now they rate a second, just like the first. Does each get 0.8? Decide, and then write
+# the similarities for $S = I$ and $s = 1$.
 
 
 # %% tags=["exercise"]

@@ -8,7 +8,7 @@ from ..evaluation.significance import turned_round
 from .display import Link, Verdict, check, finding, listed, say, show, show_source, sliders
 from .figures import bars, by_k, colour, curves, finish, forest, interval, line, panels
 from .latex import paper_table, to_latex
-from .paper import PAPER_SETS, across_k, paper_bs, paper_test, table_ii, table_iii, thinned
+from .paper import PAPER_SETS, across_k, c_note, paper_bs, paper_test, table_ii, table_iii, thinned
 from .results import Results, gather, provenance
 from .run import Run, definitions
 
@@ -23,6 +23,7 @@ __all__ = [
     "across_k",
     "bars",
     "by_k",
+    "c_note",
     "check",
     "colour",
     "counted",

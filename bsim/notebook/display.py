@@ -117,15 +117,20 @@ def show(table: pd.DataFrame, digits: int = 4, *, index: bool = False, cards: bo
     show_html("\n".join(" | ".join(map(str, row)) for row in [table.columns, *rows]), markup)
 
 
-def show_source(*functions: Callable) -> None:
+def show_source(*functions: Callable, folded: str | None = None) -> None:
     """Show the code of some functions.
 
     Parameters
     ----------
     *functions : callable
+    folded : str, optional
+        Hide it behind this label.
     """
     source = "\n\n".join(inspect.getsource(function) for function in functions)
-    display(Markdown(f"```python\n{source}```"))
+    text = f"```python\n{source}```"
+    if folded:
+        text = f"<details><summary>{html.escape(folded)}</summary>\n\n{text}\n\n</details>"
+    display(Markdown(text))
 
 
 def listed(names: Iterable[Any], none: str = "none") -> str:

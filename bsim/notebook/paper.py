@@ -54,6 +54,17 @@ def paper_bs(train: Ratings, seed: int = 0) -> Bayesian:
     return grid[scores["measure"][0]]
 
 
+def c_note(measure: Bayesian, ratings: Ratings) -> str:
+    """Say which c a BS uses on some ratings, and where that comes from.
+
+    Parameters
+    ----------
+    measure : Bayesian
+    ratings : Ratings
+    """
+    return f"BS has c = {measure.c_for(ratings):.3g} here, {measure.c_origin(ratings)}."
+
+
 def across_k(gaps: ArrayLike) -> tuple[float, float]:
     """Return t and the one-sided p of the paper's t-test, or NaN if the gap never varies.
 
