@@ -12,6 +12,7 @@ import contextlib
 import gc
 import io
 import pickle
+import sys
 import tempfile
 import time
 import warnings
@@ -26,6 +27,7 @@ from common import long_tailed, memory_mb
 
 import bsim
 from bsim.cli import main as command
+from bsim.notebook import paper_table, to_latex
 
 # The usual size of each shape: ratings, users and items. Ten times that has ten times each.
 SHAPES = {
@@ -48,6 +50,7 @@ class Data:
 
     def __init__(self, shape: str, times: float, seed: int, folder: str) -> None:
         ratings, users, items = (int(count * times) for count in SHAPES[shape])
+        self.shape = shape
         frame = long_tailed(ratings, users, items, seed)
         rng = np.random.default_rng(seed)
         for user in range(HEAVY_USERS if shape == "heavy users" else 0):
@@ -119,6 +122,11 @@ def fold(data: Data, measures: object) -> bsim.Result:
     return bsim.evaluate(data.train, measures, test=data.test)
 
 
+def table_of(comparison: bsim.Comparison) -> str:
+    """Write a table for a manuscript."""
+    return to_latex(paper_table({"data": comparison}))
+
+
 JOBS: dict[str, Job] = {
     "pandas.read_csv, for scale": call(lambda data: pd.read_csv(data.csv)),
     "read_ratings, CSV": call(lambda data: bsim.read_ratings(data.csv)),
@@ -138,6 +146,9 @@ JOBS: dict[str, Job] = {
     "evaluate, beta grid": call(lambda data: fold(data, bsim.beta_grid())),
     "Result's tables": call(lambda data: fold(data, ["bs", "pcc"]).differences("bs")),
     "compare": call(lambda d: bsim.compare(d.train, test=d.test, rivals=["BS"], blend=False)),
+    "paper_table, to_latex": lambda d: partial(
+        table_of, bsim.compare(d.train, test=d.test, rivals=["PCC"], blend=False)
+    ),
     "ablate": call(lambda d: bsim.ablate(d.train, "bs", {"": {"delta": 0}}, test=d.test)),
     "evaluate_top_n, popular": call(lambda d: bsim.evaluate_top_n(d.train, d.test, "popular")),
     "compare_top_n": call(lambda d: bsim.compare_top_n(d.train, test=d.test, max_users=2000)),
@@ -152,11 +163,16 @@ JOBS: dict[str, Job] = {
     "Recommender, buy again": on_the_shop(lambda m, d: m.recommend(list(d.histories), seen=True)),
     "bsim evaluate": cli("evaluate", "--measures", "bs,biases"),
     "bsim recommend": cli("recommend", "--csv"),
+    "bsim report, chapter 6": call(
+        lambda data: command(["report", data.csv, "--chapters", "6", "--out", f"{data.csv}.out"])
+    ),
+    "bsim init": call(lambda data: command(["init", f"{data.csv}.book"])),
 }
 METHODS: dict[str, Callable[[Data], tuple]] = {
     "predict": pairs_of,
     "predict_interval": pairs_of,
-    "recommend": lambda _: (),
+    # Where most items are within a user's reach, everyone's lists are a square job.
+    "recommend": lambda data: () if data.shape == "sparse" else (list(range(200)),),
     "recommend, one user": lambda _: (0,),
     "explain": lambda _: (0, 5),
     "why": lambda _: (0, 5),
@@ -204,6 +220,7 @@ def table(words: list[str], seed: int) -> pd.DataFrame:
             for name, job in jobs.items():
                 usual, large = (measured(job, data) for data in sizes)
                 rows.append((name, shape, usual[0], large[0], usual[1], large[1]))
+                print(f"{shape}, {name}: {large[0]:.2f} s", file=sys.stderr)
     found = pd.DataFrame(rows, columns=["job", "shape", "s", "s x10", "MB", "MB x10"]).dropna()
     found["time grew"] = found["s x10"] / found["s"]
     found["memory grew"] = found["MB x10"] / found["MB"].clip(lower=1)

@@ -1,7 +1,8 @@
 """This bsim beside another release, in turns: python benchmarks/waits.py OTHER_PYTHON [WORK ...]
 
-WORK is start, report or users. OTHER_PYTHON is the interpreter of an environment that has the
-other release installed. Give both the same extras: JupyterLab's slow every import of nbformat.
+WORK is start, report, users, lists or collector. OTHER_PYTHON is the interpreter of an environment
+that has the other release installed. Give both the same extras: JupyterLab's slow every import of
+nbformat.
 """
 
 import os
@@ -12,9 +13,11 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from common import long_tailed, seconds
 
+SEED = 7  # of data that nothing was tuned to
 FOLD = """
 import bsim, sys, time
 began = time.perf_counter()
@@ -26,6 +29,30 @@ began = time.perf_counter()
 bsim.evaluate(train, "bs", range(5, 55, 5), test=test)
 print(time.perf_counter() - began)
 print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)
+"""
+# Each of these prints a line for each figure.
+TIMED = """
+import bsim, sys, time
+def timed(label, work):
+    began = time.perf_counter()
+    work()
+    print(f"{label}, s={time.perf_counter() - began}")
+ratings = bsim.read_ratings(sys.argv[1])
+"""
+LISTS = """
+some = ratings.users.given[:3].tolist()
+for kind in bsim.Baseline, bsim.KNN, bsim.Factors, bsim.Blend, bsim.Recommender:
+    model = kind().fit(ratings)
+    model.recommend(some)
+    timed(f"everyone's lists, {kind.__name__}", model.recommend)
+train, test = ratings.split()
+bsim.evaluate_top_n(train, test, "popular", max_users=5)
+timed("scoring popular items", lambda: bsim.evaluate_top_n(train, test, "popular"))
+"""
+COLLECTOR = """
+model = bsim.Blend().fit(ratings)
+model.recommend(0, items=[0, 1, 2])
+timed(f"Blend's list for a user with {ratings.per_user.max():,}", lambda: model.recommend(-1))
 """
 Figures = dict[str, float]
 
@@ -40,7 +67,15 @@ def timed(python: str, words: str, folder: str) -> float:
 def start(python: str, folder: str) -> Figures:
     """Time a small evaluation, the first time and later."""
     first, *later = (timed(python, "evaluate sample --measures bs", folder) for _ in range(4))
-    return {"evaluate, first time, s": first, "evaluate, later, s": min(later)}
+    code = [python, "-c", "import bsim; bsim.similarity([2, 4], [4, 2])"]
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": f"{folder}/other"}, "cwd": folder}
+    return {
+        "evaluate, first time, s": first,
+        "evaluate, later, s": min(later),
+        "similarity, first time, s": seconds(
+            lambda: subprocess.run(code, check=True, **options), 1
+        ),
+    }
 
 
 def report(python: str, folder: str) -> Figures:
@@ -51,7 +86,7 @@ def report(python: str, folder: str) -> Figures:
 @cache
 def million_users() -> str:
     """Return ten million generated ratings, as CSV."""
-    return long_tailed(10_000_000, 1_000_000, 200_000).to_csv(index=False)
+    return long_tailed(10_000_000, 1_000_000, 200_000, SEED).to_csv(index=False)
 
 
 def users(python: str, folder: str) -> Figures:
@@ -61,6 +96,32 @@ def users(python: str, folder: str) -> Figures:
     printed = subprocess.check_output([python, "-c", FOLD, file], text=True, cwd=folder).split()
     names = ["a million users, reading, s", "their fold, s", "both, MB"]
     return dict(zip(names, map(float, printed), strict=True))
+
+
+def figures_of(python: str, code: str, frame: pd.DataFrame, folder: str) -> Figures:
+    """Run some timed lines on some ratings."""
+    file = Path(folder, "ratings.csv")
+    frame.to_csv(file, index=False)
+    printed = subprocess.check_output([python, "-c", TIMED + code, file], text=True, cwd=folder)
+    return {
+        name: float(value) for name, value in (line.split("=") for line in printed.splitlines())
+    }
+
+
+def lists(python: str, folder: str) -> Figures:
+    """Time everyone's lists, on 200,000 sparse ratings."""
+    return figures_of(python, LISTS, long_tailed(200_000, 20_000, 40_000, SEED), folder)
+
+
+def collector(python: str, folder: str) -> Figures:
+    """Time the list of one user with very many ratings, among a million."""
+    figures = {}
+    for count in 12_000, 36_000:
+        item = np.random.default_rng(SEED).permutation(100_000)[:count]
+        own = pd.DataFrame({"user": -1, "item": item, "rating": item % 5 + 1})
+        frame = pd.concat([long_tailed(1_000_000, 100_000, 100_000, SEED), own])
+        figures |= figures_of(python, COLLECTOR, frame, folder)
+    return figures
 
 
 def in_turns(work: Callable[[str, str], Figures], other: str, turns: int) -> None:
@@ -75,6 +136,6 @@ def in_turns(work: Callable[[str, str], Figures], other: str, turns: int) -> Non
 
 if __name__ == "__main__":
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports
-    for each, turns in {start: 3, report: 1, users: 1}.items():
+    for each, turns in {start: 3, report: 1, users: 1, lists: 1, collector: 1}.items():
         if each.__name__ in (sys.argv[2:] or [each.__name__]):
             in_turns(each, sys.argv[1], turns)

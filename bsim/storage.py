@@ -56,7 +56,7 @@ def check_format(what: object, found: object, newest: int) -> None:
 class Stored:
     """The base of everything that users may pickle: it goes to a state, and comes back from it."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         kind = type(self)
         is_ours = kind.__module__.startswith("bsim.")
         # Ours go by name, so that they can move. A user's subclass goes as it is.
@@ -214,7 +214,7 @@ def _with_old_c(given: Any, ratings: Any, by_item: bool = False) -> Any:
     return given
 
 
-def _model(state: State, record: Callable[[State, Any], State], **then: Any) -> State:
+def _model(state: State, record: Callable[[State, object], State], **then: object) -> State:
     """Turn what a model learnt into its record. `then` has later settings, as they were."""
     attributes = state["settings"] | then
     if "ratings" not in state:
@@ -228,17 +228,17 @@ def _model(state: State, record: Callable[[State, Any], State], **then: Any) -> 
     return {"attributes": attributes, "fit": fit}
 
 
-def _baseline_fit(learnt: State, _: Any) -> State:
+def _baseline_fit(learnt: State, _: object) -> State:
     return {"kind": learnt["kind"], "penalties": tuple(learnt["penalties"])}
 
 
-def _knn_fit(learnt: State, train: Any) -> State:
+def _knn_fit(learnt: State, train: object) -> State:
     measure = _with_old_c(learnt["measure"], train, learnt["by"] == "item")
     settings = {name: learnt[name] for name in ("by", "predictor", "damping")}
     return settings | {"measure": measure, "k": min(learnt["k"], 2**31), "penalties": None}
 
 
-def _blend_fit(learnt: State, train: Any) -> State:
+def _blend_fit(learnt: State, train: object) -> State:
     sides = [
         {"measure": _with_old_c(measure, train, by_item), "by_item": by_item, "ks": learnt["ks"]}
         | {"dampings": dampings, "weights": weights}
@@ -271,7 +271,7 @@ _FROM_FORMAT_1: dict[str, Callable[[State], State]] = {
 # From bare pickles, to format 2.
 
 
-def _from_bare(kind: Any, attributes: State) -> Any:
+def _from_bare(kind: Any, attributes: State) -> object:
     if hasattr(kind, "fit"):
         return _unversioned_model(kind, attributes)
     if issubclass(kind, bsim.Custom):

@@ -174,10 +174,11 @@ show(pd.DataFrame(map(if_it_needs, [1, 10, 30, 50])), 3)
 
 
 # %% [markdown]
-# On the sample, the fussier the model, the better its error on covered ratings looks,
-# and the worse it really serves its users. Ratings with many neighbours are of
-# well-known films, which are easier to predict. So two measures with different coverage
-# sit different exams. The cure is the last column, and from here on we show both.
+# On the sample, the fussier the model, the better its error on covered ratings looks.
+# The fussiest looks best of all, and really serves its users worst. Ratings with many
+# neighbours are of well-known films, which are easier to predict. So two measures with
+# different coverage sit different exams. The cure is the last column, and from here on
+# we show both.
 #
 # The paper does not say that it scores covered ratings. Its section 5.2 says that all
 # test ratings are used. It is our inference, because only that reading matches the

@@ -34,7 +34,6 @@ scheduler = None  # the address of a Dask scheduler
 workspace = None  # a folder for the result tables
 
 # %% tags=["definitions"]
-import numpy as np
 import pandas as pd
 
 import bsim
@@ -240,9 +239,8 @@ finding(
 # %% [markdown]
 # Compare the two panels' axes. Without chance correlation, on the right, BS loses up to
 # a few hundredths of a star. Without the posterior, on the left and in the table, it
-# moves by about a thousandth, and in either direction. Some of those tiny gaps are
-# significant, since there are so many ratings, but none would change a recommendation
-# much.
+# moves by less than a thousandth, and more often for the better. Some of those tiny
+# gaps are significant, but only because there are so many ratings.
 #
 # ## Why the posterior does so little
 #
@@ -264,7 +262,7 @@ finding(
 
 # %%
 def steps_of(copies):
-    steps = bsim.trace([5, 4, 2] * copies, [5, 3, 2] * copies).steps
+    steps = bsim.trace([5, 4, 2] * copies, [5, 2, 2] * copies).steps
     return {"co-ratings": 3 * copies, **steps[["raw", "chance", "similarity"]]}
 
 
@@ -278,47 +276,55 @@ show(pd.DataFrame(map(steps_of, [1, 2, 100])))
 #
 # ### Most raw similarities are exactly 1
 #
-# With the paper's $c$, consistency is about 0 or negative at any distance but 0. So
-# usually only the distance 0 gains, and then $s' = 1$ whatever else the two users did.
-# We count how often, among random pairs whose similarity is above 0. We also count the
-# pairs whose "posterior" has a negative share, which no probability can have.
+# With the paper's $c$, consistency is about 0 or negative for ratings that are a whole
+# star apart. So usually only the distance 0 gains, and then $s' = 1$ whatever else the
+# two users did. We count how often, among the pairs whose similarity is above 0, in a
+# sample of 300 pairs of raters of one item. We also count the pairs whose "posterior"
+# has a negative share, which no probability can have.
 
 
 # %% tags=["definitions"]
-def of_random_pairs(ratings, bs, count=150):
-    users = ratings.users.given[ratings.per_user > 0]
-    pairs = np.random.default_rng(0).choice(len(users), (count, 2))
+def of_random_pairs(ratings, count=300):
+    rows = pd.DataFrame({"u": ratings.user, "item": ratings.item}).sample(
+        frac=1, random_state=0
+    )
+    rows["v"] = rows.groupby("item")["u"].shift()  # another rater of the same item
+    pairs = rows.dropna().astype(int).sample(frac=1, random_state=1).head(count)
+    ids = ratings.users.given
     traces = [
-        bsim.trace(users[u], users[v], bs, ratings=ratings) for u, v in pairs if u != v
+        bsim.trace(ids[u], ids[v], ratings=ratings) for u, _, v in pairs.to_numpy()
     ]
-    traces = [trace for trace in traces if len(trace.evidence)]
     steps = pd.DataFrame([trace.steps for trace in traces], columns=STEPS, dtype=float)
     is_negative = [trace.distances["posterior"].min() < 0 for trace in traces]
     similar = steps[steps["similarity"] > 0]
-    return {
-        "c": bs.c_for(ratings),
+    shares = {
+        "c": bsim.Bayesian().c_for(ratings),
         "raw is 1": (similar["raw"] > 1 - 1e-9).mean(),
         "chance is nearly 0": (similar["chance"] < 0.001).mean(),
         "a share is negative": pd.Series(is_negative, dtype=float).mean(),
     }
+    return pd.DataFrame([shares])
 
 
 STEPS = ["raw", "chance", "similarity"]
 
 # %%
-shares = [of_random_pairs(run.ratings, bsim.Bayesian(c=c)) for c in (0.9, 0.0)]
-show(pd.DataFrame(shares), 2)
+shares = {run.name: of_random_pairs(run.ratings)}
+run.save({"pairs": shares[run.name]})
+shares |= {
+    f"{title}, stored": stored[name]["pairs"] for name, title in PAPER_SETS.items()
+}
+show(pd.concat(shares, names=["data", None]).droplevel(1), 2, index=True)
 
 # %% [markdown]
-# The first row has MovieLens's $c$ from Table III. On the sample, nearly every
-# neighbour then has a raw similarity of 1, so putting 1 in its place changes nothing.
-# The work is done by chance correlation: it falls with each agreement and, through the
-# negative weights, rises with each disagreement. That makes it a score of agreements
-# against disagreements, which grows surer with their number.
+# Where $c$ is above 0, most neighbours have a raw similarity of 1, so putting 1 in its
+# place changes little. The work is done by chance correlation: it falls with each
+# agreement and, through the negative weights, rises with each disagreement. That makes
+# it a score of agreements against disagreements, which grows surer with their number.
 #
 # ## Where the posterior does matter
 #
-# The second row has $c = 0$. Now every co-rating lowers chance correlation, even a
+# The sample has $c = 0$. There every co-rating lowers chance correlation, even a
 # disagreement, so it only counts co-ratings and is soon nearly 0. Chance alone then
 # cannot tell a friend from a foe, and the posterior has to. This predicts that the
 # posterior matters where $c = 0$ and users share many items.
@@ -329,16 +335,15 @@ show(pd.DataFrame(shares), 2)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 attempts = {
-    "K = 50": "setting == 'printed betas' and k == 50 and metric == 'mae' and view == 'all'",
-    "K = 10": "setting == 'printed betas' and k == 10",
-    "RMSE": "setting == 'printed betas' and metric == 'rmse'",
-    "cold users": "setting == 'printed betas' and view == 'cold_users'",
-    "c = 0": "setting == 'c = 0' and k == 50 and metric == 'mae' and view == 'all'",
+    "K = 50": ("printed betas", 50, "mae", "all"),
+    "K = 10": ("printed betas", 10, "mae", "all"),
+    "RMSE": ("printed betas", 50, "rmse", "all"),
+    "cold users": ("printed betas", 50, "mae", "cold_users"),
+    "c = 0": ("c = 0", 50, "mae", "all"),
 }
-without_posterior = everywhere.query("other == 'Chance alone'").set_index("data")
-gaps = {
-    name: without_posterior.query(rows)["difference"] for name, rows in attempts.items()
-}
+rows = everywhere.query("other == 'Chance alone'").set_index("data")
+by_question = rows.groupby(["setting", "k", "metric", "view"])["difference"]
+gaps = {name: by_question.get_group(key) for name, key in attempts.items()}
 show(pd.DataFrame(gaps), index=True)
 
 

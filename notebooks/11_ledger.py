@@ -1000,8 +1000,8 @@ finding(
     f"Of {len(claims)} claims, {count[HOLDS] - small} hold on real data under both "
     f"protocols, and {small} more are small examples that check out. "
     f"{count[ONLY_THERE]} hold only under the paper's protocol, and "
-    f"{count[ONLY_FAIRLY]} only under the fair one. {count[FAILS]} do not hold on every "
-    f"data set that they name. The rest: {count[UNSETTLED]} unsettled, "
+    f"{count[ONLY_FAIRLY]} only under the fair one. {count[FAILS]} do not hold on "
+    f"every data set that they name. The rest: {count[UNSETTLED]} unsettled, "
     f"{count[ERRATUM]} errata and {count[UNTESTED]} that cannot be tested.",
     headline=True,
 )

@@ -145,12 +145,14 @@ show(model.why(user, item).head(6), 3)
 
 # %%
 personal = model
-if not isinstance(model, bsim.Recommender) or model.recent:
+if isinstance(model, bsim.Recommender) and not model.recent:
+    say("The model that was chosen here is of that kind already.")
+else:
     personal = bsim.Recommender(head=1000, recent=False).fit(data)
-own_list = personal.recommend(user, n=5)
-show(without_clutter(own_list), 3)
-for first in own_list["item"].head(1):
-    show(personal.why(user, first).head(3), 3)
+    own_list = personal.recommend(user, n=5)
+    show(without_clutter(own_list), 3)
+    for first in own_list["item"].head(1):
+        show(personal.why(user, first).head(3), 3)
 
 # %% [markdown]
 # ### A new user
@@ -215,54 +217,52 @@ if run.has_ratings:
 # ### What was read
 
 # %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
+sizes = data.per_user[data.per_user > 0]
 sentences = [
-    f"The data has {counted(data.n_users, 'user')} and {counted(data.n_items, 'item')}, "
-    f"in {counted(len(data), 'pair')} of a user and an item."
+    f"The data has {counted(data.n_users, 'user')}",
+    f"and {counted(data.n_items, 'item')}.",
+    f"The typical user has {counted(int(np.median(sizes)), 'item')}.",
 ]
 if run.has_ratings:
     sentences.append(
-        f"Each pair has a rating from {data.scale.low:g} to {data.scale.high:g}, "
-        f"and the average is {data.rating.mean():.2f}."
+        f"There are {len(data):,} ratings, from {data.scale.low:g} to "
+        f"{data.scale.high:g}, and their average is {data.rating.mean():.2f}."
     )
-sizes = data.per_user[data.per_user > 0]
-sentences.append(f"The typical user has {counted(int(np.median(sizes)), 'item')}.")
+else:
+    sentences.append("It says who chose what, and has no ratings.")
 say(" ".join(sentences))
 
 left_out = [note for note in data.notes if "left out" in note]
+others = [note for note in data.notes if not note.startswith(("Read as", "Scale,"))]
+say(" ".join(note for note in others if note not in left_out))
 say(" ".join(left_out) or "No row was left out.")
-technical = ("Read as", "Scale,")
-say(
-    " ".join(n for n in data.notes if n not in left_out and not n.startswith(technical))
-)
 
+# %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
+GREY = "#4f6272"
 axes = panels(1, 2, height=2.3)
-groups = pd.cut(
-    sizes, [0, 1, 4, 19, 99, np.inf], labels=["1", "2–4", "5–19", "20–99", "100+"]
-)
-axes[0].bar(groups.categories, groups.value_counts(), color="#4f6272")
+labels = ["1", "2–4", "5–19", "20–99", "100+"]
+groups = pd.cut(sizes, [0, 1, 4, 19, 99, np.inf], labels=labels)
+axes[0].bar(labels, groups.value_counts(), color=GREY)
 axes[0].set(xlabel="items that a user has", ylabel="users")
 axes[0].tick_params("x", labelsize=8)
 if run.has_ratings:
-    axes[1].bar(
-        data.scale.values, data.per_level, 0.8 * data.scale.step, color="#4f6272"
-    )
+    axes[1].bar(data.scale.values, data.per_level, 0.8 * data.scale.step, color=GREY)
     axes[1].set(xlabel="rating", ylabel="how often")
+    second = "how often each rating was given"
 else:
     axes[1].plot(
-        np.arange(len(data.per_item)) + 1, np.sort(data.per_item)[::-1], color="#4f6272"
+        np.arange(len(data.items)) + 1, np.sort(data.per_item)[::-1], color=GREY
     )
     axes[1].set(xlabel="items, most popular first", ylabel="users", ylim=(0, None))
+    second = "how many users each item has"
 finish()
-say(
-    "The first chart shows how much is known of each user. "
-    f"{np.mean(sizes < 5):.0%} have fewer than five items, which is too little to learn "
-    "their taste from. The second shows "
-    + (
-        "how often each rating was given."
-        if run.has_ratings
-        else "how many users each item has."
+
+say(f"The first chart shows how much is known of each user, and the second {second}.")
+if (sizes < 5).any():
+    say(
+        f"For {counted((sizes < 5).sum(), 'user')} there are fewer than five items, "
+        "which says little about their taste."
     )
-)
 
 # %% [markdown] tags=["first-page"]
 # ### How well it can be predicted
@@ -270,15 +270,14 @@ say(
 # %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
 SIMPLE = {
     "Most popular": "the most popular items",
-    "Recently popular": "what is popular of late",
+    "Recently popular": "the items that are popular of late",
 }
 is_personal = bool(contest) and contest.choice not in SIMPLE
 if contest:
     scored = contest.table().set_index("measure")
-    simple = next(label for label in scored.index if label in SIMPLE)
-    simple = simple if is_personal else contest.choice
-    best_model = next(label for label in scored.index if label not in SIMPLE)
-    best_model = contest.choice if is_personal else best_model
+    in_order = [contest.choice, *scored.index]
+    simple = next(label for label in in_order if label in SIMPLE)
+    best_model = next(label for label in in_order if label not in SIMPLE)
     hits = 100 * scored["hit_rate"]
     tested = int(scored["users"].iloc[0])
     say(
@@ -286,32 +285,29 @@ if contest:
         f"{counted(tested, 'user')}. A list counts as a success if it holds something "
         f"that the user {'liked' if run.has_ratings else 'chose'} in the hidden part."
     )
-    names = {best_model: "A personal list", simple: SIMPLE[simple].capitalize()}
+    names = {best_model: "Personal lists", simple: "Popular items"}
     bars(hits[list(names)].rename(names), "% of the lists that succeed", 0)
+    verdict = "not clearly better, so the simple rule is the one to use"
     say(
-        f"Personal lists succeed for {hits[best_model]:.0f}% of the users, and "
-        f"{SIMPLE[simple]} for {hits[simple]:.0f}%. Counting every hit and its place "
-        "on the list, "
-        + (
-            "personal lists are better by more than luck."
-            if is_personal
-            else "personal lists are not clearly better, so the simple rule is the one to use."
-        )
-        + (" With so few users, these figures are rough." if tested < 50 else "")
+        f"Personal lists succeed for {hits[best_model]:.0f}% of the users. The simple "
+        f"rule, showing everyone {SIMPLE[simple]}, succeeds for {hits[simple]:.0f}%. "
+        "Counting every hit and its place on the list, personal lists are "
+        f"{'better by more than luck' if is_personal else verdict}."
     )
+    if tested < 50:
+        say("With so few users, these figures are rough.")
 else:
     say("No user has enough items for a list to be tested.")
 
+# %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
 if run.has_ratings:
     errors = quick.table().set_index("measure")["mae"]
+    outcome = f"The model that a quick test chose misses by {errors[quick.choice]:.2f}."
+    if quick.choice == "Global mean":
+        outcome = "Nothing that we tried in a quick test is clearly better."
     say(
-        "As for the ratings themselves, always guessing the average misses a hidden "
-        f"rating by {errors['Global mean']:.2f} on average. "
-        + (
-            "Nothing that we tried in a quick test is clearly better."
-            if quick.choice == "Global mean"
-            else f"The model that a quick test chose misses by {errors[quick.choice]:.2f}."
-        )
+        "As for the ratings themselves, always guessing their average misses a hidden "
+        f"one by {errors['Global mean']:.2f} on average. {outcome}"
     )
 
 
@@ -333,14 +329,12 @@ def reason(user, item):
     if terms["term"].iloc[0] == "similar user":
         return "People with much the same items have it."
     own = terms.dropna(subset="neighbour") if "neighbour" in terms else terms[:0]
-    names = [
-        name_of(row, "neighbour")
-        for _, row in own.drop_duplicates("neighbour")[:2].iterrows()
-    ]
-    of_late = (
-        "It is popular of late. " if terms["term"].iloc[0] == "popular of late" else ""
-    )
-    return of_late + (f"It goes with their {listed(names)}." if names else "")
+    own = own[own["term"] != "similar user"].drop_duplicates("neighbour").head(2)
+    names = [f"“{name_of(row, 'neighbour')}”" for _, row in own.iterrows()]
+    reasons = ["It is popular of late."] * (terms["term"].iloc[0] == "popular of late")
+    if names:
+        reasons.append(f"It goes with {listed(names)}, which they have.")
+    return " ".join(reasons)
 
 
 examples = data.users.given[
@@ -366,28 +360,31 @@ if rows:
     )
     show(pd.DataFrame(rows), cards=True)
 else:
-    say(
-        "The users that we looked at have every item already, so there is nothing to suggest."
-    )
+    say("The users that we looked at have every item already.")
 
 # %% [markdown] tags=["first-page"]
 # ### What to do next
 
 # %% jupyter={"source_hidden": true} tags=["hide-input", "first-page"]
-say(
-    "First check the counts above against what you expected, and read the example lists."
-)
+say("First check the counts above against what you expected, and read the examples.")
 if not is_personal:
     say(
-        "For now, show everyone the popular items. Run this report again when there are "
-        "more users, or more items for each."
+        "For now, show everyone the popular items. Run this report again when there "
+        "are more users, or more items for each."
     )
-how = "" if is_personal else " --measure popular"
-say(
-    "To get a spreadsheet with ten suggestions for every user, run this with your file, "
-    "and with any options for reading it that you gave the report:"
-)
-say(f"bsim recommend FILE{how} --csv lists.csv")
+if getattr(model, "measure", None) is None:  # a command can build this model
+    options = " --measure popular" * isinstance(model, bsim.Popular)
+    options += " --ignore-times" * (not model.recent and data.timestamp is not None)
+    say(
+        "For a spreadsheet with ten suggestions for every user, run this with your "
+        "file in place of FILE, and with any options for reading it that you gave the "
+        "report:"
+    )
+    say(f"bsim recommend FILE{options} --csv lists.csv")
+else:
+    say(
+        "To get every user's list, pass the model's code on to someone who runs Python."
+    )
 say(
     "A test on past data cannot show what people do once they see suggestions. So try "
     "the lists on some of your users before you rely on them."

@@ -50,7 +50,6 @@ from bsim.notebook import (
     turned_round,
 )
 
-
 # %% [markdown]
 # ## The test
 #
@@ -62,6 +61,7 @@ from bsim.notebook import (
 # counts a hit at place $j$ as $1 / \log_2(j + 1)$, and divides the total by the best
 # possible one. So it runs from 0 to 1, and rewards hits near the top. [The
 # method](../docs/method.md#Lists) defines the other metrics.
+
 
 # %% tags=["definitions"]
 def score_lists(run, models, **options):
@@ -115,8 +115,8 @@ if by_prediction is not None:
 # %% [markdown]
 # The bars score such lists for all the tested users. A predicted rating says how much
 # the user would like an item *if they chose it*. It says nothing of whether they would.
-# The highest predictions go to little-known items with a few devoted raters. Votes do
-# better, because they count who chose the item.
+# On the sample, the highest predictions go to old classics that few people pick, and
+# that those few love. Votes do better, because they count who chose the item.
 #
 # ## Step 1: predict the choice itself
 #
@@ -136,6 +136,7 @@ if by_prediction is not None:
 # where each $g_j$ is chosen to make $B_{jj} = 0$. $B$ grows with the square of the
 # number of items, so it can cover only the **head**, the most popular ones. Here that
 # is 1,000.
+
 
 # %%
 def ridge(X, Y, penalty=200, head=1000):
@@ -178,6 +179,7 @@ def ridge(X, Y, penalty=200, head=1000):
 # outweigh all else. So we **smooth** the counts, by adding 30 to each. Like chapter 2's
 # prior, those 30 imagined ratings keep a few real ones from counting for too much.
 
+
 # %%
 def walk(X, Y, sharpening=0.9, smoothing=30):
     of_user = (X.sum(axis=1) + smoothing)[:, None] ** -0.3
@@ -202,6 +204,7 @@ def walk(X, Y, sharpening=0.9, smoothing=30):
 #
 # The ridge is the more precise, and the walk sees further. Any object with `fit` and
 # `recommend` can be tested, so a small class puts the steps together.
+
 
 # %%
 class Steps:
@@ -278,6 +281,7 @@ else:
 # both inside the training ratings. Then we add each winner to the same ridge, with a
 # share that is tuned too.
 
+
 # %%
 def try_neighbours(train, test):
     kinds_of_bs = [bsim.Bayesian(), BS, bsim.Bayesian(0.2, 0.2, c=0.9, delta=0)]
@@ -325,6 +329,7 @@ if run.has_ratings and lists is not None:
 # better. Each verdict is about that rival, against Recommender, for up to 10,000 users.
 # The table behind the link has each rival's settings, and names any that ended at the
 # edge of its grid.
+
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 def show_stored(table):
@@ -387,6 +392,7 @@ show(blind[["dataset", "measure", "metric", "score", "source"]])
 # **1.** One list has a single hit, in first place. Another has two hits, in places 2
 # and 3. The user liked five items. Predict which list NDCG prefers, and whether either
 # can reach 1. Then write it.
+
 
 # %% tags=["exercise"]
 def ndcg_of(hits, liked):

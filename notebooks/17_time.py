@@ -156,10 +156,10 @@ class Timely:
 # %% [markdown]
 # ## A trap: a random split sees the future
 #
-# Now we can see what a random split does. Take the last cut, and score half of what
-# known users did after it. One ridge learns from the past alone. The other learns from
-# everything but the scored half, as it would after a random split. Both are scored on
-# the very same events.
+# Now we can see what a random split does. Take each user's latest fifth, and score half
+# of it. One ridge, the package's `EASE`, learns from the users' earlier events alone.
+# The other learns from everything but the scored half, as it would after a random
+# split. Both are scored on the very same events.
 
 
 # %%
@@ -167,10 +167,8 @@ def with_and_without_the_future(everything, past, future):
     rows, later = everything.to_frame(), future.to_frame()
     before = pd.MultiIndex.from_frame(past.to_frame()[["user", "item"]])
     pairs = pd.MultiIndex.from_frame(later[["user", "item"]])
-    is_scored = later["user"].isin(before.get_level_values("user")) & ~pairs.isin(
-        before
-    )
-    is_scored &= np.random.default_rng(seed).random(len(later)) < 0.5
+    coins = np.random.default_rng(seed).random(len(later)) < 0.5
+    is_scored = coins & ~pairs.isin(before)
     scored = future.take(is_scored)
     leaky = everything.take(
         ~pd.MultiIndex.from_frame(rows[["user", "item"]]).isin(pairs[is_scored])
@@ -182,14 +180,15 @@ def with_and_without_the_future(everything, past, future):
         print(f"NDCG when it learns from {label}: {table['ndcg'].iloc[-1]:.3f}")
 
 
-if can_be_scored:
-    with suppress(bsim.InputError):  # that half has no like to find
-        with_and_without_the_future(run.ratings, *cuts[-1])
+with suppress(bsim.InputError):  # there are no times, or no likes to find
+    with_and_without_the_future(
+        run.ratings, *run.ratings.split_by_time(0.2, per_user=True)
+    )
 
 # %% [markdown]
-# On the sample, the second figure is far higher, and no real system could reach it.
-# That model knows which items were about to become popular, and what else each user was
-# about to choose. The cure is to cut by time, as everything below does.
+# On the sample, the second figure is clearly higher, and no real system could reach it.
+# That model knows what else each user was about to choose. The cure is to cut by time,
+# as everything below does.
 #
 # ## What the steps gain
 
@@ -219,6 +218,7 @@ if can_be_scored:
     show(leads[["other", "Recommender's lead", "low", "high", "verdict"]], 3)
     say(str(lists.unscored))
 
+    users = counted(lists.by_user()["user"].nunique(), "user")
     simple = ndcg.filter(like="popular").idxmax()
     lead = gaps.set_index("other").loc[simple]
     how_sure = f"interval {lead['low']:z.3f} to {lead['high']:z.3f}: " * pd.notna(
@@ -226,7 +226,7 @@ if can_be_scored:
     )
     finding(
         f"On what comes next in {run.name}, for "
-        f"{counted(lists.by_user()['user'].nunique(), 'user')}, Recommender has an NDCG "
+        f"{users}, Recommender has an NDCG "
         f"of {ndcg['Recommender']:.3f}, and the best simple list, {simple}, has "
         f"{ndcg[simple]:.3f} ({how_sure}{lead['verdict']}). "
         f"The highest of all is {ndcg.idxmax()}, with {ndcg.max():.3f}."
@@ -357,7 +357,11 @@ else:
     show(pd.DataFrame(rows), 3)
 
 # %% [markdown]
-# LADDERTEXT
+# On the sample, the bare counts lose to the ridge, because a history of hundreds of
+# films drowns the latest one. Fading and dividing each bring a real gain, and together
+# they pass the ridge. Looking backwards gains nothing here, and Recommender ties with
+# the hand-made model: with a few hundred users, the intervals cannot separate them. The
+# large logs below can.
 #
 # ### Sessions, carts and repeats
 #

@@ -10,6 +10,7 @@ import pytest
 from helpers import NOTEBOOKS, WORKBOOK, python_blocks, seasons
 from internals import READING_OPTIONS
 from links import dead_links
+from pybtex.database import parse_file
 
 import bsim
 
@@ -114,3 +115,19 @@ def test_a_dead_link_is_caught(tmp_path):
     page = tmp_path / "a.md"
     page.write_text("## Here\n[a](#Here) [b](#There) [c](b.md)")
     assert dead_links([page]) == ["a.md: #There", "a.md: b.md"]
+
+
+def test_every_reference_is_cited_by_its_first_author_and_its_year():
+    entries = parse_file(WORKBOOK / "docs/references.bib").entries
+    text = "".join(script.read_text("utf-8") for script in NOTEBOOKS.glob("*.py"))
+    citations = re.findall(r"\[([^][]+)\]\(\.\./docs/references\.bib#(\w+)\)", text)
+    assert {key for _, key in citations} == set(entries)
+    for words, key in citations:
+        assert words.startswith(entries[key].persons["author"][0].last_names[0])
+        assert words.endswith(f"({entries[key].fields['year']})")
+
+
+def test_the_readmes_first_code_shows_bs_beside_pcc(capsys):
+    exec(python_blocks(text_of("README.md"))[0], {})
+    printed = capsys.readouterr().out
+    assert all(words in printed for words in ("chance", "c = 0", "pcc", "mae"))

@@ -1,6 +1,7 @@
 """Each figure in the README's findings follows from the stored results."""
 
 import re
+from ast import literal_eval
 
 import pandas as pd
 from helpers import WORKBOOK, python_blocks, random_frame
@@ -28,17 +29,30 @@ def about_the_paper():
     yield f"BS beats the paper's rivals on {len(wins)} of {len(PAPER_SETS)} data sets"
     yield f"On {losses['data'].nunique()} it loses to something"
 
-    verdicts = ledger.ledger(found)["verdict"].tolist()
-    yield f"Of its {len(verdicts)} claims, {verdicts.count(ledger.HOLDS)} hold either way"
+    (hollow,) = set(wins["data"]) & set(ledger.abstaining(found))
+    yield f"on {hollow} only by abstaining"
+
+    claims = ledger.ledger(found)
+    holding = claims["topic"][[verdict == ledger.HOLDS for verdict in claims["verdict"]]]
+    small = sum(holding == "Small examples")
+    yield f"Of its {len(claims)} claims, {len(holding) - small} hold either way on real data"
+    yield f"{small} more are small examples"
+
+    parts = pd.concat(found[name]["parts"] for name in PAPER_SETS)
+    gaps = parts.query("other == 'Chance alone' and k == 50 and metric == 'mae' and view == 'all'")
+    is_unweighted = gaps["setting"] == "c = 0"
+    yield f"chance correlation alone is within {gaps['difference'][~is_unweighted].abs().max():.3f}"
+    yield f"gains up to {-gaps['difference'][is_unweighted].min():.3f}"
     alarms = [found[name]["null"]["false_alarms"][0] for name in PAPER_SETS]
-    yield f"finds a difference {min(alarms):.0%} to {max(alarms):.0%} of the time"
+    yield f"calls the first one better {min(alarms):.0%} to {max(alarms):.0%} of the time"
 
 
 def about_our_models():
     svd = stored("svd", "dataset")["blend_verdict"]
     yield f"beats a tuned SVD on {(svd == 'better').sum()} of {len(svd)} data sets"
     records = stored("records", "dataset")
-    yield "RMSE is {:.3f} on MovieLens 100K and {:.3f} on MovieLens 1M".format(*records["Blend"])
+    yield "RMSE of {:.3f} on MovieLens 100K and {:.3f} on MovieLens 1M".format(*records["Factors"])
+    yield "edges ahead, with {:.3f} and {:.3f}".format(*records["Blend"])
     published = records[["GLocal-K", "myFM with dates"]].min(axis=1)
     yield "figures that we know are {:.3f} and {:.3f}".format(*published)
 
@@ -50,6 +64,9 @@ def about_our_models():
     yield f"NDCG is {shop['Recommender'] / shop['Recently popular']:.1f} times that of recently"
     gowalla = ndcg["gowalla"]
     yield f"it is {gowalla['Recommender']:.3f}, where `implicit`'s ALS has {gowalla['ALS']:.3f}"
+    settings = stored("events", ["dataset", "measure"])["settings"]["gowalla", "ALS"]
+    yield f"at {literal_eval(settings)['factors']} factors"
+    yield "published figures are 0.147 for EASE, 0.155 for LightGCN and 0.160 for BSPM"
 
 
 def test_every_figure_of_the_findings_is_a_stored_one():

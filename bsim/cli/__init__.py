@@ -138,6 +138,7 @@ def _recommend(command: ArgumentParser) -> None:
     add("-n", "--n", type=int, default=10, help="items for each user (default: 10)")
     add("--seen", action="store_true", help="also list items that a user already has")
     add = command.add_argument_group("ranking by a predictor of ratings instead").add_argument
+    add("--ignore-times", action="store_true", help="make the lists as if the data had no times")
     add("--measure", help="popular, blend, a measure or FILE.py:NAME (default: recommender)")
     add("--k", type=int, help="neighbours (default: 30)")
     add("--by", choices=["user", "item"], help="default: user")

@@ -67,6 +67,8 @@ def recommend(args: Namespace) -> None:
     if settings and not isinstance(model, KNN):
         flags = " and ".join(f"--{name}" for name in settings)
         raise InputError(f"{flags}: only a similarity measure takes that, not {args.measure}.")
+    if args.ignore_times and "recent" in model.get_params():  # the others never use them
+        settings["recent"] = False
     if (args.profile and args.user is not None) or (args.profile_scale and not args.profile):
         raise InputError("Give --user, or --profile with or without --profile-scale.")
     check_target(args.csv, RECOMMEND_HEADERS, _inputs(args, [args.measure], args.profile))

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from itertools import islice
 from numbers import Integral, Real
-from typing import Any, Self, SupportsInt, cast
+from typing import Self, SupportsInt, cast
 
 import numpy as np
 
@@ -158,14 +158,14 @@ class Settings(Stored):
         return f"{type(self).__name__}({', '.join(arguments)})"
 
     @classmethod
-    def _defaults(cls) -> dict[str, Any]:
+    def _defaults(cls) -> dict[str, object]:
         return {field.name: field.default for field in fields(cls)}  # type: ignore[arg-type]
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self._defaults()}
 
 
-def changed_settings(holder: Settings) -> dict[str, Any]:
+def changed_settings(holder: Settings) -> dict[str, object]:
     """Return the settings that differ from their defaults."""
     defaults = holder._defaults()
     settings = holder._settings()

@@ -81,7 +81,7 @@ class Ratings(Stored):
     zones: tuple[str, ...] = ()
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, **options: Any) -> "Ratings":
+    def from_frame(cls, frame: pd.DataFrame, **options: object) -> "Ratings":
         """Read a DataFrame with a row for each rating.
 
         Parameters
@@ -95,7 +95,7 @@ class Ratings(Stored):
         return (read_events if issubclass(cls, Events) else read_ratings)(frame, **options)
 
     @classmethod
-    def from_sparse(cls, matrix: object, **options: Any) -> "Ratings":
+    def from_sparse(cls, matrix: object, **options: object) -> "Ratings":
         """Read a users-by-items matrix. Every stored entry is a rating, even a zero.
 
         Parameters
@@ -274,7 +274,12 @@ class Ratings(Stored):
         return self._take_pairs(~tested), self._take_pairs(tested)
 
     def split_by_time(
-        self, share: float = 0.2, *, per_user: bool = False, at: Any = None, last: int | None = None
+        self,
+        share: float = 0.2,
+        *,
+        per_user: bool = False,
+        at: object = None,
+        last: int | None = None,
     ) -> tuple[Self, Self]:
         """Return (train, test), with the latest ratings as the test set.
 

@@ -91,4 +91,4 @@ inlined = jit(no_cpython_wrapper=True, forceinline=True)
 pasted = jit(nogil=True, inline="always")
 
 # numba compiles a function anew for each constant that it is passed, unless that is cast first.
-plain_int: Callable[[Any], int] = numba.int64  # type: ignore[assignment]
+plain_int: Callable[[object], int] = numba.int64  # type: ignore[assignment]

@@ -8,7 +8,7 @@ user's profile, and the other's level.
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -181,7 +181,7 @@ class PairSearch(Search):
     def __init__(
         self,
         index: RatingIndex,
-        measures: Sequence[Any],
+        measures: Sequence[object],
         name: str,
         loop: Callable[..., None],
         settings: Sequence[tuple],

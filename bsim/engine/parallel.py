@@ -118,7 +118,7 @@ def progress(
             yield step
             outer.update(0)  # keeps its clock running
         return
-    where: dict[str, Any] = {}
+    where: dict[str, object] = {}
     if "ipykernel" in sys.modules:
         where = {"file": _NotebookLine(), "position": 0, "ncols": 80}
     total = len(steps) if isinstance(steps, Sized) else total

@@ -233,7 +233,7 @@ class SumSearch(Search):
     def __init__(
         self,
         index: RatingIndex,
-        measures: Sequence[Any],
+        measures: Sequence[object],
         terms: Callable[..., None],
         finish: Callable[..., None],
         *,

@@ -35,7 +35,7 @@ from .grids import (
     LIST_KS,
     OTHER_MODEL,
     VARIANT,
-    Candidates,
+    CandidatesByLabel,
     checked_variants,
     entrants,
     list_entrants,
@@ -68,24 +68,24 @@ WHOLE = "Whole"  # in an ablation
 
 
 def compare(
-    ratings: Any,
-    extra: Any = None,
+    ratings: object,
+    extra: object = None,
     folds: int = 5,
     seed: int = 0,
     *,
     rivals: Sequence[str] | None = None,
     metric: str = "mae",
     by: str = "user",
-    variants: Mapping[str, Mapping[str, Any]] | None = None,
+    variants: Mapping[str, Mapping[str, object]] | None = None,
     predictor: str = "mean",
     residual: Sequence[str] | None = None,
     repeats: int = 1,
-    test: Any = None,
+    test: object = None,
     blend: bool = True,
     cold: int = FEW,
     niche: int = FEW,
     threads: int | None = None,
-    client: Any = None,
+    client: object = None,
 ) -> Comparison:
     """Tune the built-in measures, the predictors without neighbours and yours, and score them.
 
@@ -242,7 +242,7 @@ class RatingTuner:
                         tried += [{"damping": each} for each in dampings]
                     contest.note_edges(fold, label, tried)
 
-    def _under(self, predictor: str, model: Any, fold: int) -> Any:
+    def _under(self, predictor: str, model: RatingModel, fold: int) -> RatingModel:
         """Let the residual predictor start from the very biases that it has to beat."""
         if predictor == "mean" or not isinstance(model, KNN):
             return model
@@ -250,7 +250,7 @@ class RatingTuner:
         return model._unfitted(predictor=predictor, penalties=penalties)
 
     def _lowest_errors(
-        self, by_item: bool, dampings: np.ndarray | None, models: list[list[Any]]
+        self, by_item: bool, dampings: np.ndarray | None, models: list[list[RatingModel]]
     ) -> np.ndarray:
         splits = [
             of_some_items(split, MOST_BY_ITEM) if by_item else split for split in self._splits
@@ -260,7 +260,7 @@ class RatingTuner:
     def _errors(
         self,
         splits: Sequence[Split],
-        models: Sequence[Sequence[Any]],
+        models: Sequence[Sequence[RatingModel]],
         ks: Sequence[int],
         dampings: np.ndarray | None,
     ) -> np.ndarray:
@@ -289,7 +289,9 @@ class RatingScores:
         self._is_common: list[np.ndarray] = []  # by fold: the first round's measures all cover it
         self.errors: UserErrors | None = None
 
-    def add(self, chosen: Sequence[Mapping[Label, Any]], kinds: Mapping[Label, str]) -> None:
+    def add(
+        self, chosen: Sequence[Mapping[Label, RatingModel]], kinds: Mapping[Label, str]
+    ) -> None:
         """Score each fold's choice for the labels in `kinds`."""
         models = [[of_fold[label] for label in kinds] for of_fold in chosen]
         users = len(self._splits[0].fold().test.users)
@@ -322,7 +324,7 @@ class RatingScores:
 @np.errstate(invalid="ignore")  # a view may be empty
 def _fold_scores(
     error: np.ndarray, is_covered: np.ndarray, is_common: np.ndarray
-) -> dict[str, Any]:
+) -> dict[str, object]:
     count, (absolute, squared) = totals_by(is_common.astype(int), error, 2)
     n = count.sum()
     return {
@@ -336,8 +338,8 @@ def _fold_scores(
 
 
 def compare_top_n(
-    ratings: Any,
-    extra: Any = None,
+    ratings: object,
+    extra: object = None,
     folds: int = 5,
     seed: int = 0,
     *,
@@ -407,11 +409,11 @@ def compare_top_n(
 
 
 def _choose_lists(
-    contest: Contest, candidates: Candidates, trials: Sequence[RankingFold | None], n: int
+    contest: Contest, candidates: CandidatesByLabel, trials: Sequence[RankingFold | None], n: int
 ) -> None:
     """Choose each label's settings and then, where it was left open, its K."""
 
-    def score(model: Any, trial: RankingFold | None) -> float:
+    def score(model: object, trial: RankingFold | None) -> float:
         if not trial:  # the first candidate is then taken
             return np.nan
         (items,) = trial.lists_of(model, n).values()
@@ -453,7 +455,7 @@ def _trial_inside(fold: RankingFold, rules: Rules) -> RankingFold | None:
 
 
 def ablate(
-    ratings: Any, measure: Any, variants: Mapping[str, Any], metric: str = "mae", **options: Any
+    ratings: object, measure: Any, variants: Mapping[str, Any], metric: str = "mae", **options: Any
 ) -> pd.DataFrame:
     """Take parts out of a measure, tune each variant, and set each against the whole.
 

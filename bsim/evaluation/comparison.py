@@ -94,7 +94,7 @@ class Comparison(Stored):
     errors: UserErrors | None = None
     unknown: Unknown | None = None
     validation: pd.DataFrame | None = None
-    models: dict[tuple[Label, int], Any] | None = None
+    models: dict[tuple[Label, int], Model] | None = None
     metric: str = "mae"
 
     def __post_init__(self) -> None:

@@ -17,7 +17,7 @@ from .methods import NO_LIMIT, Label, as_code, settings_of
 from .significance import ERROR_METRICS
 
 # It takes each fold's models, and returns their scores inside that fold's training data.
-Trial = Callable[[list[list[Any]]], np.ndarray]
+InnerScores = Callable[[list[list[object]]], np.ndarray]
 
 
 class Contest:
@@ -26,13 +26,15 @@ class Contest:
     def __init__(self, folds: int, metric: str, extra: object) -> None:
         self.metric = metric
         self.chosen: list[dict[Label, Any]] = [{} for _ in range(folds)]
-        self._validation: dict[tuple[int, Label], list[tuple[dict[str, Any], float]]] = defaultdict(
-            list
+        self._validation: dict[tuple[int, Label], list[tuple[dict[str, object], float]]] = (
+            defaultdict(list)
         )
         self._edges: dict[tuple[int, Label], list[str]] = defaultdict(list)
         self._names = _names_of_namesakes(extra)
 
-    def choose(self, by_fold: Sequence[Mapping[Label, Sequence[Any]]], trial: Trial) -> None:
+    def choose(
+        self, by_fold: Sequence[Mapping[Label, Sequence[object]]], trial: InnerScores
+    ) -> None:
         """Pick each label's best candidate in each fold. Of equals, the first wins."""
         for chosen, candidates in zip(self.chosen, by_fold, strict=True):
             chosen |= {label: models[0] for label, models in candidates.items()}
@@ -103,7 +105,7 @@ class Contest:
 
 def _numbers_of(model: object) -> dict[str, float]:
     """Return the settings that are numbers."""
-    settings: dict[str, Any] = settings_of(model, with_k=True)
+    settings: dict[str, object] = settings_of(model, with_k=True)
     penalties = getattr(model, "penalties", None)
     if isinstance(model, Baseline) and penalties:
         settings |= dict(zip(("user penalty", "item penalty"), penalties, strict=True))

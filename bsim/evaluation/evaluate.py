@@ -8,7 +8,7 @@ Each test rating is predicted from the other folds, at every K in one pass. MAE 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -29,17 +29,17 @@ KEYS = ["measure", "k", "view", "scored"]
 
 
 def evaluate(
-    ratings: Any,
-    measures: Any = PAPER,
+    ratings: object,
+    measures: object = PAPER,
     k: int | Iterable[int] | None = None,
     folds: int = 5,
     seed: int = 0,
     *,
-    test: Any = None,
+    test: object = None,
     cold: int = FEW,
     niche: int = FEW,
     threads: int | None = None,
-    client: Any = None,
+    client: object = None,
 ) -> "Result":
     """Score measures and models with the settings that they have.
 
@@ -88,7 +88,7 @@ class Result(Stored):
     """The errors that `evaluate` found, as tidy tables."""
 
     _splits: list[Split]
-    _models: dict[Label, Any]
+    _models: dict[Label, object]
     _ks: list[int]
     _own_k: dict[Label, int]  # of the KNNs that keep theirs
     _few: tuple[int, int]

@@ -107,13 +107,13 @@ LIST_RIVALS: Family = {
 }
 USUAL_LIST_RIVALS = ("Recommender", "User neighbours")
 
-Candidates = dict[Label, list[Any]]
+CandidatesByLabel = dict[Label, list[Any]]
 BY_ITEM = ", by item"
 
 
 def entrants(
     extra: object, rivals: object, by: str, variants: list[str], threads: int | None
-) -> tuple[dict[Label, str], Candidates]:
+) -> tuple[dict[Label, str], CandidatesByLabel]:
     """Return each label's kind, and its candidates as unfitted models."""
     check_choice("by", by, ["user", "item", "both"])
     given = own_candidates(extra)
@@ -122,7 +122,7 @@ def entrants(
     _check_labels([label for family in families.values() for label in family], variants)
 
     kinds: dict[Label, str] = {}
-    candidates: Candidates = {}
+    candidates: CandidatesByLabel = {}
     for kind, family in families.items():
         for label, methods in family.items():
             candidates[label] = [as_rating_model(method, threads) for method in methods]
@@ -136,7 +136,7 @@ def entrants(
     return kinds, candidates
 
 
-def list_entrants(extra: object, rivals: object, threads: int | None) -> Candidates:
+def list_entrants(extra: object, rivals: object, threads: int | None) -> CandidatesByLabel:
     """Return each label's candidates for lists. A measure, yours or a rival, picks the voters."""
     check_threads(threads)
     measures = {label: methods for family in FAMILIES.values() for label, methods in family.items()}
@@ -153,7 +153,7 @@ def list_entrants(extra: object, rivals: object, threads: int | None) -> Candida
     if not methods:
         raise InputError("There is no model to compare: give rivals=, or one of your own.")
 
-    def ways_of(method: object) -> list[Any]:
+    def ways_of(method: object) -> list[object]:
         model = as_list_model(method, threads)
         if isinstance(model, KNN) and not isinstance(method, KNN):
             return [Recommender(as_measure(method), head=0, threads=threads)]
@@ -164,7 +164,7 @@ def list_entrants(extra: object, rivals: object, threads: int | None) -> Candida
     return {label: [m for method in own for m in ways_of(method)] for label, own in methods.items()}
 
 
-def own_candidates(extra: object) -> dict[Label, list[Any]]:
+def own_candidates(extra: object) -> dict[Label, list[object]]:
     """Return {label: candidates} from whatever a comparison takes as `extra`."""
     if extra is None or (isinstance(extra, Sized) and not len(extra)):
         return {}
@@ -176,7 +176,7 @@ def own_candidates(extra: object) -> dict[Label, list[Any]]:
     return found
 
 
-def checked_variants(variants: object) -> Mapping[str, Mapping[str, Any]]:
+def checked_variants(variants: object) -> Mapping[str, Mapping[str, object]]:
     """Require {label: {setting: value}}, or None."""
     if variants is None:
         return {}
@@ -185,7 +185,9 @@ def checked_variants(variants: object) -> Mapping[str, Mapping[str, Any]]:
     raise InputError(f"variants must be {{label: {{setting: value}}}}, not {variants!r}.")
 
 
-def _built_in(rivals: object, with_field_guide: bool) -> dict[str, Mapping[Any, Sequence[object]]]:
+def _built_in(
+    rivals: object, with_field_guide: bool
+) -> dict[str, Mapping[object, Sequence[object]]]:
     families = FAMILIES | {"field guide": FIELD_GUIDE}
     if rivals is None:
         wanted = [label for family in FAMILIES.values() for label in family]

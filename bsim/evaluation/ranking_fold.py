@@ -147,7 +147,7 @@ class RankingFold:
         return self._sizes < self._rules.cold
 
     @property
-    def baselines(self) -> dict[Label, Any]:
+    def baselines(self) -> dict[Label, Model]:
         """The most popular items; with a clock, those of late; with repeats, a user's own."""
         is_fit = {POPULAR: True, RECENT: self.train.has_clock, OWN_ITEMS: self._rules.seen}
         return {label: model for label, model in BASELINES.items() if is_fit[label]}

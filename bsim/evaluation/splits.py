@@ -142,7 +142,9 @@ def checked_few(cold: int, niche: int) -> tuple[int, int]:
     return cold, niche
 
 
-def make_splits(source: Any, test: Any, folds: int, seed: int, events: bool = False) -> list[Split]:
+def make_splits(
+    source: Any, test: object, folds: int, seed: int, events: bool = False
+) -> list[Split]:
     """Return a cross-validation or, with a `test` set, the split that trains on all ratings.
 
     The `source` may also be a list of (train, test), as `Ratings.split_by_time` gives.

@@ -197,7 +197,7 @@ def _predict(model: Any, fold: Fold) -> np.ndarray:
 
 
 def predict_folds(
-    splits: Sequence[Split], models: Sequence[Sequence[Any]], where: Workers
+    splits: Sequence[Split], models: Sequence[Sequence[object]], where: Workers
 ) -> Iterator[Predictions]:
     """Yield the predictions of models[f], each at its own k, on splits[f]."""
     for split, of_fold in zip(splits, models, strict=True):

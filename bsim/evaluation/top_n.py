@@ -223,7 +223,7 @@ def _checked_orders(rank_by: object) -> list[str]:
     return [str(order) for order in orders]
 
 
-def _models(measures: object, k: int | None, threads: int | None) -> dict[Label, Any]:
+def _models(measures: object, k: int | None, threads: int | None) -> dict[Label, object]:
     check_optional_count("k", k)
     methods = labelled(measures)
     own_k = own_ks(methods, k_was_given=k is not None)
@@ -257,7 +257,7 @@ class RankingScores:
     def __init__(self, lengths: Sequence[int]) -> None:
         self._lengths = lengths
         self._by_user: list[pd.DataFrame] = []
-        self._catalogue: list[dict[str, Any]] = []
+        self._catalogue: list[dict[str, object]] = []
         self._unscored = Unscored(tests=0)
 
     def open(self, number: int, fold: RankingFold) -> RankingFold:

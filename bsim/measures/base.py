@@ -18,7 +18,7 @@ NOISE = 1e-12  # a similarity this close to 0 is 0 but for rounding, and must no
 class Measure(Settings):
     """A similarity measure. Calling it gives the same one with other settings."""
 
-    def __call__(self, **settings: Any) -> Self:
+    def __call__(self, **settings: object) -> Self:
         """Return this measure with some `settings` changed."""
         return replace(self, **settings)
 
@@ -33,7 +33,7 @@ class Measure(Settings):
 
 
 @singledispatch
-def fit_search(measure: Measure, group: Sequence[Any], index: "RatingIndex") -> "Search":
+def fit_search(measure: Measure, group: Sequence[object], index: "RatingIndex") -> "Search":
     """Fit a `group` of measures that share this one's walk. Each kind registers its way."""
     raise InputError(f"{measure!r} is no measure that bsim can run. Make one with bsim.measure.")
 

@@ -42,7 +42,7 @@ def _global_names(code: CodeType) -> Iterator[str]:
 
 
 class _Copier:
-    def __init__(self, wrap: Callable[[FunctionType], Any]) -> None:
+    def __init__(self, wrap: Callable[[FunctionType], object]) -> None:
         self._wrap = wrap
         self._copies: dict[FunctionType, Any] = {}  # so that a function may call itself
 
@@ -64,7 +64,7 @@ class _Copier:
             setattr(copied, name, self.copy(getattr(module, name)))
         return copied
 
-    def _copy_function(self, function: FunctionType) -> Any:
+    def _copy_function(self, function: FunctionType) -> object:
         code = function.__code__
         # Settings are passed by position, so none can stay keyword-only.
         all_positional = code.replace(

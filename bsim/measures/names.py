@@ -3,7 +3,6 @@
 import runpy
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from ..core.checks import InputError, check_choice
 from .base import Measure
@@ -78,6 +77,6 @@ def from_file(given: str) -> tuple[str, Measure | list[Measure]]:
 
 
 @lru_cache(maxsize=32)
-def _run(path: Path, content: bytes) -> dict[str, Any]:
+def _run(path: Path, content: bytes) -> dict[str, object]:
     """Run a file once, and again only when its `content` has changed."""
     return runpy.run_path(str(path))

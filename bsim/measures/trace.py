@@ -2,7 +2,6 @@
 
 import html
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,8 +61,8 @@ class Trace(Stored):
 
 
 def similarity(
-    u: Any,
-    v: Any,
+    u: object,
+    v: object,
     measure: Measure | str = "bs",
     scale: ScaleLike = (1, 5),
     *,
@@ -100,8 +99,8 @@ def similarity(
 
 
 def trace(
-    u: Any,
-    v: Any,
+    u: object,
+    v: object,
     measure: Measure | str = "bs",
     scale: ScaleLike = (1, 5),
     *,
@@ -131,7 +130,9 @@ def trace(
     return trace_in(chosen, train, train, user, other, items)
 
 
-def pair(u: Any, v: Any, scale: ScaleLike = (1, 5), *, ratings: Ratings | None = None) -> Pair:
+def pair(
+    u: object, v: object, scale: ScaleLike = (1, 5), *, ratings: Ratings | None = None
+) -> Pair:
     """Return what a measure of your own gets, to try it in plain Python.
 
     Parameters
@@ -235,7 +236,7 @@ def _factors(measure: Bayesian, both: Pair, train: RatingMatrix) -> np.ndarray:
 
 
 def _two_users(
-    u: Any, v: Any, given: ScaleLike, ratings: Ratings | None
+    u: object, v: object, given: ScaleLike, ratings: Ratings | None
 ) -> tuple[RatingMatrix, int, int]:
     """Return the ratings that have two users, and their codes. Two vectors make a data set."""
     if ratings is not None:
@@ -254,7 +255,7 @@ def _two_users(
     return RatingMatrix(user, item, scale.level(both[user, item]), scale, both.shape), 0, 1
 
 
-def _code(user: Any, ratings: Ratings) -> int:
+def _code(user: object, ratings: Ratings) -> int:
     if not pd.api.types.is_scalar(user):
         raise InputError(f"With ratings=, u and v are two users' ids, and not {user!r}.")
     (code,) = ratings.users.codes([user])

@@ -47,7 +47,7 @@ def on_one_fit(method: Method) -> Method:
     """
 
     @wraps(method)
-    def on_a_snapshot(model: "Model", *args: Any, **kwargs: Any) -> Any:
+    def on_a_snapshot(model: "Model", *args: object, **kwargs: object) -> object:
         snapshot = object.__new__(type(model))
         snapshot.__dict__ = model.__dict__
         snapshot._check_fitted()
@@ -70,7 +70,7 @@ class Model(Settings, ABC):
     ORDERS: ClassVar[tuple[str, ...]]  # its ways of ranking; the first is the default
     TAKES_EVENTS: ClassVar[bool] = False
 
-    def fit(self, ratings: Any, y: ArrayLike | None = None) -> Self:
+    def fit(self, ratings: object, y: ArrayLike | None = None) -> Self:
         """Check the settings, and fit the model.
 
         Parameters
@@ -99,7 +99,7 @@ class Model(Settings, ABC):
         min_neighbours: int | None = None,
         rank_by: str | None = None,
         seen: bool = False,
-        history: Any = None,
+        history: object = None,
     ) -> pd.DataFrame:
         """List the best items that users do not have yet.
 
@@ -162,7 +162,7 @@ class Model(Settings, ABC):
         *,
         min_neighbours: int | None = None,
         rank_by: str | None = None,
-        history: Any = None,
+        history: object = None,
     ) -> pd.DataFrame:
         """Take apart the score that an item has on a user's list.
 
@@ -280,7 +280,7 @@ class Model(Settings, ABC):
             params |= {f"measure__{name}": value for name, value in measure.settings.items()}
         return params
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change settings, as in scikit-learn. The model must then be fitted again.
 
         Parameters
@@ -377,7 +377,7 @@ class Model(Settings, ABC):
         self.train_ = train
         self.index_ = index or RatingIndex(train.matrix)
 
-    def _unfitted(self, **settings: Any) -> Self:
+    def _unfitted(self, **settings: object) -> Self:
         """Copy the model without what it learnt, and with some settings changed."""
         blank = object.__new__(type(self))
         vars(blank).update({name: v for name, v in vars(self).items() if not name.endswith("_")})
@@ -490,7 +490,9 @@ class Model(Settings, ABC):
         allowed = self.train_.per_item > 0
         return Request(query, users, min(n, len(allowed)), allowed, [order], min_neighbours)
 
-    def _narrowed(self, request: Request, names: pd.Index, items: Any, exclude: Any) -> Request:
+    def _narrowed(
+        self, request: Request, names: pd.Index, items: object, exclude: object
+    ) -> Request:
         """Keep to the candidates, and leave the exclusions out: everyone's, or each user's own."""
         train = self.train_
         only = queries.items_for_each(train, "items", items, names)

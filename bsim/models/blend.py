@@ -190,7 +190,7 @@ class Blend(RatingModel):
         self.error_model_ = fit_error_model(np.vstack(clues), truth - predicted)
         self.latent_ = self._learn_factors(train)
 
-    def _learn_factors(self, ratings: RatingMatrix) -> dict[str, Any] | None:
+    def _learn_factors(self, ratings: RatingMatrix) -> dict[str, object] | None:
         factors = usual_factors(self.train_.matrix)
         return learn(ratings, factors, self.seed, self.threads) if self.factors else None
 
@@ -441,7 +441,7 @@ def _less_biases(weights: np.ndarray, share: float) -> np.ndarray:
 # Intervals: a linear model of an error's size, and the held-out errors divided by their sizes.
 
 
-def fit_error_model(clues: np.ndarray, errors: np.ndarray) -> dict[str, Any]:
+def fit_error_model(clues: np.ndarray, errors: np.ndarray) -> dict[str, object]:
     """Learn from the `error_clues` of all held-out ratings, and from their errors."""
     weights = np.linalg.lstsq(clues, abs(errors))[0]
     least_size = max(abs(errors).mean() / 4, 1e-9)

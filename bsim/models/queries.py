@@ -17,7 +17,7 @@ from ..reading.titles import find_items
 if TYPE_CHECKING:
     from scipy import sparse
 
-UserRatings: TypeAlias = Mapping[Hashable, Any] | pd.Series
+UserRatings: TypeAlias = Mapping[Hashable, object] | pd.Series
 Items: TypeAlias = Hashable | Iterable[Hashable]  # one or several, by id or by title
 Users: TypeAlias = Hashable | Iterable[Hashable] | UserRatings | Sequence[UserRatings]
 

@@ -416,7 +416,7 @@ class Trial:
             self._kept[id(term), term.depends_on(mix)] = of_term[:, :longest].copy()
         return places[:, :longest].copy()
 
-    def _in_parallel(self, of_batch: Callable[[int], Any]) -> list[Any]:
+    def _in_parallel(self, of_batch: Callable[[int], object]) -> list[Any]:
         return list(parallel.run(of_batch, range(len(self._batches)), self._fit.tuner.threads))
 
 

@@ -8,7 +8,7 @@ the roles exchanged, and each turn refits their prior.
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -64,7 +64,7 @@ def standardised(ratings: RatingMatrix, mean: float, sd: float) -> SparseRows:
 
 
 @threadpool_limits.wrap(limits=1, user_api="blas")  # its products are small, and ours has threads
-def learn(train: RatingMatrix, factors: int, seed: int, threads: int | None) -> dict[str, Any]:
+def learn(train: RatingMatrix, factors: int, seed: int, threads: int | None) -> dict[str, object]:
     """Run variational Bayes. Any user's posterior follows from the result and their ratings.
 
     It has the ratings' `mean` and `sd`, the `noise` as a variance in units of sd^2, the `items`'

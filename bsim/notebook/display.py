@@ -133,7 +133,7 @@ def show_source(*functions: Callable, folded: str | None = None) -> None:
     display(Markdown(text))
 
 
-def listed(names: Iterable[Any], none: str = "none") -> str:
+def listed(names: Iterable[object], none: str = "none") -> str:
     """Join names as "a, b and c".
 
     Parameters
@@ -146,24 +146,24 @@ def listed(names: Iterable[Any], none: str = "none") -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def show_html(text: str, markup: str, **metadata: Any) -> None:
+def show_html(text: str, markup: str, **metadata: object) -> None:
     """Show markup, with the plain text that nbval compares."""
     display({"text/plain": printable(text), "text/html": markup}, metadata=metadata, raw=True)
 
 
-def _rounded(cell: Any, digits: int) -> Any:
+def _rounded(cell: object, digits: int) -> object:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return "–"
     return f"{cell:z.{digits}f}" if isinstance(cell, float) else cell
 
 
-def _width(rows: list[list[Any]]) -> int:
+def _width(rows: list[list[object]]) -> int:
     """Count the characters across a table in which every cell wraps at its spaces."""
     longest_words = [[max(map(len, str(cell).split() or [""])) for cell in row] for row in rows]
     return sum(max(column) + 2 for column in zip(*longest_words, strict=True))
 
 
-def _escaped(value: Any) -> str:
+def _escaped(value: object) -> str:
     text = html.escape(printable(value)).replace("\n", "<br>")
     if isinstance(value, Link):
         return f'<a href="{html.escape(value.target)}">{text}</a>'
@@ -173,7 +173,7 @@ def _escaped(value: Any) -> str:
     return text
 
 
-def check(answer: Callable, cases: Sequence[tuple[tuple, Any]]) -> None:
+def check(answer: Callable, cases: Sequence[tuple[tuple, object]]) -> None:
     """Try a function on some cases, and say how it did.
 
     Parameters

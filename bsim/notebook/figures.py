@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ..core.checks import as_list, printable
+from ..core.checks import printable
 
 WIDTH = 5.6  # in inches: shrunk to a phone's width, the text is still legible
 STYLE = {
@@ -112,7 +112,7 @@ def finish(axes: np.ndarray | None = None, save: File = None) -> None:
             "columnspacing": 1,
         }
         figure.legend(entries.values(), entries, frameon=False, handlelength=2.6, **place)
-    for file in as_list(save) if save else []:
+    for file in [save] if isinstance(save, str | os.PathLike) else save or []:
         plt.savefig(file)
     plt.show()
 
@@ -142,7 +142,7 @@ def line(ax: Axes, values: pd.Series, label: str, **style: Any) -> None:
     ax.plot(values.index, values.to_numpy(), label=printable(label), **look | style)
 
 
-def interval(ax: Axes, row: Any, place: float, shade: Any) -> None:
+def interval(ax: Axes, row: Any, place: float, shade: object) -> None:
     """Draw one paired difference. A filled mark is significant.
 
     Parameters

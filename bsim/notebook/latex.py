@@ -185,7 +185,7 @@ def to_latex(
     def escaped(text: object) -> str:
         return _escaped(text, maths)
 
-    def column_of(name: Any, values: pd.Series) -> list[str]:
+    def column_of(name: object, values: pd.Series) -> list[str]:
         if not pd.api.types.is_numeric_dtype(values) or pd.api.types.is_bool_dtype(values):
             return ["--" if pd.isna(value) else escaped(value) for value in values]
         metric = name[-1] if isinstance(name, tuple) else name

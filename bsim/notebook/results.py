@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -45,7 +44,7 @@ class Results:
         return self._tables[name]
 
 
-def write_facts(folder: Path, facts: Mapping[str, Any]) -> None:
+def write_facts(folder: Path, facts: Mapping[str, object]) -> None:
     """Write run.json."""
     text = json.dumps({"format": storage.TABLES_FORMAT, "bsim": VERSION, **facts}, indent=2)
     write_whole(folder / "run.json", text + "\n")

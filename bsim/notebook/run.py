@@ -65,7 +65,7 @@ class Run:
 
     def __init__(
         self,
-        dataset: Any = "sample",
+        dataset: object = "sample",
         reading: Mapping[str, Any] | None = None,
         folds: int = 5,
         seed: int = 0,
@@ -152,7 +152,7 @@ class Run:
         ]
         return f"bsim.{function}({', '.join([source, *options])})"
 
-    def save(self, tables: Mapping[str, pd.DataFrame], **more: Any) -> None:
+    def save(self, tables: Mapping[str, pd.DataFrame], **more: object) -> None:
         """Write tables into the workspace, if there is one.
 
         The tables of another run on this data move to the folder `earlier`.
@@ -183,7 +183,7 @@ def _set_aside(folder: Path, earlier: Path) -> None:
     folder.mkdir()
 
 
-def _own_measures(given: Any) -> dict[Label, Any]:
+def _own_measures(given: object) -> dict[Label, Any]:
     """Return {label: measure}. "all" stands for the field guide; papermill may pass "None"."""
     own = labelled(given) if given and given != "None" else {}
     if own.get("all") == "all":

@@ -6,7 +6,6 @@ import tempfile
 import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,7 +33,7 @@ class Dataset:
     file_sha256: str | None = None
     archive: str | None = None  # an archive that users may place instead of the file
     counts: tuple[int, int, int] | None = None  # its users, items and ratings, to check that by
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, object] = field(default_factory=dict)
 
 
 DATASETS = {
@@ -109,7 +108,7 @@ def load_dataset(name: str) -> Ratings:
     return replace(ratings, log=log, name=source.title, dataset=name, reading={})
 
 
-def load(data: str | os.PathLike, **options: Any) -> Ratings:
+def load(data: str | os.PathLike, **options: object) -> Ratings:
     """Load a named data set or read a file, as the command line and the notebooks do.
 
     Parameters
@@ -140,7 +139,7 @@ def load(data: str | os.PathLike, **options: Any) -> Ratings:
     return read_events(data, **options) if is_events else read_ratings(data, **options)
 
 
-def load_either(data: str | os.PathLike, **options: Any) -> Ratings:
+def load_either(data: str | os.PathLike, **options: object) -> Ratings:
     """Load ratings or, if the file turns out to have none, events."""
     try:
         return load(data, **options)
@@ -240,7 +239,7 @@ def _fetch(source: Dataset, scratch: str) -> bytes:
     return content
 
 
-def as_training(source: Any, y: ArrayLike | None = None, *, events: bool = False) -> Ratings:
+def as_training(source: object, y: ArrayLike | None = None, *, events: bool = False) -> Ratings:
     """Take `Ratings`, a data set's name, whatever can be read, or pairs with their ratings `y`.
 
     With `events`, a source without ratings is read as those.
@@ -264,7 +263,7 @@ def as_training(source: Any, y: ArrayLike | None = None, *, events: bool = False
     return ratings
 
 
-def _read_either(source: Any) -> Ratings:
+def _read_either(source: object) -> Ratings:
     try:
         return read_ratings(source)
     except NotRatings:
@@ -279,7 +278,7 @@ def one_for_each(y: ArrayLike, pairs: int) -> np.ndarray:
     return values
 
 
-def pair_columns(table: Any) -> tuple[pd.Series, pd.Series]:
+def pair_columns(table: object) -> tuple[pd.Series, pd.Series]:
     """Return the users and the items of a table: by their names, or else its two columns."""
     if hasattr(table, "to_pandas"):
         table = table.to_pandas()

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +40,7 @@ def read_like(earlier: Ratings, source: object) -> Ratings:
     return read(source, Options(**options))
 
 
-def _for_an_object(options: dict[str, Any], source: object) -> dict[str, Any]:
+def _for_an_object(options: dict[str, object], source: object) -> dict[str, object]:
     """Drop what told how a file was laid out, for rows that are written in bsim's own terms."""
     names = set(source.columns) if isinstance(source, pd.DataFrame) else set()
     if not names <= TIDY_COLUMNS:

@@ -1,7 +1,7 @@
 """`read_profile`: one person's exported list, matched to the items of some ratings."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ class Export(NamedTuple):
 
 
 def read_profile(
-    source: Any, ratings: Ratings, scale: ScaleLike | None = None
+    source: object, ratings: Ratings, scale: ScaleLike | None = None
 ) -> dict[Hashable, float]:
     """Read one person's exported list, for `recommend` and `predict`.
 

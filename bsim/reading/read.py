@@ -33,7 +33,7 @@ MOST_CONFLICTS = 2
 MOST_CONFLICTING_SHARE = 0.1
 
 
-def read_ratings(source: Any, **options: Any) -> Ratings:
+def read_ratings(source: object, **options: object) -> Ratings:
     """Read ratings from a file or from a Python object.
 
     The format, the columns and the scale are found by themselves. Where they could be read in
@@ -77,7 +77,7 @@ def read_ratings(source: Any, **options: Any) -> Ratings:
     return read(source, Options.from_keywords(options))
 
 
-def read_events(source: Any, **options: Any) -> Events:
+def read_events(source: object, **options: Any) -> Events:
     """Read clicks, plays or purchases from a file or from a Python object.
 
     Columns are found as `read_ratings` finds them. The events of one (user, item) become one
@@ -194,7 +194,7 @@ def repeats_rule(options: Options) -> str:
     return "rounded mean" if options.repeats == "mean" and is_fixed else options.repeats or "last"
 
 
-def _remembered(rows: Rows) -> dict[str, Any]:
+def _remembered(rows: Rows) -> dict[str, object]:
     """Return the options as plain values, with what was found."""
     given = {name: getattr(rows.options, name) for name in OPTIONS if name != "titles"}
     if given["weights"]:

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 from unicodedata import normalize
 from weakref import WeakKeyDictionary
 
@@ -49,7 +48,7 @@ def with_title_column(ratings: AnyRatings, rows: Rows, item: np.ndarray) -> AnyR
     return replace(ratings, titles=titles)
 
 
-def with_titles(ratings: AnyRatings, source: Any) -> AnyRatings:
+def with_titles(ratings: AnyRatings, source: object) -> AnyRatings:
     """Add the titles from a file, a DataFrame or {item: title}."""
     if isinstance(source, Mapping | pd.Series):
         frame = pd.DataFrame(list(source.items()), dtype=object)
@@ -73,7 +72,7 @@ def with_titles(ratings: AnyRatings, source: Any) -> AnyRatings:
     return replace(ratings, titles=titles, notes=(*ratings.notes, note))
 
 
-def read_small_table(source: Any) -> pd.DataFrame:
+def read_small_table(source: object) -> pd.DataFrame:
     """Read a list of titles or a profile. Without a usual name, its columns are numbered."""
     table = open_table(source, Options())
     if not table.is_file:

@@ -122,7 +122,7 @@ class Kernels:
         self._environment = {**os.environ, **ENVIRONMENT, **(variables or {})}
         self._processes: list[Any] = []
 
-    def execute(self, chapter: Chapter, parameters: Mapping[str, Any]) -> NotebookNode:
+    def execute(self, chapter: Chapter, parameters: Mapping[str, object]) -> NotebookNode:
         """Return a chapter as an executed notebook."""
         for name in parameters:  # papermill would only warn
             check_choice(f"parameter of {chapter.name}", name, chapter.parameters)
@@ -175,7 +175,7 @@ class Kernels:
         processes = self._processes
 
         class Manager(AsyncKernelManager):
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            async def start_kernel(self, **options: object) -> None:  # type: ignore[override]
                 self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # not a user's kernel
                 await super().start_kernel(**options, env=environment)
                 processes.append(self.provisioner.process)  # type: ignore[union-attr]

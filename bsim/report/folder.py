@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import nbformat
 from nbformat import NotebookNode
@@ -54,7 +54,7 @@ class Page:
     title: str
     data: DataFacts | None
     summary: str = ""
-    findings: list[dict[str, Any]] = field(default_factory=list)
+    findings: list[dict[str, object]] = field(default_factory=list)
 
     @classmethod
     def write(cls, folder: Path, name: str, data: DataFacts | None, notebook: NotebookNode) -> None:
@@ -102,7 +102,7 @@ def link_of(name: str, data: DataFacts | None) -> str:
     return f"{data.folder}/{name}.html" if data else f"{name}.html"
 
 
-def cleaned(executed: NotebookNode, shown: Mapping[str, Any]) -> NotebookNode:
+def cleaned(executed: NotebookNode, shown: Mapping[str, object]) -> NotebookNode:
     """Copy a notebook without what could name this machine: metadata, stderr and parameters."""
     cells = []
     for cell in executed.cells:

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -39,7 +39,7 @@ class Order:
     data: Sequence[str]
     chapters: Sequence[Chapter]
     names_chapters: bool = False
-    reading: dict[str, Any] = field(default_factory=dict)
+    reading: dict[str, object] = field(default_factory=dict)
     folds: int = 5
     seed: int = 0
     repeats: int | None = None
@@ -136,9 +136,9 @@ class Runner:
             Page.write(folder, job.chapter.name, job.data, cleaned(notebook, without_paths(shown)))
         self._done[job.link] = Page.read(folder)
 
-    def _parameters(self, job: Job) -> dict[str, Any]:
+    def _parameters(self, job: Job) -> dict[str, object]:
         order = self._order
-        offered: dict[str, Any] = {"reading": order.reading, "folds": order.folds}
+        offered: dict[str, object] = {"reading": order.reading, "folds": order.folds}
         offered |= {"seed": order.seed, "scheduler": order.scheduler}
         offered |= {"measures": list(order.measures), "recompute": list(order.recompute)}
         if order.metric:

@@ -75,3 +75,32 @@ def test_flixster_is_never_compared_with_a_printed_figure():
     assert "flixster" in found
     assert set(definitions(10).beside_published(found)["dataset"]) == set(PAPER_SETS)
     assert verdicts(found).filter(like="Flixster").tolist() == [LEDGER.UNTESTED]
+
+
+def test_a_cell_shows_the_rival_that_decides_its_mark(plant):
+    plant("differences", "reference == 'BS'", verdict_alone="better", difference=-1)
+    plant("fair", "measure == 'COS'", mae=0.1)
+    found = plant("differences", "other == 'SM'", verdict_alone="worse")
+    figure, mark = LEDGER.beats(LEDGER.RIVALS)(LEDGER.FairProtocol(found["epinions"]))
+    assert (figure.split()[-1], mark) == ("SM", "✗")
+
+
+@pytest.mark.parametrize(("high", "mark"), [(-0.001, "✓"), (0.001, "≈")])
+def test_a_gap_whose_interval_holds_0_is_level(plant, high, mark):
+    plant("fair", "measure == 'BS'", mae=0.1)
+    found = plant("differences", "reference == 'BS'", low=-1, high=high)
+    check = LEDGER.beats(LEDGER.RIVALS, LEDGER.NICHE, tested=False)
+    assert check(LEDGER.FairProtocol(found["epinions"]))[1] == mark
+
+
+@pytest.mark.parametrize(("top", "mark"), [(5, "✗"), (10, "✓")])
+def test_what_is_comparable_grows_with_the_scale(plant, top, mark):
+    plant("statistics", "low > 0", high=top)
+    plant("fair", "measure == 'BS'", mae=1.0)
+    found = plant("fair", "measure == 'SM'", mae=1.008)
+    assert LEDGER.close("BS", "SM")(LEDGER.FairProtocol(found["epinions"]))[1] == mark
+
+
+def test_a_win_by_abstaining_is_named(plant):
+    assert "Epinions" in LEDGER.abstaining(plant("fair", "measure == 'User mean'", mae=0.1))
+    assert "Epinions" not in LEDGER.abstaining(plant("fair", "measure == 'User mean'", mae=3.0))

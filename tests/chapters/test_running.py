@@ -1,16 +1,21 @@
 """The chapters with other parameters, with edits, and on awkward data."""
 
+import json
 import re
+import subprocess
+import sys
 from contextlib import redirect_stdout
 from io import StringIO
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SCALES, all_pairs, python_blocks, random_frame, random_ratings
+from helpers import SCALES, all_pairs, python_blocks, random_frame, random_ratings, seasons
 from internals import find_chapters
 
 import bsim
+from bsim.cli import main
 from bsim.notebook import Run, definitions
 
 TEACHING = [chapter for chapter in find_chapters() if chapter.number not in (10, 11)]
@@ -98,7 +103,7 @@ def test_trends_settle_where_the_paper_says_and_start_at_an_enumeration():
 def test_only_the_t_test_across_k_cries_wolf():
     null = definitions(9).false_alarms(Run(random_ratings(0, 200, 100, 8000)))
     across_k, bootstrap = null["false_alarms"]
-    assert across_k > 0.3
+    assert 0.2 < across_k < 0.55  # one-sided, so at most about half
     assert 0.02 < bootstrap < 0.09
 
 
@@ -115,10 +120,89 @@ def test_chapter_13_takes_a_measure_without_settings_and_exports_it(execute, tmp
     def edit(source):
         return re.sub(r"to_try = .*", "to_try = {}", source).replace("Concordance", "Mine")
 
-    execute(chapter(13), edit, dataset=random_frame(), export=tmp_path)
+    _, findings = execute(chapter(13), edit, dataset=random_frame(), export=tmp_path)
+    assert findings
     assert (tmp_path / "curves.pdf").read_bytes().startswith(b"%PDF")
     assert "<svg" in (tmp_path / "differences.svg").read_text("utf-8")
     assert "\nMine & " in (tmp_path / "league.tex").read_text("utf-8")
+
+
+def test_chapter_13s_plain_bs_is_the_fast_one():
+    compiled = bsim.measure(definitions(13).plain_bs)
+    for scale, c in product(SCALES.values(), [0.0, 0.9]):
+        ratings = random_ratings(1, 14, 20, 200, scale=scale)
+        gaps = np.nan_to_num(all_pairs(ratings, compiled(c=c))) - all_pairs(
+            ratings, bsim.Bayesian(c=c)
+        )
+        assert abs(gaps[~np.eye(14, dtype=bool)]).max() < 1e-9
+
+
+def test_chapter_13s_script_makes_the_same_table_from_all_the_data(execute, tmp_path):
+    frame = random_frame(0, 60, 50, 1500).rename(columns={"user": "who"})
+    frame.to_csv(tmp_path / "mine.csv", index=False)
+    out = tmp_path / "out"
+    settings = {"reading": {"user": "who"}, "metric": "rmse", "folds": 3, "seed": 2, "repeats": 2}
+    names, _ = execute(chapter(13), dataset=str(tmp_path / "mine.csv"), export=out, **settings)
+    assert names["first"].table()["n"][0] == len(frame)
+    table = (out / "league.tex").read_text("utf-8")
+    for name in "league.tex", "record.json":
+        (out / name).unlink()
+
+    script = [sys.executable, out / "rerun.py"]
+    subprocess.run(script, check=True)
+    assert (out / "league.tex").read_text("utf-8") == table
+    record = json.loads((out / "record.json").read_text("utf-8"))
+    assert (record["bsim"], record["seeds"], record["metric"]) == (bsim.__version__, [2, 3], "rmse")
+    assert record["checksums"] == {"mine.csv": bsim.read_ratings(frame, user="who").checksum}
+    assert [each.get("shrink") for each in record["grids"]["Concordance"]][:2] == [3, 10]
+    assert 50 in record["grids"]["BS"][-1]["k"]
+
+    frame[1:].to_csv(tmp_path / "mine.csv", index=False)
+    assert "is not the data" in subprocess.run(script, capture_output=True, text=True).stderr
+
+
+def test_chapter_8_finds_the_posterior_useful_only_where_it_is_planted():
+    """Everyone shares every item, so with c = 0 chance is blind. Two camps disagree."""
+    rng = np.random.default_rng(0)
+    taste = np.outer(rng.choice([-1, 1], 80), rng.choice([-1, 1], 60))
+    camps, noise = (
+        pd.DataFrame(np.clip(3 + 1.5 * t + rng.normal(0, 0.6, t.shape), 1, 5).round())
+        for t in (taste, 0 * taste)
+    )
+    for table, verdicts in (camps, {"better"}), (noise, {"tie", "worse"}):
+        parts = definitions(8).take_apart(Run(bsim.read_ratings(table, wide=True)))
+        assert set(parts.query("other == 'Chance alone' and k == 10")["verdict"]) <= verdicts
+
+
+def first_page(execute, shown, frame, tmp_path):
+    frame.to_csv(tmp_path / "mine.csv", index=False)
+    names, _ = execute(chapter(12), dataset=str(tmp_path / "mine.csv"))
+    text = " ".join(sentences(shown))
+    return names, text[text.index("The data has") :]
+
+
+def test_the_first_page_is_true_where_popular_items_win(execute, shown, tmp_path):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"user": rng.integers(300, size=3000), "item": rng.geometric(0.05, 3000)})
+    log.loc[:4, "user"] = None
+    _, text = first_page(execute, shown, log, tmp_path)
+    assert "left out: 5" in text
+    assert "the simple rule is the one to use" in text
+    assert "It is popular: " in text
+    assert "bsim recommend FILE --measure popular --csv" in text
+
+
+def test_the_first_pages_command_builds_the_model_that_was_tested(execute, shown, tmp_path):
+    frame = seasons(45)  # too few users to test by time, so the times were not used
+    names, text = first_page(execute, shown, frame, tmp_path)
+    assert "better by more than luck" in text
+    options = re.search(r"bsim recommend FILE (.*) --csv", text)[1].split()
+    assert (
+        main(["recommend", str(tmp_path / "mine.csv"), *options, "--csv", str(tmp_path / "a.csv")])
+        == 0
+    )
+    wanted = names["model"].recommend()["item"].astype(int).tolist()
+    assert pd.read_csv(tmp_path / "a.csv")["item"].tolist() == wanted
 
 
 def test_the_league_ranks_and_ties_a_planted_order():

@@ -17,6 +17,8 @@ EXPERIMENTS = {
     "curves": ("sample", definitions(6).compare_as_published),
     "grid": ("sample", lambda run: {"grid": definitions(7).search_betas(run)}),
     "variants": ("sample", lambda run: {"variants": definitions(8).try_corrections(run)}),
+    "parts": ("filmtrust", lambda run: {"parts": definitions(8).take_apart(run)}),
+    "pairs": ("filmtrust", lambda run: {"pairs": definitions(8).of_random_pairs(run.ratings)}),
     "time": ("sample", lambda run: {"time": definitions(17).split_three_ways(run)}),
     "statistics": ("filmtrust", lambda run: definitions(6).describe(run.ratings)),
     "fair": ("filmtrust", fair),

@@ -150,3 +150,20 @@ def test_predictions_match_surprise(ours, theirs, k):
     wanted = [prediction.est for prediction in map(peer.predict, *pairs_of(test))]
     found = bsim.KNN(ours, k).fit(train).predict(*pairs_of(test))
     np.testing.assert_allclose(found, wanted, atol=1e-9)
+
+
+@pytest.mark.parametrize("measure", ["bs", "jaccard_msd", "posterior"])
+def test_a_collectors_predictions_are_the_same_alone_and_among_others(measure):
+    """Alone, their one long list is looked up in. Beside another user's, it is read through."""
+    frame = random_frame(3, 400, 600, 1500)
+    collector = pd.DataFrame({"user": -1, "item": range(0, 600, 2)})
+    collector["rating"] = collector["item"] % 5 + 1
+    model = bsim.KNN(measure, 2, "item").fit(pd.concat([frame, collector]))
+    items = model.train_.items.given.tolist()
+    other = [frame["user"].iloc[0]] * len(items)
+    together = model.predict([-1] * len(items) + other, items * 2, details=True)
+    alone = model.predict(-1, items, details=True)
+    assert (alone["neighbours"] == 2).any()
+    pd.testing.assert_frame_equal(alone, together[: len(items)], check_exact=True)
+    explained = [model.explain(-1, item)["contribution"].sum() for item in items[:40]]
+    np.testing.assert_allclose(alone["prediction"][:40], explained, atol=1e-9)

@@ -1,6 +1,8 @@
 """One whole book on a user's file: what it holds, and how it looks in a browser."""
 
 import re
+import shutil
+import subprocess
 import sys
 from contextlib import chdir
 
@@ -57,10 +59,24 @@ def test_no_file_holds_a_user_id_or_a_path(out):
     assert leaks == []
 
 
-def test_the_index_opens_with_advice_whose_code_runs(out, pages):
+def test_the_index_is_about_the_data_and_then_about_the_study(pages):
+    article = parsed(pages["index"]).select_one("article")
+    assert article.select_one("p").text == FILE
+    headings = [heading.contents[0] for heading in article.select("h2")]
+    assert headings[:4] == [
+        "What was read",
+        "How well it can be predicted",
+        "Some example lists",
+        "What to do next",
+    ]
+    assert "60 users and 50 items" in article.select_one("#what-was-read").text
+    assert article.select_one("#what-was-read img")
+    assert NASTY in article.select_one("#some-example-lists table").text
+
+
+def test_the_index_has_advice_whose_code_runs(out, pages):
     index = parsed(pages["index"])
-    assert f"What to use on {FILE}" in index.select_one("article p").text
-    assert "To predict ratings, use" in index.select_one("article p").text
+    assert "To predict ratings, use" in index.text
     blocks = index.select(".finding pre")
     assert len(blocks) == 2
     for block in blocks:
@@ -97,6 +113,50 @@ def test_search_works_from_a_file(page, pages):
     page.keyboard.press("Enter")
     page.click("#search-results a[href*='02_derivation']")
     assert page.inner_text("h1").startswith("2. Deriving")
+
+
+@pytest.mark.parametrize(
+    ("words", "wanted"),
+    [
+        ("conformal", "15_uncertainty"),
+        ("confidence interval", "09_fair"),
+        ("Bayes rule", "02_derivation"),
+        ("neighbor", "06_evaluation"),
+        ("neighbour", "06_evaluation"),
+        ("matrix factorization", "20_factors"),
+        ("install", "contents"),
+    ],
+)
+def test_search_finds_an_idea_by_its_usual_name(page, pages, words, wanted):
+    page.goto(f"{pages['search'].as_uri()}?q={words}")
+    page.locator(f"#search-results a[href*='{wanted}']").first.wait_for(timeout=20_000)
+
+
+def test_a_citation_leads_to_its_entry_among_the_references(pages):
+    (link,) = parsed(pages["09_fair"]).select("a[href*='bibliography'][title*='Holm']")
+    assert "Holm (1979)" in link.parent.text
+    entry = parsed(pages["bibliography"]).find(id=link["href"].partition("#")[2])
+    assert "sequentially rejective" in entry.text
+
+
+def test_on_a_phone_the_menu_has_subsections_and_closes_after_a_tap(page, pages):
+    page.set_viewport_size(PHONE)
+    page.goto(pages["11_ledger"].as_uri())
+    page.click(".mobile-header .nav-overlay-icon")
+    page.click(".sidebar-tree li:has(> a[href='#claim-by-claim']) > label")
+    page.click(".sidebar-tree a[href='#cold-users']")
+    assert not page.is_checked("#__navigation")
+    assert page.url.endswith("#cold-users")
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not installed")
+def test_a_printout_has_the_inputs_and_nothing_over_its_text(page, pages, tmp_path):
+    page.goto(pages["03_worked_example"].as_uri())
+    page.pdf(path=tmp_path / "a.pdf")
+    text = subprocess.check_output(["pdftotext", tmp_path / "a.pdf", "-"], text=True)
+    assert text.count("\f") > 1
+    assert "Skip to content" not in text
+    assert "(2,4,4,1)" in "".join(text.split())
 
 
 def test_on_a_phone_nothing_is_cut_off(page, pages):

@@ -76,7 +76,7 @@ def test_a_copy_is_whole_and_is_never_overwritten(book):
 
 def test_the_contents_open_rendered(page, open_in_lab):
     open_in_lab(page, "00_contents.ipynb")
-    assert page.inner_text(".jp-RenderedMarkdown h2").startswith("A two-week course")
+    assert page.inner_text(".jp-RenderedMarkdown h2").startswith("How to install bsim")
 
 
 def test_chapter_2s_sliders_work_and_it_reopens_whole_after_saving(page, open_in_lab, book):
@@ -85,7 +85,11 @@ def test_chapter_2s_sliders_work_and_it_reopens_whole_after_saving(page, open_in
         return page.inner_text(".sliders p")
 
     open_in_lab(page, "02_derivation.ipynb")
+    page.get_by_text("To get the sliders, choose Run All Cells").wait_for()
+    assert page.locator(".sliders input:visible").count() == 0  # they would be dead
+    assert page.locator(".sliders i").first.bounding_box()["width"] > 50
     command(page, "notebook:run-all-cells")
+    assert not page.locator(".sliders small").is_visible()
     assert move_the_first_slider() == "BS = 0.952"
     script = book / "notebooks/02_derivation.py"
     before = script.stat().st_mtime_ns

@@ -1,6 +1,7 @@
 """Sphinx's settings for the book."""
 
 import re
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -57,10 +58,14 @@ def _with_sections(_: object, __: str, ___: str, context: dict[str, Any], ____: 
     context["toctree"] = lambda **_: toctree(collapse=True, titles_only=False, maxdepth=3)
 
 
-# Citations read as Holm (1979), as they do in the notebooks.
-_round = BracketStyle(left="(", right=")")
-_style = partial(AuthorYearReferenceStyle, bracket_textual=_round)
-register_plugin("sphinxcontrib.bibtex.style.referencing", "round", _style, force=True)
+@dataclass
+class _RoundBrackets(AuthorYearReferenceStyle):
+    """Citations read as Holm (1979), as they do in the notebooks."""
+
+    bracket_textual: BracketStyle = field(default_factory=lambda: BracketStyle("(", ")"))
+
+
+register_plugin("sphinxcontrib.bibtex.style.referencing", "round", _RoundBrackets, force=True)
 
 
 def setup(app: Any) -> None:
