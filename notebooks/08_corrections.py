@@ -383,8 +383,10 @@ check(agreements_to_recover, recovery_cases)
 # correlation, with negative weights, comes to judge taste and not only luck.
 #
 # ```python
+# from math import log
+#
 # def agreements_to_recover(quarrels):
-#     return int(quarrels * np.log(0.08) / np.log(0.2)) + 1
+#     return int(quarrels * log(0.08) / log(0.2)) + 1
 #
 # check(agreements_to_recover, recovery_cases)
 # ```

@@ -16,7 +16,7 @@
 # %% [markdown]
 # # 11. The ledger: which claims hold?
 #
-# Which of the paper's claims hold? Over half of what it says about its own experiments
+# Which of the paper's claims hold? Most of what it says about its own experiments
 # reproduces. But its headline, that BS is the most accurate measure, depends on the way
 # it scores, and holds on only some data sets once every measure sits the same exam.
 #
@@ -106,7 +106,9 @@ class PaperProtocol:
         return False
 
     def best_rho(self):
-        label = min(self.results["rho"]["measure"].unique(), key=self.error)
+        """Return NaN for the tables of an earlier release, if they lack these ratings."""
+        tried = self.results["rho"].query("scored == @self.scored")["measure"].unique()
+        label = min(tried, key=self.error, default="nan")
         return float(label.removeprefix("rho = "))
 
 
@@ -275,7 +277,8 @@ def similar_at_each_k(p):
 
 
 def best_rho_is_a_half(p):
-    return f"{p.best_rho():g}", MARKS[p.best_rho() == 0.5]
+    best = p.best_rho()
+    return ("not stored", "?") if np.isnan(best) else (f"{best:g}", MARKS[best == 0.5])
 
 
 def heuristics_lead(p):
@@ -970,7 +973,7 @@ gaps = {
 }
 gaps = pd.DataFrame(gaps).T.rename_axis("data")
 gaps["tuned"] = [
-    FairProtocol(found[name]).gaps["difference"]["No posterior", "all", "mae"]
+    FairProtocol(found[name]).gaps["difference"].get(("No posterior", "all", "mae"))
     for name in ALL
 ]
 show(gaps, index=True)
@@ -1162,10 +1165,10 @@ OTHERS = [*RIVALS, "Jaccard MSD", "Centred COS", "Baseline PCC", "Biases"]
 # %% [markdown]
 # ### Figure 6 and Table V
 #
-# All users. BS is the red line, and on the dense data sets it runs below the rest. In
-# the intervals, notice that the rivals which beat it are mostly those that the paper
-# leaves out. The full tables are stored for each data set, such as FilmTrust's
-# [curves](../reports/results/filmtrust/curves.csv), [fair
+# All users. BS is the red line, and in MAE it runs below the rest everywhere but on
+# Epinions. In the intervals, notice that the rivals which beat it are mostly those that
+# the paper leaves out. The full tables are stored for each data set, such as
+# FilmTrust's [curves](../reports/results/filmtrust/curves.csv), [fair
 # scores](../reports/results/filmtrust/fair.csv) and
 # [differences](../reports/results/filmtrust/differences.csv).
 

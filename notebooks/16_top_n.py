@@ -94,7 +94,7 @@ by_prediction = score_lists(run, knns, k=50) if run.has_ratings else None
 def ten_of(model, user, **options):
     rows = model.recommend(user, **options)
     raters = train.per_item[train.items.codes(rows["item"])]
-    return rows.get("title", rows["item"]).astype(str) + [f" [{n}]" for n in raters]
+    return pd.Series(map("{} [{}]".format, rows.get("title", rows["item"]), raters))
 
 
 if run.has_ratings:

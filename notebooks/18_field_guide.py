@@ -59,20 +59,20 @@ from bsim.notebook import (
 # counts, and $m$ is the middle of the scale. We did not have most of the papers' own
 # text, so the formulas are as the literature quotes them.
 #
-# | Name | Formula | Its idea | By |
-# |---|---|---|---|
-# | jaccard | $J = n / (n_u + n_v - n)$ | Choosing the same items is what counts | [Jaccard (1901)](../docs/references.bib#jaccard1901) |
-# | spearman | PCC of the ranks | Only the order of ratings means anything | [Herlocker et al. (1999)](../docs/references.bib#herlocker1999) |
-# | constrained_pcc | COS of $a - m$ and $b - m$ | The middle divides like from dislike | [Shardanand and Maes (1995)](../docs/references.bib#shardanand1995) |
-# | adjusted_cos | COS, less each item's mean | Liking what all like is no evidence | [Sarwar et al. (2001)](../docs/references.bib#sarwar2001) |
-# | tmj | $J$ times $1 - \lVert a - b \rVert / (\lVert a \rVert + \lVert b \rVert)$ | Both overlap and distance | [Sun et al. (2017)](../docs/references.bib#sun2017) |
-# | nhsm | A sum like PIP's, through logistic curves, times the overlap and the likeness of habits | PIP with bounded factors | [Liu et al. (2014)](../docs/references.bib#liu2014) |
-# | bcf | $J$, plus a sum over *all* pairs of the two users' items, weighted by how alike their ratings are spread | It needs no co-rated item | [Patra et al. (2015)](../docs/references.bib#patra2015) |
-# | hellinger | 1 less the distance of the users' shares of each level | People who use the scale alike | [Hellinger (1909)](../docs/references.bib#hellinger1909) |
-# | relevant_jaccard | $R = 1 / (1 + 1/n + U/(1 + U) + 1/(1 + V))$, for the $U$ and $V$ items that just one has | Prefer a neighbour who knows more | [Bag et al. (2019)](../docs/references.bib#bag2019) |
-# | rjmsd | $R$ times 1 less the mean squared difference | The same, with distance | [Bag et al. (2019)](../docs/references.bib#bag2019) |
-# | smd | The mean of $2n / (n_u + n_v)$ and the share of all items that both or neither has | What neither chose counts too | [Amer et al. (2021)](../docs/references.bib#amer2021) |
-# | ipwr | A mixture of a PCC around the items' means and the likeness of habits | Similar means and spreads | [Ayub et al. (2019)](../docs/references.bib#ayub2019) |
+# | Measure | Its idea, and its formula |
+# |---|---|
+# | **jaccard**, by [Jaccard (1901)](../docs/references.bib#jaccard1901) | Choosing the same items is what counts. $J = n / (n_u + n_v - n)$ |
+# | **spearman**, by [Herlocker et al. (1999)](../docs/references.bib#herlocker1999) | Only the order of ratings means anything. PCC of the ranks |
+# | **constrained_pcc**, by [Shardanand and Maes (1995)](../docs/references.bib#shardanand1995) | The middle divides like from dislike. COS of $a - m$ and $b - m$ |
+# | **adjusted_cos**, by [Sarwar et al. (2001)](../docs/references.bib#sarwar2001) | Liking what all like is no evidence. COS, less each item's mean |
+# | **tmj**, by [Sun et al. (2017)](../docs/references.bib#sun2017) | Both overlap and distance. $J$ times $1 - \frac{\lVert a - b \rVert}{\lVert a \rVert + \lVert b \rVert}$ |
+# | **nhsm**, by [Liu et al. (2014)](../docs/references.bib#liu2014) | PIP with bounded factors. A sum like PIP's, through logistic curves, times the overlap and the likeness of habits |
+# | **bcf**, by [Patra et al. (2015)](../docs/references.bib#patra2015) | It needs no co-rated item. $J$, plus a sum over *all* pairs of the two users' items, weighted by how alike their ratings are spread |
+# | **hellinger**, by [Hellinger (1909)](../docs/references.bib#hellinger1909) | People who use the scale alike. 1 less the distance of the users' shares of each level |
+# | **relevant_jaccard**, by [Bag et al. (2019)](../docs/references.bib#bag2019) | Prefer a neighbour who knows more. $R$ is one over $1 + \frac{1}{n} + \frac{U}{1 + U} + \frac{1}{1 + V}$, for the $U$ and $V$ items that just one has |
+# | **rjmsd**, by [Bag et al. (2019)](../docs/references.bib#bag2019) | The same, with distance. $R$ times 1 less the mean squared difference |
+# | **smd**, by [Amer et al. (2021)](../docs/references.bib#amer2021) | What neither chose counts too. The mean of $2n / (n_u + n_v)$ and the share of all items that both or neither has |
+# | **ipwr**, by [Ayub et al. (2019)](../docs/references.bib#ayub2019) | Similar means and spreads. A mixture of a PCC around the items' means and the likeness of habits |
 #
 # Each is one plain function of a pair, in `bsim.measures.catalogue`. Its docstring has
 # the exact formula, and says what it was **checked against**: another implementation,

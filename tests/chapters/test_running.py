@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SCALES, all_pairs, python_blocks, random_frame, random_ratings, seasons
+from helpers import SCALES, python_blocks, random_frame, random_ratings, seasons
 from internals import find_chapters
 
 import bsim
@@ -35,6 +35,10 @@ AWKWARD = {
 
 def chapter(number):
     return find_chapters([str(number)])[0]
+
+
+def all_pairs(ratings, measure):
+    return bsim.KNN(measure, ratings.n_users).fit(ratings).neighbour_matrix().toarray()
 
 
 def sentences(shown):

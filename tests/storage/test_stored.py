@@ -180,8 +180,10 @@ def test_a_new_pickle_names_no_internals_and_has_a_format(make, monkeypatch):
 def test_the_papers_experiments_have_not_moved(table, unpack):
     unpack(FIRST)
     then, now = (Results(home / "filmtrust")[table] for home in (Path("results"), STORED_RESULTS))
-    keys = [name for name in ("measure", "k", "view", "scored", "beta1", "beta2") if name in then]
-    now = then[keys].merge(now)[then.columns] if keys else now
+    if table == "null":  # the t-test's row was two-sided then
+        then = then.query("test == 'bootstrap over users'").reset_index(drop=True)
+    keys = ["test", "measure", "k", "view", "scored", "beta1", "beta2"]
+    now = then[then.columns.intersection(keys)].merge(now)[then.columns]
     pd.testing.assert_frame_equal(now, then, atol=1e-6)
 
 
