@@ -245,6 +245,7 @@ groups = pd.cut(sizes, [0, 1, 4, 19, 99, np.inf], labels=labels)
 axes[0].bar(labels, groups.value_counts(), color=GREY)
 axes[0].set(xlabel="items that a user has", ylabel="users")
 axes[0].tick_params("x", labelsize=8)
+axes[0].locator_params("y", integer=True)
 if run.has_ratings:
     axes[1].bar(data.scale.values, data.per_level, 0.8 * data.scale.step, color=GREY)
     axes[1].set(xlabel="rating", ylabel="how often")
@@ -282,8 +283,8 @@ if contest:
     tested = int(scored["users"].iloc[0])
     say(
         f"We hid {hidden} of the data, and made a list of up to ten items for each of "
-        f"{counted(tested, 'user')}. A list counts as a success if it holds something "
-        f"that the user {'liked' if run.has_ratings else 'chose'} in the hidden part."
+        f"{counted(tested, 'user')}. A list counts as a success if it holds a new "
+        f"item that the user {'liked' if run.has_ratings else 'chose'} in the hidden part."
     )
     names = {best_model: "Personal lists", simple: "Popular items"}
     bars(hits[list(names)].rename(names), "% of the lists that succeed", 0)
@@ -359,6 +360,8 @@ if rows:
         )
     )
     show(pd.DataFrame(rows), cards=True)
+    if str(rows[0]["user"]).startswith("Person "):
+        say("The users have made-up labels here, so that you can pass this report on.")
 else:
     say("The users that we looked at have every item already.")
 
@@ -378,9 +381,11 @@ if getattr(model, "measure", None) is None:  # a command can build this model
     say(
         "For a spreadsheet with ten suggestions for every user, run this with your "
         "file in place of FILE, and with any options for reading it that you gave the "
-        "report:"
+        "report:",
+        f"bsim recommend FILE{options} --csv lists.csv",
     )
-    say(f"bsim recommend FILE{options} --csv lists.csv")
+    if not run.has_ratings:
+        say("Those lists hold only new items. For things to buy again too, add --seen.")
 else:
     say(
         "To get every user's list, pass the model's code on to someone who runs Python."

@@ -55,14 +55,17 @@ class Verdict(NamedTuple):
         return self.text
 
 
-def say(text: str) -> None:
+def say(text: str, code: str = "") -> None:
     """Show a sentence.
 
     Parameters
     ----------
     text : str
+    code : str
+        Lines of code, or a command, to show below it.
     """
-    show_html(text, f'<p class="{PLAIN}">{_escaped(text)}</p>')
+    markup = f'<p class="{PLAIN}">{_escaped(text)}</p>{_code_block(code)}'
+    show_html(f"{text}\n{code}" if code else text, markup)
 
 
 def finding(text: str, code: str = "", *, headline: bool = False) -> None:
@@ -76,7 +79,7 @@ def finding(text: str, code: str = "", *, headline: bool = False) -> None:
     headline : bool
         Put it near the top of the index.
     """
-    block = f"<pre>{html.escape(printable(code))}</pre>" if code else ""
+    block = _code_block(code)
     markup = f'<div class="finding {PLAIN}"><p><b>Finding.</b> {_escaped(text)}</p>{block}</div>'
     for_the_index = {"finding": text, "code": code, "headline": headline}
     show_html(f"{text}\n{code}".strip(), markup, bsim=for_the_index)
@@ -149,6 +152,10 @@ def listed(names: Iterable[object], none: str = "none") -> str:
 def show_html(text: str, markup: str, **metadata: object) -> None:
     """Show markup, with the plain text that nbval compares."""
     display({"text/plain": printable(text), "text/html": markup}, metadata=metadata, raw=True)
+
+
+def _code_block(code: str) -> str:
+    return f'<pre class="{PLAIN}">{html.escape(printable(code))}</pre>' if code else ""
 
 
 def _rounded(cell: object, digits: int) -> object:
