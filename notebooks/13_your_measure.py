@@ -265,7 +265,8 @@ if without:
 # `paper_table` puts the contests side by side. `rows=` picks and orders the rows, and
 # `labels=` renames them. In the LaTeX, each column's best is bold, and a star marks a
 # score that is significantly worse than it. Both are worked out for the rows that are
-# shown, and the caption says so. The table needs `booktabs`.
+# shown, and the caption says so. The table needs `booktabs`, and `graphicx` to shrink
+# if it is wider than the page.
 
 
 # %%

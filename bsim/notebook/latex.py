@@ -35,6 +35,9 @@ ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\n": " ",
 }
 ROUNDING = 0.005  # a score that was rounded to two digits is still that score
+FIT_TO_LINE = r"""}
+\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi
+\usebox0"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +175,8 @@ def to_latex(
         Let text between two dollar signs through as maths. Otherwise all text stays text.
     caption : str or bool, optional
         With a caption, the result is a whole `table`. One from `paper_table` has one by default,
-        which goes on to say what the marks mean. False gives the bare `tabular`.
+        which goes on to say what the marks mean. False gives the bare `tabular`. In a document
+        with `graphicx`, a whole table that is too wide shrinks to fit the line.
     """
     check_type("table", table, pd.DataFrame)
     check_count("digits", digits, 0, 20)
@@ -212,7 +216,14 @@ def to_latex(
         own_words = [escaped(caption)] if isinstance(caption, str) else []
         text = " ".join([*own_words, _meaning(bool(marks), marked is None)])
         options |= {"caption": text, "position_float": "centering"}
-    return style.to_latex(column_format="l" * table.index.nlevels + "".join(sides), **options)
+    latex = style.to_latex(column_format="l" * table.index.nlevels + "".join(sides), **options)
+    return _fitted_to_line(latex) if "caption" in options else latex
+
+
+def _fitted_to_line(latex: str) -> str:
+    """Set the tabular in a box, so that TeX can measure it."""
+    latex = latex.replace(r"\begin{tabular}", r"\smallskip\sbox0{\begin{tabular}")
+    return latex.replace(r"\end{tabular}", r"\end{tabular}" + FIT_TO_LINE)
 
 
 def _marks_from_origins(table: pd.DataFrame, strict: bool) -> dict[Hashable, pd.DataFrame]:

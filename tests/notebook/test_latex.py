@@ -30,8 +30,8 @@ def compiled(tmp_path):
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
         pytest.skip("pdflatex or pdftotext is not installed")
 
-    def text_of(table):
-        start = r"\documentclass{article}\usepackage{booktabs}\begin{document}\tiny"
+    def text_of(table, packages="booktabs"):
+        start = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}\tiny"
         (tmp_path / "a.tex").write_text(f"{start}\n{table}\\end{{document}}", "utf-8")
         subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True)
         return subprocess.check_output(["pdftotext", "a.pdf", "-"], cwd=tmp_path, text=True)
@@ -50,6 +50,12 @@ def test_any_name_is_typeset_as_the_text_that_it_is(compiled):
     page = compiled(to_latex(pd.DataFrame({"<mae>": 1.0}, NAMES))).replace(" ", "")
     for text in "&5%", "$c#", "[first]", "*star", "x<y>z|w", "input{x}", "<mae>":
         assert text in page
+
+
+def test_a_wide_table_stays_on_the_page(compiled, tmp_path):
+    table = pd.DataFrame({f"column{n}": [n + 0.5] for n in range(16)})
+    page = compiled(to_latex(table, caption="Wide."), "booktabs,graphicx")
+    assert "15.5000" in page and "Overfull" not in (tmp_path / "a.log").read_text()
 
 
 def test_a_papers_table_has_spreads_marks_and_gaps(comparisons, compiled):
