@@ -95,9 +95,9 @@ finish(axes)
 
 # %% [markdown]
 # Here the two go on agreeing three times in four. The posterior starts at what
-# strangers do, moves towards 0.75, and narrows as it goes. Four films hardly shift it,
-# because they stand against 25 imagined ones. This caution with little data is just
-# what PCC and COS lack.
+# strangers do, moves towards 0.75, and narrows as it goes. Four films shift it only a
+# little, because they stand against 25 imagined ones. This caution with little data is
+# just what PCC and COS lack.
 #
 # "Same or not" throws much away, since being one star apart is nearly an agreement. So
 # we now swap the coin for a die, with a face for each distance.

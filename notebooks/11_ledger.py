@@ -106,7 +106,7 @@ class PaperProtocol:
         return False
 
     def best_rho(self):
-        """Return NaN for the tables of an earlier release, if they lack these ratings."""
+        """Return NaN if an earlier release's tables lack these ratings."""
         tried = self.results["rho"].query("scored == @self.scored")["measure"].unique()
         label = min(tried, key=self.error, default="nan")
         return float(label.removeprefix("rho = "))
@@ -1180,9 +1180,10 @@ draw_intervals(OTHERS)
 # %% [markdown]
 # ### Figure 7 and Table VI
 #
-# Cold users, of whom MovieLens has none. The curves are nearly flat, since a cold user
-# seldom has more than a few neighbours to choose from. In the intervals, the biases
-# beat BS because they shrink a mean that rests on a few ratings.
+# Cold users, of whom MovieLens has none. On the two sparse data sets the curves are
+# nearly flat, since a cold user seldom has more than a few neighbours to choose from.
+# In the intervals, the biases beat BS because they shrink a mean that rests on a few
+# ratings.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 draw_curves("curves", ["BS", *RIVALS], COLD, WITH_COLD)

@@ -281,10 +281,11 @@ if contest:
     best_model = next(label for label in in_order if label not in SIMPLE)
     hits = 100 * scored["hit_rate"]
     tested = int(scored["users"].iloc[0])
+    verb = "liked" if run.has_ratings else "chose"
     say(
         f"We hid {hidden} of the data, and made a list of up to ten items for each of "
         f"{counted(tested, 'user')}. A list counts as a success if it holds a new "
-        f"item that the user {'liked' if run.has_ratings else 'chose'} in the hidden part."
+        f"item that the user {verb} in the hidden part."
     )
     names = {best_model: "Personal lists", simple: "Popular items"}
     bars(hits[list(names)].rename(names), "% of the lists that succeed", 0)

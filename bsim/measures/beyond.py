@@ -46,7 +46,7 @@ class LikedCosine(Measure):
 @fit_search.register
 def _liked_search(_: LikedCosine, group: Sequence[Measure], index: RatingIndex) -> SumSearch:
     def unit_profiles(ratings: RatingMatrix, _: np.ndarray) -> np.ndarray:
-        raters = index.item_statistics["count"][ratings.item]
+        raters = index.item_statistics["count"].clip(min=1)[ratings.item]  # a session's may be new
         value = np.where(ratings.liked, 1.0, 0.5) / raters**0.25
         length = np.sqrt(np.bincount(ratings.user, value**2))
         return value / length[ratings.user]

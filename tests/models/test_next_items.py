@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import clubs
+from helpers import clubs, seasons
 
 import bsim
 
@@ -201,3 +201,14 @@ def test_memory_follows_the_events_with_one_very_long_history():
     basket = long.assign(user=-2, position=0)
     peak(usual[:600])  # compiles
     assert peak(pd.concat([usual, long, basket])) < 2 * peak(usual)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("measure", ["liked_cos", "bs", "posterior"])
+def test_tuning_takes_a_session_whose_item_came_out_after_the_cut(measure):
+    frame = seasons(100)
+    is_late = frame["timestamp"] > frame["timestamp"].quantile(0.9)
+    frame.loc[is_late & (frame["item"] % 2 == 0), "item"] += 1000
+    measure = bsim.LikedCosine() if measure == "liked_cos" else measure
+    model = bsim.Recommender(measure, 10).fit(frame.assign(rating=4 + frame["item"] % 2))
+    assert np.isfinite(model.recommend()["score"]).all()
