@@ -132,3 +132,15 @@ def test_a_date_without_a_zone_is_in_that_of_the_data():
 def test_a_share_is_not_spoilt_by_rounding(tenths):
     _, test = bsim.read_ratings(CASES / "share_rounding.csv").split_by_time(tenths / 10)
     assert len(test) == tenths
+
+
+def test_a_pair_keeps_its_latest_rating_though_an_earlier_one_is_listed_after_it():
+    rows = pd.DataFrame({"user": 1, "item": [1, 1, 2], "rating": [5, 1, 3], "timestamp": [9, 4, 6]})
+    kept = bsim.read_ratings(rows).to_frame().set_index("item")
+    assert kept.loc[1, ["rating", "timestamp"]].tolist() == [5, 9]
+
+
+def test_an_updates_rows_come_after_the_earlier_ones():
+    rows = pd.DataFrame({"user": [3, 2, 1, 1, 3, 2], "item": [1, 2, 3, 1, 2, 3]})
+    model = bsim.Recommender().fit(bsim.read_events(rows[:4])).update(rows[4:])
+    assert model.train_.to_frame()[["user", "item"]].to_numpy().tolist() == rows.to_numpy().tolist()

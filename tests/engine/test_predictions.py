@@ -152,6 +152,18 @@ def test_predictions_match_surprise(ours, theirs, k):
     np.testing.assert_allclose(found, wanted, atol=1e-9)
 
 
+def test_a_rater_of_the_item_that_was_asked_before_is_no_neighbour_for_the_next():
+    """Users with few co-raters each ask about one of two hits, and look up in its list."""
+    hits = pd.DataFrame({"user": range(100, 900)})
+    hits = hits.assign(item=-1 - hits["user"] % 2, rating=1 + hits["user"] % 5)
+    frame = random_frame(3, 900, 300, 2700)
+    model = bsim.KNN("cos", 5).fit(pd.concat([frame, hits]))
+    users = sorted(set(frame["user"]) - set(hits["user"]))
+    items = [-1 - user % 2 for user in users]
+    alone = [model.predict(user, item)[0] for user, item in zip(users, items, strict=True)]
+    np.testing.assert_allclose(model.predict(users, items), alone, atol=1e-12)
+
+
 @pytest.mark.parametrize("measure", ["bs", "jaccard_msd", "posterior"])
 def test_a_collectors_predictions_are_the_same_alone_and_among_others(measure):
     """Alone, their one long list is looked up in. Beside another user's, it is read through."""
