@@ -191,7 +191,8 @@ def _dot_products(
     at_once = NUMBERS_AT_ONCE // len(order)
     for first in range(0, len(out), at_once):
         pairs = slice(first, first + at_once)
-        theirs = right[right_rows[pairs]][:, order] * weights
+        # `take` keeps each row together, so its sum rounds alike however many pairs there are.
+        theirs = right[right_rows[pairs]].take(order, axis=1) * weights
         out[pairs] = np.einsum("ij,ij->i", left[left_rows[pairs]], theirs)
     return out
 

@@ -55,7 +55,8 @@ class Neighbourhood:
     ) -> Estimate:
         """Return what the neighbours add to the predictions of some pairs."""
         sums = self.search.sums(ratings, self.deviations(ratings), user, item, self.ks, threads)
-        offset = sums.offset(self.dampings)[0] @ self.weights
+        by_k = sums.offset(self.dampings)[0]
+        offset = np.einsum("pk,k->p", by_k, self.weights)  # `@` rounds by the count of pairs
         return Estimate(offset, sums.found[0], sums.weight[0, :, -1] / self._unit_of_votes)
 
     def terms(self, ratings: RatingMatrix, user: int, item: int, names: Ratings) -> list[dict]:

@@ -69,6 +69,12 @@ def test_every_method_finds_an_item_by_its_title(model):
     assert items_of(model.recommend(7, items=[title], seen=True)) == [3]
 
 
+def test_a_prediction_does_not_depend_on_what_else_is_asked(model):
+    users, items = FRAME["user"][::10].tolist(), FRAME["item"][::-10].tolist()
+    one_by_one = [model.predict(user, item)[0] for user, item in zip(users, items, strict=True)]
+    assert model.predict(users, items).tolist() == one_by_one
+
+
 def test_a_newcomer_with_a_members_ratings_gets_that_members_predictions(model):
     unrated = sorted(set(FRAME["item"]) - set(profile_of(9)))
     np.testing.assert_allclose(model.predict(profile_of(9), unrated), model.predict(9, unrated))
