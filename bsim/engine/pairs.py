@@ -260,7 +260,7 @@ class PairSearch(Search):
             self._loop(
                 settings, profiles, user, count, self._everyone, self._data, dealt, out[number]
             )
-        dealt.next_free[dealt.others[:count]] = 0
+        _forget(dealt.others, count, dealt.next_free)
 
     def _room_to_deal(self) -> Dealt:
         ratings = self.index.ratings
@@ -322,3 +322,10 @@ def _deal_co_ratings(
                 dealt.packed[free] = packed
                 dealt.next_free[rater] = free + (free > 0)
     return int(np.int64(count))
+
+
+@compiled
+def _forget(others: np.ndarray, count: int, next_free: np.ndarray) -> None:
+    """Do `next_free[others[:count]] = 0`, which NumPy does slowly and while other threads wait."""
+    for other in others[:count]:
+        next_free[other] = 0

@@ -6,7 +6,7 @@ copying compiles its helpers, which numba would not do by itself.
 
 import builtins
 import dis
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -14,16 +14,19 @@ import numba
 import numpy as np
 
 LIBRARIES = ("numpy", "numba", "math", "scipy")  # numba has its own forms of their functions
+# People write abs(pair.a - pair.b). numba knows only NumPy's `abs` for arrays, and merges that
+# with the subtraction into one loop.
+COMPILED_BUILTINS = {"abs": np.abs}
 
 
 def frozen(function: Callable) -> Callable:
     """Copy a function, with the present values of all that it uses."""
-    return _Copier(lambda same: same).copy(function)
+    return _Copier(lambda same: same, {}).copy(function)
 
 
 def jitted(function: Callable, **options: Any) -> Any:
     """Copy a function and its helpers, each under `numba.njit(**options)`."""
-    return _Copier(numba.njit(**options)).copy(function)
+    return _Copier(numba.njit(**options), COMPILED_BUILTINS).copy(function)
 
 
 def has_all_its_globals(function: FunctionType) -> bool:
@@ -42,8 +45,9 @@ def _global_names(code: CodeType) -> Iterator[str]:
 
 
 class _Copier:
-    def __init__(self, wrap: Callable[[FunctionType], object]) -> None:
+    def __init__(self, wrap: Callable[[FunctionType], object], in_place_of: Mapping) -> None:
         self._wrap = wrap
+        self._in_place_of = in_place_of  # some built-in functions
         self._copies: dict[FunctionType, Any] = {}  # so that a function may call itself
 
     def copy(self, value: Any, attributes: Sequence[str] = ()) -> Any:
@@ -71,7 +75,7 @@ class _Copier:
             co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0
         )
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
-        namespace = {"__name__": function.__module__}
+        namespace = {"__name__": function.__module__, **self._in_place_of}
         closure = function.__closure__ or ()
         cells = tuple(CellType() for _ in closure)
         bare = FunctionType(all_positional, namespace, function.__name__, defaults or None, cells)

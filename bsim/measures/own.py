@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, Self, cast, overload
 import cloudpickle
 import numba
 import numpy as np
-from numba import extending
 
 from ..core.checks import InputError, check_choice, check_flag
 from ..engine.compile import check_compiler
@@ -24,14 +23,6 @@ from . import copying
 from .base import Measure, fit_search
 
 _one_at_a_time = threading.Lock()
-
-
-@extending.overload(abs, strict=False)
-def _abs_of_array(values: object) -> Callable | None:
-    """Teach numba `abs` of an array, since abs(pair.a - pair.b) is what people write."""
-    if isinstance(values, numba.types.Array):
-        return lambda values: np.abs(values)
-    return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,6 +39,14 @@ def test_a_plain_function_equals_the_built_in_that_it_copies(model, shape):
     np.testing.assert_allclose(answers(bounded), answers("msd_bounded"))
 
 
+def test_abs_takes_arrays_and_numbers_unless_the_user_has_their_own():
+    code = "lambda pair: abs(pair.a - pair.b).sum() + pair.data.levels[abs(-1)]"
+    usual = bsim.measure(eval(code, {}))
+    own = bsim.measure(eval(code, {"abs": lambda x: x * x}))
+    assert bsim.similarity([1, 5], [3, 2], usual) == 2 + 3 + 2
+    assert bsim.similarity([1, 5], [3, 2], own) == 4 + 9 + 2
+
+
 def test_a_custom_measure_equals_the_built_in_that_it_copies():
     cosine = bsim.Custom(
         lambda pair: (pair.a * pair.b, pair.a**2, pair.b**2),
