@@ -17,6 +17,8 @@ WORKBOOK = Path(__file__).resolve().parents[1]
 PACKAGE = WORKBOOK / "bsim"
 NOTEBOOKS = WORKBOOK / "notebooks"
 CASES = Path(__file__).with_name("cases")
+MODEL_KINDS = [bsim.KNN, bsim.Baseline, bsim.Blend, bsim.Factors]
+MODEL_KINDS += [bsim.Recommender, bsim.Popular, bsim.EASE]
 BUILT_IN = [name for name in bsim.MEASURES if name not in bsim.measures.CATALOGUE]
 NASTY = '=1+1 <script>alert(1)</script> $x_{$ *a* {{ 7 }} "q"'
 SCALES = {

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import pandas as pd
 import pytest
-from helpers import random_frame
+from helpers import MODEL_KINDS, random_frame
 from internals import READING_OPTIONS
 
 import bsim
@@ -130,15 +130,7 @@ for name in "similarity", "trace", "pair":
     CASES[name] = function(getattr(bsim, name), VECTORS)
 for name in "split", "split_by_time", "rolling_splits", "fold_numbers":
     CASES[f"Ratings.{name}"] = function(getattr(RATINGS, name))
-for kind in (
-    bsim.KNN,
-    bsim.Baseline,
-    bsim.Blend,
-    bsim.Factors,
-    bsim.Recommender,
-    bsim.Popular,
-    bsim.EASE,
-):
+for kind in MODEL_KINDS:
     CASES[kind.__name__] = function(partial(use_model, kind), names=names_of(kind))
 for name in "Bayesian", "Pearson", "Cosine", "MSD", "PearsonBaseline", "Posterior":
     kind = getattr(bsim, name)

@@ -56,7 +56,7 @@ class Log:
         return len(self.user)
 
     def sorted(self, repeats: str | None = None) -> Self:
-        """Put rows in order that stand, within each pair, in the order of their positions."""
+        """Sort by user, item and time. Rows that tie must be in the order of `position` already."""
         log = self.take(stable_order(self._pair_codes()))
         if (np.diff(log.user) | np.diff(log.item)).all():
             return replace(log, repeats=None)
@@ -85,8 +85,8 @@ class Log:
         """The last row of each pair."""
         if not self.repeats:
             return slice(None)
-        starts_a_pair = np.diff(self.user, append=-1) | np.diff(self.item, append=-1)
-        return np.flatnonzero(starts_a_pair)
+        ends_a_pair = np.diff(self.user, append=-1) | np.diff(self.item, append=-1)
+        return np.flatnonzero(ends_a_pair)
 
     @cached_property
     def last_rows(self) -> np.ndarray:

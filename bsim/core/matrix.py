@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Method = TypeVar("Method", bound=Callable[..., object])
 
 LIKED = 0.75  # a liked rating is at least this far up the scale
+LIKING_PRIOR = 25  # an item's mean is shrunk as if this many more of its ratings were average
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +104,13 @@ class RatingMatrix:
         return counts.reshape(owners, levels)
 
     @cached_property
+    def liking(self) -> np.ndarray:
+        """Each item's mean rating, shrunk towards the mean of all."""
+        rating = self.rating
+        excess = np.bincount(self.item, rating - rating.mean(), self.shape[1])
+        return rating.mean() + excess / (self.per_item + LIKING_PRIOR)
+
+    @cached_property
     def co_ratings_per_user(self) -> np.ndarray:
         """The co-ratings that each user's walk visits."""
         count = np.zeros(self.shape[0], np.int64)
@@ -141,8 +149,7 @@ class RatingMatrix:
         """Return the positions of some users' ratings, and of each one's user among them."""
         counts = self.per_user[users]
         owner = np.arange(len(users)).repeat(counts)
-        shift = self.user_start[users] - (counts.cumsum() - counts)
-        return np.arange(len(owner)) + shift[owner], owner
+        return self.user_start[users][owner] + counting_up(counts), owner
 
     def split(self, fold: int, folds: int, seed: int) -> tuple[Self, Self]:
         """Return the training set and the test set of one fold."""
@@ -177,6 +184,11 @@ class RatingMatrix:
             values = np.ones(len(self), bool)
         start = self.user_start.astype(np.int32)  # or SciPy would widen the items too
         return sparse.csr_array((values, self.item, start), self.shape)
+
+
+def counting_up(lengths: np.ndarray) -> np.ndarray:
+    """Return 0, 1, 2 and so on, afresh for each of some lengths."""
+    return np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
 
 
 def stable_order(codes: np.ndarray) -> np.ndarray:

@@ -502,6 +502,6 @@ class ListComparison(Comparison):
 
 
 def in_a_sentence(code: str) -> str:
-    """Put the comment of `by_most_folds` in brackets."""
+    """Put the comment that ends some `Comparison.code` in brackets."""
     expression, _, comment = code.partition(COMMENT)
     return f"{expression} ({comment.replace(COMMENT, '; ')})" if comment else expression

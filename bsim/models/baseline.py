@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ..core.checks import InputError, check_choice, check_number
-from ..core.matrix import RatingMatrix
+from ..core.matrix import RatingMatrix, counting_up
 from ..engine.biases import PENALTIES, Biases, fit_biases
 from ..engine.compile import vectorised
 from ..engine.index import RatingIndex
 from .base import on_one_fit
-from .lists import Request, counting_up
+from .lists import Request
 from .predictor import Contenders, RatingModel
 from .queries import Items, Users
 

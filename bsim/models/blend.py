@@ -476,7 +476,7 @@ def error_clues(
         return [np.where(code < 0, 0, excess[code]), np.where(code < 0, 1, count[code] + 1) ** -0.5]
 
     height = (prediction - train.scale.low) / train.scale.span
-    users_sizes = abs(biases.residuals(ratings))
+    users_sizes = sizes if ratings is train else abs(biases.residuals(ratings))
     of_user = erratic_and_unknown(user, ratings.user, ratings.per_user, users_sizes)
     of_item = erratic_and_unknown(item, train.item, train.per_item, sizes)
     of_factors = [latent.sd(*pairs)] if latent else []

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..core.ids import UNKNOWN
 from ..core.log import Log
-from ..core.matrix import RatingMatrix
+from ..core.matrix import RatingMatrix, counting_up
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -145,11 +145,6 @@ def fillers(request: Request, lists: Listing, merit: np.ndarray) -> Listing:
     is_free = request.allowed[item] & ~np.isin(position * len(merit) + item, taken)
     free = Listing.of(position[is_free], item[is_free])
     return free.top(missing[free.user])
-
-
-def counting_up(lengths: np.ndarray) -> np.ndarray:
-    """Return 0, 1, 2 and so on, afresh for each of some lengths."""
-    return np.arange(lengths.sum()) - (lengths.cumsum() - lengths).repeat(lengths)
 
 
 def recent_counts(ratings: RatingMatrix, time: np.ndarray | None) -> np.ndarray:

@@ -36,7 +36,6 @@ TERM_COLUMNS = {
 
 MIN_NEIGHBOURS = 2
 HALF_TRUSTED = 5  # a prediction with this much support counts for half
-LIKING_PRIOR = 25  # an item's mean is shrunk as if this many more of its ratings were average
 PAIRS_AT_ONCE = 1_000_000
 SPARSE = 2  # with fewer links from a user for each item, most items are out of their reach
 TRIED_PER_PLACE = 10
@@ -278,7 +277,7 @@ class RatingModel(Model):
         estimate = self._estimate(ratings, np.array([user], np.int32), np.array([item], np.int32))
         support = self._support(np.array([item]), estimate)
         if support[0] < _least_support(request):
-            liking = one_term("well liked", _liking(self.train_.matrix)[item])
+            liking = one_term("well liked", self.train_.matrix.liking[item])
             shift = one_term("put after the items with support", self._filler_shift(order))
             return pd.concat([liking, shift], ignore_index=True)
         if order == "votes":
@@ -312,7 +311,6 @@ class RatingModel(Model):
         own = request.query.matrix.sparse().astype(np.float32)
         rated = train.sparse().astype(np.float32)
         raters = rated.T.tocsr()
-        liking = _liking(train)
 
         def linked(some: Request) -> tuple[np.ndarray, np.ndarray]:
             shared = own[some.users] @ raters
@@ -322,23 +320,19 @@ class RatingModel(Model):
             kept = np.flatnonzero(links.data >= least)
             position, item = links.row[kept].astype(int), links.col[kept]
             most_support = np.minimum(links.data[kept], train.per_item[item])
-            kept = self._could_be_listed(some, position, item, most_support, liking)
+            kept = self._could_be_listed(some, position, item, most_support)
             return position[kept], item[kept]
 
         return linked, int(min(links_per_user / 2, train.shape[1])) + 1
 
     def _could_be_listed(
-        self,
-        request: Request,
-        position: np.ndarray,
-        item: np.ndarray,
-        most_support: np.ndarray,
-        liking: np.ndarray,
+        self, request: Request, position: np.ndarray, item: np.ndarray, most_support: np.ndarray
     ) -> np.ndarray:
         """Score the likeliest items. Tell which others could match those, at the top rating."""
         if list(request.orders) != ["rating"]:
             return np.ones(len(item), bool)
         mean = self._user_means(request)[position]
+        liking = self.train_.matrix.liking
         promise = _drawn_in(liking[item], self.train_.scale.low, most_support)
         tried = _best_of_each(position, promise, item, TRIED_PER_PLACE * request.n)
         (lists,) = self._best_among(request, position[tried], item[tried], -liking, threads=1)
@@ -354,7 +348,7 @@ class RatingModel(Model):
 
     def _tie_ranks(self, request: Request) -> np.ndarray:
         """Rank the items for ties: the better liked wins."""
-        liking = _liking(self.train_.matrix)
+        liking = self.train_.matrix.liking
         keys = [-liking]
         if not self._searches() and len(request.users):  # first undo the ties that clipping made
             user = np.full(len(liking), request.users[0])
@@ -362,7 +356,7 @@ class RatingModel(Model):
         return np.argsort(np.lexsort(keys))
 
     def _well_liked(self, request: Request, lists: Listing, order: str) -> Listing:
-        liking = _liking(self.train_.matrix)
+        liking = self.train_.matrix.liking
         more = fillers(request, lists, liking)
         estimate = self._estimate(request.query.matrix, request.users[more.user], more.item)
         score = liking[more.item] + self._filler_shift(order)
@@ -385,12 +379,6 @@ def _drawn_in(
 ) -> np.ndarray:
     """Draw a prediction with little support towards its user's mean."""
     return user_mean + (rating - user_mean) * support / (support + HALF_TRUSTED)
-
-
-def _liking(train: RatingMatrix) -> np.ndarray:
-    rating = train.rating
-    excess = np.bincount(train.item, rating - rating.mean(), train.shape[1])
-    return rating.mean() + excess / (train.per_item + LIKING_PRIOR)
 
 
 def _best_of_each(group: np.ndarray, score: np.ndarray, tie_rank: np.ndarray, n: int) -> np.ndarray:

@@ -99,8 +99,7 @@ def items_for_each(
     """Turn {user: items} into a table [position among `users`, item]. A plain list gives None."""
     from scipy import sparse
 
-    is_by_user = isinstance(given, pd.Series) and _has_collections(given)
-    if not isinstance(given, Mapping) and not is_by_user:
+    if not _has_a_list_for_each(given):
         return None
     lists = {}
     for user, items in cast(Mapping, given).items():
@@ -114,9 +113,7 @@ def items_for_each(
     if missing and (what == "items" or (lists and len(missing) == len(users))):
         advice = " For none, give an empty list." if what == "exclude" else ""
         raise InputError(f"{what}= has no list for the users {missing[:20]}.{advice}")
-    own = [list(lists.get(as_text(user), [])) for user in users]
-    item = known_item_codes(train, list(chain.from_iterable(own)))
-    position = np.repeat(np.arange(len(users)), list(map(len, own)))
+    position, item = _in_codes(train, [lists.get(as_text(user), []) for user in users])
     entries = position[item != UNKNOWN], item[item != UNKNOWN]
     shape = len(users), len(train.items)
     return sparse.csr_array((np.ones(len(entries[0]), bool), entries), shape)
@@ -187,27 +184,32 @@ def sessions(train: Ratings, history: object) -> tuple[Log, np.ndarray, pd.Index
 
     A visitor without a known item gets -1. On ratings, an item of a history counts as liked.
     """
-    by_name = isinstance(history, Mapping) or (
-        isinstance(history, pd.Series) and _has_collections(history)
-    )
-    histories: dict[Hashable, Any] = (
-        dict(cast(Mapping, history).items()) if by_name else {"new user": history}
-    )
+    by_name = history if _has_a_list_for_each(history) else {"new user": history}
+    histories: dict[Hashable, Any] = dict(cast(Mapping, by_name).items())
     for items in histories.values():
         if not pd.api.types.is_list_like(items, allow_sets=False) or isinstance(items, Mapping):
             raise InputError(
                 f"history is a list of items, oldest first, or a dict of such lists; not {items!r}."
             )
-    lists = [list(items) for items in histories.values()]
-    item = known_item_codes(train, list(chain.from_iterable(lists)))
+    owner, item = _in_codes(train, histories.values())
     kept = np.flatnonzero(item != UNKNOWN)
-    codes, user = _codes_of_owners(
-        np.repeat(np.arange(len(lists)), list(map(len, lists)))[kept], len(lists)
-    )
+    codes, user = _codes_of_owners(owner[kept], len(histories))
     level = np.full(len(kept), len(train.scale) - 1, np.uint8)
     shape = codes.max(initial=UNKNOWN) + 1, len(train.items)
     log = Log(user, item[kept], level, kept, train.scale, shape, time=kept)
     return log.sorted(), codes, pd.Index(list(histories), tupleize_cols=False)
+
+
+def _has_a_list_for_each(given: object) -> bool:
+    """Tell {name: items}, as a dict or as a Series, from one list of items."""
+    return isinstance(given, Mapping) or (isinstance(given, pd.Series) and _has_collections(given))
+
+
+def _in_codes(train: Ratings, lists: Iterable[Iterable[Hashable]]) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for every item of some lists, the number of its list and its code."""
+    listed = [list(items) for items in lists]
+    owner = np.repeat(np.arange(len(listed)), list(map(len, listed)))
+    return owner, known_item_codes(train, list(chain.from_iterable(listed)))
 
 
 def _codes_of_owners(owner: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.log import Log
-from ..core.matrix import RatingMatrix, per_ratings, stable_order
+from ..core.matrix import RatingMatrix, counting_up, per_ratings, stable_order
 from ..engine import parallel
 from ..engine.compile import compiled, vectorised
 from ..engine.index import RatingIndex
@@ -63,6 +63,11 @@ class Batch:
         """Their items."""
         return self.query.matrix.take(self.entries[0])
 
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The place of each of their items."""
+        return self.catalogue.place_of[self.own.item]
+
     def inputs(self, decay: float = 0.0, memory: float = np.inf) -> SparseRows:
         """Return what each item says about its user, as [user, place].
 
@@ -77,8 +82,7 @@ class Batch:
             # The inputs keep their total, so that the other weights still fit.
             values *= fading * (counts / np.bincount(column, fading))[column]
         start = np.append(0, counts.cumsum()).astype(np.uint64)
-        places = self.catalogue.place_of[self.own.item].view(np.uint32)
-        return SparseRows(start, places, values.astype(np.float32))
+        return SparseRows(start, self.places.view(np.uint32), values.astype(np.float32))
 
 
 class Term(Protocol):
@@ -453,12 +457,10 @@ class Nearby:
         )
         which = np.full(len(weight), "this item", object)
         if batch.query.time is not None:
-            which[batch.catalogue.ages(batch.query)[batch.entries[0]] == 0] = (
-                "the item that you saw last"
-            )
-        return _by_own_item(batch, inputs.value, weight, f"{self.TERMS[self.side]} " + which)[
-            weight > 0
-        ]
+            is_last = batch.catalogue.ages(batch.query)[batch.entries[0]] == 0
+            which[is_last] = "the item that you saw last"
+        rows = _by_own_item(batch, inputs.value, weight, f"{self.TERMS[self.side]} " + which)
+        return rows[weight > 0]
 
 
 def in_order_of_time(log: Log) -> tuple[np.ndarray, np.ndarray]:
@@ -535,15 +537,13 @@ class Repeats:
     def scores(self, batch: Batch, mix: "Mix") -> np.ndarray:
         """Put each pair's faded count in its place."""
         scores = np.zeros((len(batch.catalogue.item_at), len(batch.users)), np.float32)
-        scores[batch.catalogue.place_of[batch.own.item], batch.entries[1]] = self._counts(
-            batch, mix
-        )
+        scores[batch.places, batch.entries[1]] = self._counts(batch, mix)
         return scores
 
     def explain(self, batch: Batch, mix: "Mix", place: int) -> pd.DataFrame:
         """Return one row, if the user has the item."""
         counts = self._counts(batch, mix)
-        is_it = batch.catalogue.place_of[batch.own.item] == place
+        is_it = batch.places == place
         return _by_own_item(batch, counts, np.ones(len(counts)), "had before")[is_it]
 
     @staticmethod
@@ -554,8 +554,8 @@ class Repeats:
         if query.time is None:
             return events
         pair = np.arange(len(entries)).repeat(events)
-        last_row = query.last_rows[entries]
-        rows = np.arange(len(pair)) + (last_row + 1 - events.cumsum())[pair]
+        first_row = query.last_rows[entries] + 1 - events
+        rows = first_row[pair] + counting_up(events)
         age = query.later_rows[rows] / np.bincount(column, events)[column[pair]]
         return np.bincount(pair, np.exp(-age / mix.repeat_memory))
 

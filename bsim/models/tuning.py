@@ -379,45 +379,54 @@ class Trial:
 
     def _shortlists(self, names: Sequence[str], walks: Sequence[Mix]) -> np.ndarray:
         """Return [user, position]: the best places of each term, and what is popular of late."""
+        parts = []  # (name, term, mix)
+        for name in names:
+            for mix in walks if name == "votes" else walks[:1]:  # only the votes differ by walk
+                parts.append((name, self._fit.term(name, mix, self._penalty), mix))
         catalogue = self._fit.catalogue
-        wanted = [
-            (name, mix) for name in names for mix in (walks if name == "votes" else walks[:1])
-        ]
-        terms = [self._fit.term(name, mix, self._penalty) for name, mix in wanted]
-        promise = np.sqrt(catalogue.growth[:, None]).astype(np.float32)
+        trend = np.sqrt(catalogue.growth[:, None]).astype(np.float32)
         of_late = catalogue.popularity[catalogue.item_at].astype(np.float32)[:, None]
 
         def of_batch(number: int) -> list[np.ndarray]:
             batch = self._batches[number]
-            place, column = catalogue.place_of[batch.own.item], batch.entries[1]
-            parts = [term.scores(batch, mix) for term, (_, mix) in zip(terms, wanted, strict=True)]
-            best = []
-            for (name, _), part in zip(
-                [*wanted, ("popular", None)], [*parts, of_late], strict=True
-            ):
-                if name == "repeat":
-                    best.append(best_places(part, 2 * SHORTLIST))
-                    continue
-                free = np.empty((len(part), len(batch.users)), np.float32)
-                np.multiply(part, promise[: len(part)], out=free)
-                free[place[place < len(part)], column[place < len(part)]] = 0
-                best.append(best_places(free, SHORTLIST))
-                if name == "votes":  # the tail has a weight of its own
-                    free[: catalogue.head] = 0
-                    best.append(best_places(free, SHORTLIST))
-            places = np.sort(np.hstack(best), axis=1)
-            places[:, 1:][np.diff(places) == 0] = NOTHING
-            places = np.sort(places.view(np.uint64), axis=1).view(int)  # which puts NOTHING last
-            return [places, *(_at(part, places) for part in parts)]
+            best = _best_under("popular", of_late, trend, batch)
+            scores = []
+            for name, term, mix in parts:
+                scores.append(term.scores(batch, mix))
+                best += _best_under(name, scores[-1], trend, batch)
+            places = _each_once(np.hstack(best))
+            return [places, *(_at(of_term, places) for of_term in scores)]
 
         places, *scores = map(np.vstack, zip(*self._in_parallel(of_batch), strict=True))
         longest = max((places != NOTHING).sum(axis=1).max(), 1)
-        for term, (_, mix), of_term in zip(terms, wanted, scores, strict=True):
+        for (_, term, mix), of_term in zip(parts, scores, strict=True):
             self._kept[id(term), term.depends_on(mix)] = of_term[:, :longest].copy()
         return places[:, :longest].copy()
 
     def _in_parallel(self, of_batch: Callable[[int], object]) -> list[Any]:
         return list(parallel.run(of_batch, range(len(self._batches)), self._fit.tuner.threads))
+
+
+def _best_under(name: str, scores: np.ndarray, trend: np.ndarray, batch: Batch) -> list[np.ndarray]:
+    """Return tables [user, rank] of the places that one term puts on the shortlists."""
+    if name == "repeat":  # the one term that is about a user's own items
+        return [best_places(scores, 2 * SHORTLIST)]
+    of_new_items = np.empty((len(scores), len(batch.users)), np.float32)
+    np.multiply(scores, trend[: len(scores)], out=of_new_items)  # a mix may favour what is rising
+    is_scored = batch.places < len(scores)
+    of_new_items[batch.places[is_scored], batch.entries[1][is_scored]] = 0
+    best = [best_places(of_new_items, SHORTLIST)]
+    if name == "votes":  # the tail has a weight of its own
+        of_new_items[: batch.catalogue.head] = 0
+        best.append(best_places(of_new_items, SHORTLIST))
+    return best
+
+
+def _each_once(places: np.ndarray) -> np.ndarray:
+    """Sort each row, without its repeats. It then ends in NOTHING."""
+    places = np.sort(places, axis=1)
+    places[:, 1:][np.diff(places) == 0] = NOTHING
+    return np.sort(places.view(np.uint64), axis=1).view(int)  # unsigned, NOTHING is the largest
 
 
 def _at(scores: np.ndarray, places: np.ndarray) -> np.ndarray:

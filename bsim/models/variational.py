@@ -203,7 +203,7 @@ def updated(
     out = Posteriors(sums.pull, sums.moments, noise_scale.copy())
     errors = np.empty(len(noise_scale))
     counts = np.diff(ratings.start).astype(int)
-    # SparseRows are padded to whole vectors. With these, gram and evidence are 0 in the padding.
+    # Rows are padded to whole vectors. With these, gram and evidence are 0 in the padding.
     free = size - 1
     width = -(-free // LANES) * LANES
     precision = np.pad(prior.precision, [(0, 0), (0, width - free)])

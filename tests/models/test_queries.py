@@ -2,25 +2,16 @@
 
 import pandas as pd
 import pytest
-from helpers import clubs, random_ratings
+from helpers import MODEL_KINDS, clubs, random_ratings
 
 import bsim
 
 RATINGS = random_ratings(0, 40, 60, 900)
-KINDS = [
-    bsim.KNN,
-    bsim.Baseline,
-    bsim.Blend,
-    bsim.Factors,
-    bsim.Recommender,
-    bsim.Popular,
-    bsim.EASE,
-]
 
 
 @pytest.mark.filterwarnings("ignore::bsim.InputWarning")
 @pytest.mark.parametrize("argument", ["items", "exclude"])
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", MODEL_KINDS)
 def test_a_dict_holds_each_users_own_items(kind, argument):
     model = kind().fit(RATINGS)
     own = {30: range(0, 60, 2), "stranger": [5, 0, 1, 2], 8: range(1, 60, 2), 9: []}
