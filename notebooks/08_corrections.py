@@ -349,9 +349,9 @@ show(pd.DataFrame(gaps), index=True)
 
 # %% [markdown]
 # The prediction holds. With $c = 0$ the posterior is worth about a hundredth of a star
-# on FilmTrust and both MovieLens sets, as it is on the sample. Epinions has $c = 0$ in
-# Table III too, but it is so sparse that an item seldom has more than $K$ candidates to
-# choose among.
+# on FilmTrust and both MovieLens sets, and half as much on the sample. Epinions has
+# $c = 0$ in Table III too, but it is so sparse that an item seldom has more than $K$
+# candidates to choose among.
 #
 # So the finding is not that a posterior is useless. It is that BS has two parts which
 # each judge agreement, and that with the paper's settings the other one does the job.

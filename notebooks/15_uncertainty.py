@@ -117,9 +117,11 @@ show(shares.rename_axis("share held by the 80% interval"), 3, index=True)
 #
 # ## The interval of Blend
 #
-# `Blend` does the same with more clues to the size: how erratic and how little known
-# the user and the item are, where on the scale the prediction lies, and the doubt that
-# [Factors](20_factors.ipynb) has about it. A linear regression weighs them.
+# `Blend` does the same with more clues to the size, which a linear regression weighs:
+#
+# - how erratic the user and the item are, and how little is known of each;
+# - where on the scale the prediction lies;
+# - the doubt that [Factors](20_factors.ipynb) has about it.
 #
 # An interval is **calibrated** if it holds the rating as often as it promises. We check
 # ten levels, and also the predictions that the model is most and least sure of.

@@ -442,6 +442,12 @@ if run.has_ratings and cuts:
 
 
 # %% [markdown]
+# The first table has each MAE, and the lines follow each measure's place in it. On the
+# sample, every error grows as the split gets more honest, and the biases stay first. BS
+# leads the measures under the first two splits, and is last under the third. That last
+# order means little. Most ratings after the cut are by new users, so BS covers under a
+# tenth of them. For the rest, all measures fall back on the same means.
+#
 # ## Exercises
 #
 # **1.** A user has the items of a series in order: first 0, then 1, then 2, and so on.

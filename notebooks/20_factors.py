@@ -300,9 +300,9 @@ show(terms.drop(columns="overlap").head(8), 3)
 # ratings. First come [two published splits](../reports/results/records.csv). GLocal-K
 # is a neural model by [Han et al. (2021)](../docs/references.bib#han2021). The best
 # figures that we know are those of the Bayesian SVD++ in myFM's example notebooks. That
-# model has more to go on than ours: it sees each test rating's date, it treats ratings
-# as ordered classes (ordered probit), and on MovieLens 100K it also has attributes of
-# the users and the films.
+# model has more to go on than ours. It sees each test rating's date, and it treats
+# ratings as ordered classes (ordered probit). On MovieLens 100K it also has attributes
+# of the users and the films.
 #
 # `Factors`, a single model like theirs, comes close to both records. `Blend` edges
 # ahead, but it is an ensemble. And MovieLens 1M has no fixed split, so their tenth is
